@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { AgentId, Path, Purpose, Time } from './fields.ts';
+import { LIMITS } from './limits.ts';
+
+/** The trees of resources, and what can be done in each. */
+export const ACTIONS = {
+  messages: ['send', 'reply'],
+  files: ['list', 'read', 'search', 'write', 'delete'],
+  tools: ['call'],
+  agents: ['spawn'],
+} as const;
+
+const isTree = (name: string): name is keyof typeof ACTIONS => Object.hasOwn(ACTIONS, name);
+const treeOf = (resource: string): string => resource.split('/', 1)[0] ?? '';
+
+export const messagesResource = (agent: string): string => `messages/${agent.replaceAll('.', '/')}`;
+
+/** Names of agents and upstreams are lower case, however they were typed. */
+function canonicalResource(resource: string): string {
+  const [tree, name, ...rest] = resource.split('/');
+  if (tree === 'messages')
+    return resource.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replaceAll('.', '/');
+  return tree === 'tools' && name !== undefined ? [tree, name.toLowerCase(), ...rest].join('/') : resource;
+}
+
+function flawInResource(resource: string): string | undefined {
+  const [tree = '', ...rest] = resource.split('/');
+  if (!isTree(tree)) return `must start with one of: ${Object.keys(ACTIONS).join(', ')}`;
+  if (rest.length === 0) return undefined;
+  if (tree === 'agents') return 'must be "agents" alone';
+  if (tree === 'messages' && !AgentId.safeParse(rest.join('.')).success)
+    return 'must name an agent after "messages/"';
+  return undefined;
+}
+
+export const Resource = Path.overwrite(canonicalResource).superRefine((resource, context) => {
+  const message = flawInResource(resource);
+  if (message) context.addIssue({ code: 'custom', message });
+});
+
+export const Action = z.enum(Object.values(ACTIONS).flat());
+export type Action = z.output<typeof Action>;
+
+/** What a request asks for. */
+export const Need = z.object({ resource: Resource, action: Action });
+export type Need = z.output<typeof Need>;
+
+export const Capability = z
+  .strictObject({
+    resource: Resource,
+    actions: z
+      .array(z.enum([...Action.options, '*']))
+      .min(1)
+      .max(Action.options.length + 1)
+      .overwrite((actions) => (actions.includes('*') ? ['*'] : [...new Set(actions)].sort())),
+    scope: z.enum(['descendants', 'exact']).default('descendants'),
+  })
+  .superRefine(({ resource, actions }, context) => {
+    const tree = treeOf(resource);
+    const known: readonly string[] = isTree(tree) ? ACTIONS[tree] : actions;
+    if (actions.some((action) => action !== '*' && !known.includes(action))) {
+      context.addIssue({
+        code: 'custom',
+        path: ['actions'],
+        message: `for ${tree}, must be among: ${known.join(', ')}`,
+      });
+    }
+  })
+  .meta({ id: 'Capability' });
+export type Capability = z.output<typeof Capability>;
+
+export const Capabilities = z.array(Capability).min(1).max(LIMITS.capabilitiesPerGrant);
+
+export const Constraints = z
+  .strictObject({
+    purposes: z
+      .array(Purpose)
+      .min(1)
+      .max(LIMITS.purposesPerGrant)
+      .overwrite((purposes) => [...new Set(purposes)].sort()),
+    notBefore: Time,
+    expiresAt: Time,
+    maxUses: z
+      .int()
+      .min(0)
+      .describe('Shared with every grant delegated from this one. A batch takes one a message.'),
+    budget: z.int().min(0).describe('Cost units, spent by tools and shared like the uses.'),
+    flowCeiling: z.enum(['trusted', 'untrusted']),
+    delegationDepth: z
+      .int()
+      .min(0)
+      .max(LIMITS.chainDepth)
+      .describe('How many times over it may be passed on. The default is 0.'),
+  })
+  .partial()
+  .meta({ id: 'Constraints' });
+export type Constraints = z.output<typeof Constraints>;
+
+/** What a grant allows, apart from who holds it. */
+export const Terms = z.object({ capabilities: z.array(Capability), constraints: Constraints });
+export type Terms = z.output<typeof Terms>;

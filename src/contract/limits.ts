@@ -1,0 +1,91 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const MINUTE = 60;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+/** Every limit that a caller can meet. A value past one is refused, never clamped. */
+export const LIMITS = {
+  // Requests
+  bodyBytes: 4 * MiB,
+  jsonDepth: 64,
+  page: { default: 100, most: 1000 },
+  requestsPerSecond: 200,
+  burstSeconds: 5,
+  secretChars: 32,
+
+  // Names and text
+  nameChars: 64,
+  agentIdChars: 256,
+  messageIdChars: 128,
+  purposeChars: 128,
+  pathBytes: KiB,
+  pathSegments: 32,
+  noteChars: 1000,
+
+  // Messages
+  payloadBytes: 256 * KiB,
+  batch: 100,
+  receive: { default: 10, most: 100 },
+  receiveBytes: 4 * MiB,
+  waitSeconds: { request: 30, most: 60 },
+  ackSeconds: { default: 30, tools: 600, most: HOUR },
+  busySeconds: { default: 5, most: HOUR },
+  redeliverySeconds: { first: 1, most: 5 * MINUTE },
+  attempts: 5,
+  unfinishedPerSession: 10_000,
+  inFlightPerSession: 100,
+  /** Well under an object's 10 GB, so that there is always room to write an ending. */
+  sessionBytes: 8000 * MiB,
+  messageSeconds: { default: 4 * DAY, most: 14 * DAY },
+  keptSeconds: { finished: 7 * DAY, unreadReply: 30 * DAY },
+
+  // Devices
+  deviceTokensPerAgent: 1000,
+  socketsPerAgent: 100,
+  /** What a socket is sent before it must say something back. */
+  socketWindowBytes: 8 * MiB,
+
+  // Leases
+  turnSeconds: { default: 5 * MINUTE, most: HOUR },
+  openTurnsPerAgent: 10_000,
+  sessionSeconds: { default: 30 * DAY, most: 366 * DAY },
+  spawnSeconds: { default: DAY, most: 30 * DAY },
+  pauseSeconds: 7 * DAY,
+  pausesPerAgent: 10_000,
+
+  // Authority
+  keysPerHolder: 100,
+  spawnedPerAgent: 1000,
+  grantsPerAgent: 1000,
+  capabilitiesPerGrant: 100,
+  purposesPerGrant: 32,
+  grantBytes: 16 * KiB,
+  /** Applies twice for each agent: to what owners gave it, and to what other agents did. */
+  heldGrantBytes: 2 * MiB,
+  /** A turn can name the cause of a refusal for this many of its agent's ended grants. */
+  endedGrantsRemembered: 100,
+  chainDepth: 16,
+  ancestryDepth: 16,
+
+  // Files
+  fileBytes: MiB,
+  queryChars: 1000,
+  searchRoots: 100,
+  searchHits: { default: 10, most: 100 },
+
+  // Tools
+  upstreamsPerWorkspace: 100,
+  upstreamResultBytes: 4 * MiB,
+  upstreamSeconds: { list: 5, call: 60 },
+  openTasksPerAgent: 1024,
+  inputRoundsPerAgent: 1024,
+  untrustedBytesPerAgent: 8 * MiB,
+  untrustedSeconds: DAY,
+  flowRunBytes: 16,
+
+  // The record
+  auditDays: 90,
+  /** Past this rate, an agent's refusals are counted by code instead of recorded one by one. */
+  recordedRefusals: { perSecond: 10, burst: 200 },
+} as const;

@@ -1,0 +1,193 @@
+import { z } from 'zod';
+import { AgentId, Complete, Id, Label, Note, Time } from './fields.ts';
+import { ById, CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+
+export const Route = z
+  .object({ device: z.string(), runtime: z.string(), epoch: z.int() })
+  .meta({ id: 'Route' });
+export type Route = z.output<typeof Route>;
+
+export const Tally = z.object({
+  stopped: z.int().describe('Unfinished deliveries that had never left.'),
+  exposed: z.int().describe('Unfinished deliveries that had left.'),
+  delivered: z.int().describe('Deliveries that had left and finished.'),
+});
+export type Tally = z.output<typeof Tally>;
+
+export const Session = z
+  .object({
+    id: z.string(),
+    from: z.string(),
+    to: z.string(),
+    status: z.enum(['pending', 'active', 'revoked', 'expired', 'closed', 'moved']),
+    approved: z.boolean(),
+    held: z.boolean().describe('True while either party is suspended.'),
+    route: Route.nullable(),
+    openedBy: z.enum(['owner', 'agent']),
+    collaborationId: z.string().nullable(),
+    createdAt: Time,
+    expiresAt: Time,
+    endedAt: Time.nullable(),
+    reason: z.string().nullable().describe('What whoever ended it said.'),
+    backlog: z.int().describe('Unfinished deliveries. In a list it may lag by a second or two.'),
+    tally: Tally.describe('What its ending found, or for a live session what an ending would find now.'),
+  })
+  .meta({ id: 'Session' });
+export type Session = z.output<typeof Session>;
+
+export const Collaboration = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    status: z.enum(['active', 'revoked', 'expired']),
+    createdAt: Time,
+    expiresAt: Time.nullable(),
+  })
+  .meta({ id: 'Collaboration' });
+export type Collaboration = z.output<typeof Collaboration>;
+
+export const Bar = z
+  .object({
+    from: z.string(),
+    to: z.string(),
+    code: z.enum(['route_lease_revoked', 'collaboration_ended']),
+    createdAt: Time,
+  })
+  .meta({ id: 'Bar' });
+export type Bar = z.output<typeof Bar>;
+
+const WithReason = ById.extend({ reason: Note.optional() });
+const SessionEnded = Tally.extend({ session: Session, complete: Complete });
+const SessionChanged = Session.extend({ complete: Complete });
+
+export const sessionOperations = {
+  openSession: operation({
+    method: 'POST',
+    path: '/v1/sessions',
+    who: ['owner', 'turn'],
+    event: 'session.open',
+    summary: 'Open a route from one agent to another',
+    input: z.strictObject({
+      from: AgentId.optional().describe('Owners only.'),
+      to: AgentId,
+      expiresAt: Time.optional(),
+      collaborationId: Id.optional().describe('Owners only.'),
+    }),
+    output: Session.extend({ created: z.boolean() }),
+    ...CREATES_OR_FINDS,
+  }),
+  listSessions: operation({
+    method: 'GET',
+    path: '/v1/sessions',
+    who: ['owner', 'turn'],
+    event: 'session.list',
+    summary: 'List sessions: for a turn, those of its agent',
+    input: PageQuery.extend({
+      from: AgentId.optional(),
+      to: AgentId.optional(),
+      agent: AgentId.optional().describe('Either party.'),
+      status: Session.shape.status.optional(),
+      approved: z.boolean().optional(),
+      collaborationId: Id.optional(),
+    }),
+    output: pageOf(Session),
+  }),
+  getSession: operation({
+    method: 'GET',
+    path: '/v1/sessions/{id}',
+    who: ['owner', 'turn'],
+    event: 'session.get',
+    summary: 'Show a session',
+    input: ById,
+    output: Session,
+  }),
+  approveSession: operation({
+    method: 'POST',
+    path: '/v1/sessions/{id}/approve',
+    who: ['owner'],
+    event: 'session.approve',
+    summary: 'Approve a session, and lift the bar on its pair',
+    input: ById,
+    output: SessionChanged,
+    ...TAKES_BACK,
+  }),
+  renewSession: operation({
+    method: 'POST',
+    path: '/v1/sessions/{id}/renew',
+    who: ['owner'],
+    event: 'session.renew',
+    summary: 'Change when a live session expires',
+    input: ById.extend({ expiresAt: Time }),
+    output: SessionChanged,
+    ...TAKES_BACK,
+  }),
+  revokeSession: operation({
+    method: 'POST',
+    path: '/v1/sessions/{id}/revoke',
+    who: ['owner'],
+    event: 'session.revoke',
+    summary: 'End a session, stop its mail and bar its pair',
+    input: WithReason,
+    output: SessionEnded.extend({
+      alsoEnded: z.array(Session).describe('The sessions that agents had opened and that the bar ended.'),
+    }),
+    ...TAKES_BACK,
+  }),
+  closeSession: operation({
+    method: 'POST',
+    path: '/v1/sessions/{id}/close',
+    who: ['turn'],
+    event: 'session.close',
+    summary: 'End a session as one of its parties',
+    input: WithReason,
+    output: SessionEnded,
+    ...TAKES_BACK,
+  }),
+  listBars: operation({
+    method: 'GET',
+    path: '/v1/bars',
+    who: ['owner'],
+    event: 'bar.list',
+    summary: 'List the pairs that only an owner can connect again',
+    input: PageQuery,
+    output: pageOf(Bar),
+  }),
+  createCollaboration: operation({
+    method: 'POST',
+    path: '/v1/collaborations',
+    who: ['owner'],
+    event: 'collaboration.create',
+    summary: 'Create a group of sessions that end together',
+    input: z.strictObject({ name: Label, expiresAt: Time.optional() }),
+    output: Collaboration,
+    statuses: [201],
+  }),
+  listCollaborations: operation({
+    method: 'GET',
+    path: '/v1/collaborations',
+    who: ['owner'],
+    event: 'collaboration.list',
+    summary: 'List collaborations',
+    input: PageQuery,
+    output: pageOf(Collaboration),
+  }),
+  getCollaboration: operation({
+    method: 'GET',
+    path: '/v1/collaborations/{id}',
+    who: ['owner'],
+    event: 'collaboration.get',
+    summary: 'Show a collaboration',
+    input: ById,
+    output: Collaboration,
+  }),
+  revokeCollaboration: operation({
+    method: 'POST',
+    path: '/v1/collaborations/{id}/revoke',
+    who: ['owner'],
+    event: 'collaboration.revoke',
+    summary: 'End a collaboration and its sessions, and bar their pairs',
+    input: WithReason,
+    output: Tally.extend({ collaboration: Collaboration, complete: Complete }),
+    ...TAKES_BACK,
+  }),
+};

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { Capability } from './capabilities.ts';
+import { AgentId, Complete, Id, Purpose, seconds, Time } from './fields.ts';
+import { DEFAULT_PURPOSE } from './grants.ts';
+import { LIMITS } from './limits.ts';
+import { ById, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+
+export const Turn = z
+  .object({
+    id: z.string(),
+    agent: z.string(),
+    keyId: z.string(),
+    purpose: z.string(),
+    traceId: z.string(),
+    parentId: z.string().nullable(),
+    status: z.enum(['open', 'closed', 'paused', 'expired']),
+    createdAt: Time,
+    expiresAt: Time,
+  })
+  .meta({ id: 'Turn' });
+export type Turn = z.output<typeof Turn>;
+
+const Reach = z.array(Capability).describe('Advice only: each call is authorized by itself.');
+
+export const turnOperations = {
+  openTurn: operation({
+    method: 'POST',
+    path: '/v1/turns',
+    who: ['key'],
+    event: 'turn.open',
+    summary: "Open a turn, with a snapshot of the agent's grants",
+    input: z.strictObject({
+      purpose: Purpose.optional().describe(
+        `The default is that of the resumed turn, or "${DEFAULT_PURPOSE}".`,
+      ),
+      ttlSeconds: seconds(LIMITS.turnSeconds.most).default(LIMITS.turnSeconds.default),
+      grantIds: z.array(Id).max(LIMITS.grantsPerAgent).optional().describe('Limits the snapshot to these.'),
+      parentId: Id.optional().describe(
+        'An open turn of this workspace, whose ancestry and trace this one inherits.',
+      ),
+      resume: Id.optional().describe('A pause of this agent.'),
+    }),
+    output: Turn.extend({ token: z.string(), reach: Reach }),
+    statuses: [201],
+  }),
+  getReach: operation({
+    method: 'GET',
+    path: '/v1/reach',
+    who: ['turn'],
+    event: 'turn.reach',
+    summary: 'List what this turn may do',
+    input: z.strictObject({}),
+    output: z.object({ reach: Reach }),
+  }),
+  listTurns: operation({
+    method: 'GET',
+    path: '/v1/turns',
+    who: ['owner'],
+    event: 'turn.list',
+    summary: 'List open turns',
+    input: PageQuery.extend({ agent: AgentId.optional() }),
+    output: pageOf(Turn),
+  }),
+  getTurn: operation({
+    method: 'GET',
+    path: '/v1/turns/{id}',
+    who: ['owner', 'turn'],
+    event: 'turn.get',
+    summary: 'Show a turn',
+    input: ById,
+    output: Turn,
+  }),
+  closeTurn: operation({
+    method: 'POST',
+    path: '/v1/turns/{id}/close',
+    who: ['owner', 'turn'],
+    event: 'turn.close',
+    summary: 'End a turn',
+    input: ById,
+    output: Turn.extend({ complete: Complete }),
+    ...TAKES_BACK,
+  }),
+  pauseTurn: operation({
+    method: 'POST',
+    path: '/v1/turns/{id}/pause',
+    who: ['turn'],
+    event: 'turn.pause',
+    summary: 'End this turn, keeping its ancestry for one later resume',
+    input: ById,
+    output: z.object({ pauseId: z.string(), expiresAt: Time }),
+  }),
+};

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { Id, Label, Time } from './fields.ts';
+import { NewKey } from './keys.ts';
+import { operation, pageOf, PageQuery } from './operation.ts';
+
+export const Workspace = z
+  .object({ id: z.string(), name: z.string(), createdAt: Time })
+  .meta({ id: 'Workspace' });
+export type Workspace = z.output<typeof Workspace>;
+
+export const workspaceOperations = {
+  createWorkspace: operation({
+    method: 'POST',
+    path: '/v1/workspaces',
+    who: ['admin'],
+    event: 'workspace.create',
+    summary: 'Create a workspace and its first owner key',
+    input: z.strictObject({ name: Label }),
+    output: Workspace.extend({ ownerKey: z.string(), keyId: z.string() }),
+    statuses: [201],
+  }),
+  listWorkspaces: operation({
+    method: 'GET',
+    path: '/v1/workspaces',
+    who: ['admin'],
+    event: 'workspace.list',
+    summary: 'List the workspaces of this deployment',
+    input: PageQuery,
+    output: pageOf(Workspace),
+  }),
+  getWorkspace: operation({
+    method: 'GET',
+    path: '/v1/workspace',
+    who: ['owner'],
+    event: 'workspace.get',
+    summary: 'Show the workspace of this owner key',
+    input: z.strictObject({}),
+    output: Workspace.extend({ keyId: z.string() }),
+  }),
+  createOwnerKey: operation({
+    method: 'POST',
+    path: '/v1/workspaces/{id}/keys',
+    who: ['owner', 'admin'],
+    event: 'key.create',
+    summary: 'Create another owner key',
+    input: z.strictObject({ id: Id, label: Label.optional() }),
+    output: NewKey,
+    statuses: [201],
+  }),
+};
