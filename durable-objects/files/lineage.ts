@@ -1,0 +1,12 @@
+/** The turns whose captures a turn answers for. */
+export interface Lineage {
+  /** Turns that `Files` must have on record. If one is missing, the lineage cannot be proved. */
+  kept: string[];
+  /** Turns that have read nothing as far as their own agent knows, and so need not be on record yet. */
+  fresh: string[];
+}
+
+export interface Proof {
+  /** Whether any turn of the lineage has a capture. If none has, its effects need no further proof. */
+  hasCaptures: boolean;
+}

@@ -1,0 +1,25 @@
+import type { Database } from './database.ts';
+import { logFault } from './faults.ts';
+
+/** The most that one run of a chore takes on. Deployed, the clock stands still while code runs, so counts bound it. */
+export const BATCH = { rows: 500, bytes: 4 * 1024 * 1024, calls: 50 } as const;
+
+/** How long a row that could not be handled waits before it is tried again. */
+const SET_ASIDE_MS = 3_600_000;
+
+/** Handles each row by itself, so that one bad row is set aside and holds up none of the rest. */
+export function eachRow<Row>(
+  db: Database,
+  rows: Row[],
+  handle: (row: Row) => void,
+  setAside: (row: Row, untilMs: number) => void,
+): void {
+  for (const row of rows) {
+    try {
+      db.transaction(() => handle(row));
+    } catch (fault) {
+      logFault('a stored row', fault);
+      setAside(row, Date.now() + SET_ASIDE_MS);
+    }
+  }
+}

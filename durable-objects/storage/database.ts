@@ -1,0 +1,102 @@
+/** The SQL that takes a schema from one version to the next. Released steps are never edited: append one. */
+export type Migrations = readonly string[];
+
+type Binding = SqlStorageValue | Uint8Array;
+
+/** An object's SQLite database. It has no tables, and so costs nothing, until `create` is called. */
+export class Database {
+  readonly #storage: DurableObjectStorage;
+  readonly #schemas: Record<string, Migrations>;
+  #exists: boolean;
+
+  constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>) {
+    this.#storage = storage;
+    this.#schemas = schemas;
+    this.#exists = this.#hasTables();
+    if (this.#exists) this.transaction(() => this.#migrate());
+  }
+
+  get exists(): boolean {
+    return this.#exists;
+  }
+
+  get bytes(): number {
+    return this.#storage.sql.databaseSize;
+  }
+
+  /** Call it inside a transaction, so that a refusal leaves no tables behind. */
+  create(): void {
+    this.run('CREATE TABLE schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID');
+    this.#migrate();
+    this.#exists = true;
+  }
+
+  transaction<T>(work: () => T): T {
+    const existed = this.#exists;
+    try {
+      return this.#storage.transactionSync(work);
+    } catch (thrown) {
+      this.#exists = existed;
+      throw thrown;
+    }
+  }
+
+  run(query: string, ...bindings: Binding[]): void {
+    this.#storage.sql.exec(query, ...bindings);
+  }
+
+  all<Row>(query: string, ...bindings: Binding[]): Row[] {
+    return this.#storage.sql.exec(query, ...bindings).toArray() as Row[];
+  }
+
+  first<Row>(query: string, ...bindings: Binding[]): Row | undefined {
+    return this.all<Row>(query, ...bindings)[0];
+  }
+
+  /** The first column of every row. */
+  column<Value extends SqlStorageValue>(query: string, ...bindings: Binding[]): Value[] {
+    return Array.from(this.#storage.sql.exec(query, ...bindings).raw<Value[]>(), ([value]) => value as Value);
+  }
+
+  /** The first column of the first row, or null if there is none. */
+  number(query: string, ...bindings: Binding[]): number | null {
+    return this.column<number | null>(query, ...bindings)[0] ?? null;
+  }
+
+  has(query: string, ...bindings: Binding[]): boolean {
+    return this.number(`SELECT EXISTS (${query})`, ...bindings) === 1;
+  }
+
+  /** Reads rows until the next would pass `mostBytes`. The first is always taken, so a batch always advances. */
+  batch<Row>(mostBytes: number, sizeOf: (row: Row) => number, query: string, ...bindings: Binding[]): Row[] {
+    const rows: Row[] = [];
+    let bytes = 0;
+    for (const row of this.#storage.sql.exec(query, ...bindings) as Iterable<Row>) {
+      bytes += sizeOf(row);
+      if (bytes > mostBytes && rows.length > 0) break;
+      rows.push(row);
+    }
+    return rows;
+  }
+
+  #hasTables(): boolean {
+    return this.has("SELECT 1 FROM sqlite_master WHERE name = 'schema_versions'");
+  }
+
+  #migrate(): void {
+    for (const [name, steps] of Object.entries(this.#schemas)) {
+      const version = this.number('SELECT version FROM schema_versions WHERE name = ?', name) ?? 0;
+      if (version > steps.length) {
+        throw new Error(
+          `the ${name} schema is at version ${version}, and this release knows only ${steps.length}`,
+        );
+      }
+      if (version === steps.length) continue;
+      for (const step of steps.slice(version)) this.run(step);
+      this.run('INSERT OR REPLACE INTO schema_versions VALUES (?, ?)', name, steps.length);
+    }
+  }
+}
+
+/** Matches a column against a list bound as one JSON array: SQLite here binds only 100 parameters. */
+export const IN_LIST = 'IN (SELECT value FROM json_each(?))';

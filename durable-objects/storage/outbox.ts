@@ -1,0 +1,117 @@
+import { BATCH } from './batches.ts';
+import { type Database, IN_LIST } from './database.ts';
+import { logFault } from './faults.ts';
+import { backoffMs, type Chore } from './schedule.ts';
+
+/**
+ * Carries an effect to another object, and throws if it did not arrive. It may return what to do with the answer,
+ * which is committed together with the effect's removal.
+ */
+export type Courier<Effect> = (effect: Effect) => Promise<(() => void) | void>;
+
+interface Row {
+  key: string;
+  effect: string;
+  failures: number;
+}
+
+/** Keeps a request well inside the platform's 1,000 subrequests. The alarm takes what is left. */
+const BATCHES_AT_ONCE = 4;
+export const MOST_AT_ONCE = BATCHES_AT_ONCE * BATCH.calls;
+
+/** Matches a column against the keys of the effects that have not arrived. */
+export const UNDELIVERED = 'IN (SELECT key FROM outbox)';
+
+const WITH_PREFIX = 'key >= ?1 AND key < ?1 || char(1114111)';
+
+/**
+ * Effects on other objects. Each is stored with the change that causes it, tried at once, and then by alarm until it
+ * arrives. It may arrive twice or out of order, so receivers are idempotent.
+ */
+export class Outbox<Effect> implements Chore {
+  readonly name = 'outbox';
+  readonly #db: Database;
+  readonly #commit: (work: () => void) => void;
+  readonly #courier: Courier<Effect>;
+  readonly #underWay = new Map<string, Promise<void>>();
+
+  constructor(db: Database, commit: (work: () => void) => void, courier: Courier<Effect>) {
+    this.#db = db;
+    this.#commit = commit;
+    this.#courier = courier;
+  }
+
+  /** Replaces whatever waits under the same key, so the newer effect must say all that the older did. */
+  add(key: string, effect: Effect, dueMs = Date.now()): void {
+    this.#db.run(
+      'INSERT OR REPLACE INTO outbox (key, effect, due_ms) VALUES (?, ?, ?)',
+      key,
+      JSON.stringify(effect),
+      dueMs,
+    );
+  }
+
+  remove(key: string): void {
+    this.#db.run('DELETE FROM outbox WHERE key = ?', key);
+  }
+
+  /** Tries these keys now, and says whether all of them have arrived. */
+  async deliver(keys: string[]): Promise<boolean> {
+    return this.#deliverWhere(`key ${IN_LIST}`, JSON.stringify(keys));
+  }
+
+  /** The same, for every key that starts with the prefix. */
+  async deliverUnder(prefix: string): Promise<boolean> {
+    return this.#deliverWhere(WITH_PREFIX, prefix);
+  }
+
+  dueMs(): number | null {
+    return this.#db.number('SELECT min(due_ms) FROM outbox');
+  }
+
+  async run(nowMs: number): Promise<void> {
+    await this.#tryBatch('due_ms <= ? ORDER BY due_ms', nowMs);
+  }
+
+  async #deliverWhere(condition: string, binding: string): Promise<boolean> {
+    const remains = (also: string): boolean =>
+      this.#db.has(`SELECT 1 FROM outbox WHERE ${condition} AND ${also}`, binding);
+    for (let batch = 0; batch < BATCHES_AT_ONCE; batch++) {
+      await this.#tryBatch(`${condition} ORDER BY failures`, binding);
+      if (!remains('failures = 0')) break;
+    }
+    return !remains('TRUE');
+  }
+
+  async #tryBatch(clause: string, binding: string | number): Promise<void> {
+    const query = `SELECT key, effect, failures FROM outbox WHERE ${clause} LIMIT ${BATCH.calls}`;
+    const rows = this.#db.batch<Row>(BATCH.bytes, (row) => row.effect.length, query, binding);
+    await Promise.all(rows.map((row) => this.#tryOnce(row)));
+  }
+
+  /** A request and the alarm that want the same effect share one call. */
+  #tryOnce(row: Row): Promise<void> {
+    const name = `${row.key} ${row.effect}`;
+    let attempt = this.#underWay.get(name);
+    if (!attempt) {
+      attempt = this.#carry(row).finally(() => this.#underWay.delete(name));
+      this.#underWay.set(name, attempt);
+    }
+    return attempt;
+  }
+
+  // Both statements match the effect as well as the key: it may have been replaced during the call.
+  async #carry({ key, effect, failures }: Row): Promise<void> {
+    try {
+      const withAnswer = await this.#courier(JSON.parse(effect) as Effect);
+      this.#commit(() => {
+        this.#db.run('DELETE FROM outbox WHERE key = ? AND effect = ?', key, effect);
+        withAnswer?.();
+      });
+    } catch (fault) {
+      logFault(`the effect ${key}`, fault);
+      const putOff = 'UPDATE outbox SET failures = failures + 1, due_ms = ? WHERE key = ? AND effect = ?';
+      this.#commit(() => this.#db.run(putOff, Date.now() + backoffMs(failures), key, effect));
+    }
+  }
+}

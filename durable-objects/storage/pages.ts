@@ -1,0 +1,36 @@
+import { type Page, type PageQuery, refuseField } from '../../src/contract/operation.ts';
+
+/** The row number in a cursor, or 0 for the first page. */
+export function rowAfter({ after = '0' }: Pick<PageQuery, 'after'>): number {
+  if (/^\d{1,15}$/.test(after)) return Number(after);
+  return refuseField('after', 'is not the "next" of an earlier page');
+}
+
+/** Makes a page from a query for `limit + 1` rows: the extra one only says that there is more. */
+export function toPage<Row, Item>(
+  rows: Row[],
+  limit: number,
+  cursorOf: (row: Row) => string | number,
+  itemOf: (row: Row) => Item,
+): Page<Item> {
+  const shown = rows.slice(0, limit);
+  const last = shown.at(-1);
+  return { items: shown.map(itemOf), next: rows.length > limit && last ? String(cursorOf(last)) : null };
+}
+
+export type Filter = [condition: string, ...bindings: (SqlStorageValue | undefined)[]];
+
+/** A WHERE clause and its bindings, from the filters whose values were given. */
+export function where(...filters: Filter[]): [clause: string, ...bindings: SqlStorageValue[]] {
+  const given = filters.filter((filter) => !filter.includes(undefined));
+  const clause = given.map(([condition]) => `(${condition})`).join(' AND ');
+  return [clause || 'TRUE', ...given.flatMap(([, ...bindings]) => bindings as SqlStorageValue[])];
+}
+
+/** Matches an agent and all that it spawned. Their ids continue with ".", which sorts just before "/". */
+export const inFamily = (column: string, agent: string): Filter => [
+  `${column} = ? OR (${column} > ? AND ${column} < ?)`,
+  agent,
+  `${agent}.`,
+  `${agent}/`,
+];

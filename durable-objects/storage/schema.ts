@@ -1,0 +1,17 @@
+import type { Migrations } from './database.ts';
+
+/** The tables that every object has. */
+export const STORAGE_SCHEMA: Migrations = [
+  `CREATE TABLE cells (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+   CREATE TABLE outbox (
+     key TEXT PRIMARY KEY,
+     effect TEXT NOT NULL,
+     due_ms INTEGER NOT NULL,
+     failures INTEGER NOT NULL DEFAULT 0
+   ) WITHOUT ROWID;
+   CREATE INDEX outbox_by_due ON outbox (due_ms);
+
+   CREATE TABLE journal (cursor INTEGER PRIMARY KEY, at_ms INTEGER NOT NULL, events TEXT NOT NULL);
+   CREATE TABLE refusal_counts (event TEXT PRIMARY KEY, at_ms INTEGER NOT NULL, count INTEGER NOT NULL) WITHOUT ROWID;`,
+];
