@@ -1,0 +1,94 @@
+import type { AuditContext } from '../../src/contract/events.ts';
+import { timeText } from '../../src/contract/fields.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { refuseField } from '../../src/contract/operation.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { type Lease, routeRefusal } from '../../src/transport/lease.ts';
+import type { Pair } from './bars.ts';
+import type { Books } from './books.ts';
+import type { Actor } from './parties.ts';
+
+export interface Opening extends Pair {
+  /** The id that it gets if it is new. The caller mints it, so that a repeated call opens nothing more. */
+  id: string;
+  actor: Actor;
+  expiresMs?: number;
+  collaborationId?: string;
+  /** What an agent wants if the pair is barred: to be refused, or to ask the owner. */
+  whenBarred?: 'refuse' | 'ask';
+}
+
+/** An owner always gets a new session. An agent gets the pair's live one, if there is one. */
+export function open(books: Books, opening: Opening, audit: AuditContext): string {
+  const { parties, sessions, bars, journal, nowMs } = books;
+  const { id, from, to, actor, collaborationId = null } = opening;
+  if (sessions.has(id)) return id;
+  parties.requireActor(actor, nowMs);
+  const [sender, recipient] = [parties.require(from, nowMs), parties.require(to, nowMs)];
+  const byOwner = actor.agent === null;
+
+  const existing = byOwner ? undefined : sessions.best(from, to);
+  if (existing) return existing;
+  if (byOwner) bars.lift(opening);
+  const bar = byOwner ? undefined : bars.find(opening);
+  if (bar && opening.whenBarred !== 'ask') refuse(routeRefusal(bar, { barred: true }));
+
+  const collaborationExpiresMs =
+    collaborationId === null ? null : expiryOfLiveCollaboration(books, collaborationId);
+  const { default: usual, most } = LIMITS.sessionSeconds;
+  const wishedMs = opening.expiresMs ?? nowMs + 1000 * (collaborationExpiresMs === null ? usual : most);
+  const approved = byOwner || (!bar && recipient.approval === 'auto');
+  sessions.add({
+    id,
+    from,
+    to,
+    openedBy: byOwner ? 'owner' : 'agent',
+    collaborationId,
+    collaborationExpiresMs,
+    createdMs: nowMs,
+    expiresMs: expiry(wishedMs, [collaborationExpiresMs, sender.expiresMs, recipient.expiresMs], nowMs),
+    approved,
+    held: parties.isEitherSuspended(from, to),
+    sealed: false,
+    ending: null,
+    revision: 1,
+  });
+  journal.record(audit, {
+    type: 'session.open',
+    sessionId: id,
+    details: { from, to, approved, collaborationId },
+  });
+  return id;
+}
+
+export function approve(books: Books, id: string, audit: AuditContext): void {
+  const lease = requireLive(books, id);
+  books.bars.lift(lease);
+  if (!lease.approved) books.sessions.amend(lease, { approved: true });
+  books.journal.record(audit);
+}
+
+export function renew(books: Books, id: string, wishedMs: number, audit: AuditContext): void {
+  const lease = requireLive(books, id);
+  const partiesMs = [lease.from, lease.to].map((agent) => books.parties.find(agent)?.expiresMs ?? null);
+  const expiresMs = expiry(wishedMs, [lease.collaborationExpiresMs, ...partiesMs], books.nowMs);
+  books.sessions.amend(lease, { expiresMs });
+  books.journal.record(audit, { details: { expiresAt: timeText(expiresMs) } });
+}
+
+function requireLive({ sessions }: Books, id: string): Lease {
+  const lease = sessions.require(id);
+  return lease.ending ? refuse(routeRefusal(lease.ending.way, { sessionId: id })) : lease;
+}
+
+function expiryOfLiveCollaboration({ collaborations }: Books, id: string): number | null {
+  const { status, expiresMs } = collaborations.require(id);
+  return status === 'active' ? expiresMs : refuse(routeRefusal(`collaboration_${status}`));
+}
+
+/** A session outlives neither its collaboration nor a spawned party. */
+function expiry(wishedMs: number, boundsMs: (number | null)[], nowMs: number): number {
+  if (wishedMs <= nowMs) refuseField('expiresAt', 'must be in the future');
+  if (wishedMs > nowMs + LIMITS.sessionSeconds.most * 1000) refuseField('expiresAt', 'must be within a year');
+  return Math.min(wishedMs, ...boundsMs.map((boundMs) => boundMs ?? Infinity));
+}

@@ -1,0 +1,53 @@
+import { LIMITS } from '../../src/contract/limits.ts';
+import { asFailure } from '../../src/contract/refusals.ts';
+import { DEADLINES_MS, type Objects } from '../objects.ts';
+import type { Dispatched, Pull } from '../session/dispatch.ts';
+import { BATCH } from '../storage/batches.ts';
+import type { Flags } from './flags.ts';
+
+export type Wish = Omit<Pull, 'mostBytes'> & { senders?: string[] };
+
+interface Sources {
+  flags: Flags;
+  objects: Objects;
+  commit: (work: (nowMs: number) => void) => void;
+}
+
+/** Room in an answer for the fields around each payload. */
+const ENVELOPE_BYTES = 2048;
+
+/** Gathers one answer's worth of mail, in equal shares from the sessions that have waited longest. */
+export async function collect(sources: Sources, { senders, ...wish }: Wish): Promise<Dispatched[]> {
+  const messages: Dispatched[] = [];
+  let bytesLeft = LIMITS.receiveBytes - wish.most * ENVELOPE_BYTES;
+  for (let callsLeft = 2 * BATCH.calls; callsLeft > 0;) {
+    const wanted = wish.most - messages.length;
+    // Any session may answer with a payload of the largest size, so each must have room for one.
+    const width = Math.min(wanted, callsLeft, Math.floor(bytesLeft / LIMITS.payloadBytes));
+    const ids = sources.flags.next(width, Date.now(), senders);
+    if (ids.length === 0) break;
+    const share = {
+      ...wish,
+      most: Math.floor(wanted / ids.length),
+      mostBytes: Math.floor(bytesLeft / ids.length),
+    };
+    for (const message of (await Promise.all(ids.map((id) => pull(sources, id, share)))).flat()) {
+      messages.push(message);
+      bytesLeft -= message.bytes;
+    }
+    callsLeft -= ids.length;
+  }
+  return messages;
+}
+
+async function pull({ flags, objects, commit }: Sources, id: string, share: Pull): Promise<Dispatched[]> {
+  try {
+    const { items, notice } = await objects.within(DEADLINES_MS.liveCheck).session(id).dispatch(share);
+    commit((nowMs) => flags.served(id, notice, nowMs));
+    return items;
+  } catch (thrown) {
+    asFailure(thrown);
+    commit((nowMs) => flags.failed(id, nowMs));
+    return [];
+  }
+}

@@ -1,0 +1,68 @@
+import type { Notice } from '../session/aftermath.ts';
+import { type Database, IN_LIST } from '../storage/database.ts';
+import { where } from '../storage/pages.ts';
+import { backoffMs } from '../storage/schedule.ts';
+
+const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
+  where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
+
+/** The sessions that lead to this agent, and a queue of those that have mail. Being served sends one to the back. */
+export class Flags {
+  readonly #db: Database;
+  /** Orders sessions that were flagged in the same millisecond. */
+  #place = 0;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  register(id: string, sender: string): void {
+    this.#db.run('INSERT OR IGNORE INTO sessions (id, sender) VALUES (?, ?)', id, sender);
+  }
+
+  forget(id: string): void {
+    this.#db.run('DELETE FROM sessions WHERE id = ?', id);
+  }
+
+  registered(): string[] {
+    return this.#db.column('SELECT id FROM sessions');
+  }
+
+  /** A session that is already in the queue keeps its place. */
+  raise(id: string, number: number, nowMs: number): void {
+    this.#db.run(
+      `UPDATE sessions SET notice = ?1, place = iif(flagged_ms IS NULL, ?2, place), flagged_ms = min(coalesce(flagged_ms, ?3), ?3)
+       WHERE id = ?4 AND notice < ?1`,
+      ...[number, ++this.#place, nowMs, id],
+    );
+  }
+
+  /** Takes a session's answer to a pull. If a newer notice came meanwhile, the answer is stale and the flag stays. */
+  served(id: string, { hasMail, number }: Notice, nowMs: number): void {
+    const update =
+      'UPDATE sessions SET notice = ?1, flagged_ms = ?2, place = ?3, failures = 0 WHERE id = ?4 AND notice <= ?1';
+    this.#db.run(update, number, hasMail ? nowMs : null, ++this.#place, id);
+  }
+
+  /** A session that does not answer rests, so that it holds up no other. */
+  failed(id: string, nowMs: number): void {
+    const failures = this.#db.number('SELECT failures FROM sessions WHERE id = ?', id) ?? 0;
+    this.#db.run(
+      'UPDATE sessions SET failures = failures + 1, flagged_ms = ? WHERE id = ?',
+      nowMs + backoffMs(failures),
+      id,
+    );
+  }
+
+  next(most: number, nowMs: number, senders?: string[]): string[] {
+    const [clause, ...bindings] = flagged(senders);
+    const query = `SELECT id FROM sessions WHERE ${clause} AND flagged_ms <= ? ORDER BY flagged_ms, place LIMIT ?`;
+    return this.#db.column(query, ...bindings, nowMs, most);
+  }
+
+  /** From when some session is worth asking. */
+  firstMs(senders?: string[]): number | null {
+    const [clause, ...bindings] = flagged(senders);
+    return this.#db.number(`SELECT min(flagged_ms) FROM sessions WHERE ${clause}`, ...bindings);
+  }
+}

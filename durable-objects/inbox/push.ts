@@ -1,0 +1,136 @@
+import { SOCKET } from '../../src/contract/inbox.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { Refusal, Result } from '../../src/contract/refusals.ts';
+import type { Dispatched } from '../session/dispatch.ts';
+import type { Database } from '../storage/database.ts';
+import type { Chore } from '../storage/schedule.ts';
+import type { Wish } from './collect.ts';
+import type { Proof, Receiver } from './devices.ts';
+import type { Flags } from './flags.ts';
+import type { Socket, Sockets } from './sockets.ts';
+
+/** What pushing needs from the rest of the inbox. */
+export interface Host {
+  db: Database;
+  flags: Flags;
+  sockets: Sockets;
+  commit: (work: () => void) => void;
+  admit: (proof: Proof) => Result<Receiver>;
+  collect: (wish: Omit<Wish, 'agent'>) => Promise<Dispatched[]>;
+  /** Has these sessions offer again what the holder has not acknowledged. Call it inside a commit. */
+  giveBack: (holder: string, sessionIds: string[]) => void;
+  isPolled: () => boolean;
+}
+
+/** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
+const FALLBACK_MS = 1000;
+const ROUNDS_AT_ONCE = 8;
+
+/** Moves mail from flagged sessions to connected sockets. */
+export class Push implements Chore {
+  readonly name = 'push';
+  readonly #host: Host;
+  #running: Promise<void> | undefined;
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  dueMs(): number | null {
+    const freeMs = this.#host.sockets.firstFreeMs;
+    const flaggedMs = freeMs === null ? null : this.#host.flags.firstMs();
+    return freeMs === null || flaggedMs === null ? null : Math.max(flaggedMs + FALLBACK_MS, freeMs);
+  }
+
+  /** One push runs at a time, which keeps each session's messages in order on the wire. */
+  run(): Promise<void> {
+    return (this.#running ??= this.#rounds());
+  }
+
+  /** Closes every socket whose credential is no longer good. */
+  closeRefused(): void {
+    for (const socket of this.#host.sockets.open) this.admit(socket);
+  }
+
+  /** A silent socket would otherwise take every redelivery from a receiver that works. */
+  closeSilent(): void {
+    for (const socket of this.#host.sockets.open) {
+      if (socket.isSilent(Date.now()))
+        this.close(socket, SOCKET.closed.silent, 'no answer within the ack deadline');
+    }
+  }
+
+  /** Who is on this socket. If that is no longer anyone, it is closed. */
+  admit(socket: Socket): Receiver | undefined {
+    const admitted = this.#host.admit(socket.attachment.proof);
+    if (admitted.ok) return admitted.value;
+    this.close(socket, closeCodeOf(admitted.error), admitted.error.code);
+    return undefined;
+  }
+
+  close(socket: Socket, code: number, reason: string): void {
+    this.#giveBackHoldings(socket.attachment.id);
+    socket.close(code, reason);
+  }
+
+  /** A restart drops sockets without a close event. This gives back what they held. */
+  recoverOrphans(): void {
+    const open = new Set(this.#host.sockets.open.map((socket) => socket.attachment.id));
+    for (const id of this.#host.db.column<string>('SELECT DISTINCT socket FROM holdings')) {
+      if (!open.has(id)) this.#giveBackHoldings(id);
+    }
+  }
+
+  forget(sessionId: string): void {
+    this.#host.db.run('DELETE FROM holdings WHERE session_id = ?', sessionId);
+  }
+
+  async #rounds(): Promise<void> {
+    try {
+      // Lets the call that gave notice return first: the push calls that same session.
+      await scheduler.wait(0);
+      for (
+        let round = 0;
+        round < ROUNDS_AT_ONCE && this.#host.flags.next(1, Date.now()).length > 0;
+        round++
+      ) {
+        const { sockets, isPolled } = this.#host;
+        if (isPolled() || sockets.open.some((socket) => !socket.isSilent(Date.now()))) this.closeSilent();
+        const socket = sockets.nextFree(Date.now());
+        if (!socket) return;
+        await this.#serve(socket);
+      }
+    } finally {
+      this.#running = undefined;
+    }
+  }
+
+  async #serve(socket: Socket): Promise<void> {
+    const { db, commit, collect, giveBack, sockets } = this.#host;
+    const receiver = this.admit(socket);
+    if (!receiver) return;
+    const { id, ackMs } = socket.attachment;
+    // Smaller helpings let replicas share a backlog.
+    const most = sockets.open.length > 1 ? LIMITS.receive.default : LIMITS.receive.most;
+    const messages = await collect({ route: receiver.route, most, ackMs, holder: id });
+    const sessionIds = [...new Set(messages.map((message) => message.sessionId))];
+    if (sessionIds.length === 0) return;
+    // The socket may have closed, or its credential died, while the sessions were answering.
+    if (!socket.isOpen || !this.admit(socket)) return commit(() => giveBack(id, sessionIds));
+    commit(() => {
+      for (const sessionId of sessionIds)
+        db.run('INSERT OR IGNORE INTO holdings VALUES (?, ?)', id, sessionId);
+    });
+    socket.push(messages, Date.now());
+  }
+
+  #giveBackHoldings(socketId: string): void {
+    const { db, commit, giveBack } = this.#host;
+    commit(() =>
+      giveBack(socketId, db.column('DELETE FROM holdings WHERE socket = ? RETURNING session_id', socketId)),
+    );
+  }
+}
+
+const closeCodeOf = ({ code }: Refusal): number =>
+  code === 'agent_suspended' ? SOCKET.closed.suspended : SOCKET.closed.credential;

@@ -1,0 +1,61 @@
+import type { RefusalCode } from '../../src/contract/refusals.ts';
+import { codeOf } from '../../src/transport/lease.ts';
+import { SHIP_AFTER_MS } from '../storage/journal.ts';
+import type { Outbox } from '../storage/outbox.ts';
+import type { Standing, Transaction } from './transaction.ts';
+
+export type Effect =
+  { type: 'register' } | { type: 'ended'; code: RefusalCode } | { type: 'notice'; number: number };
+
+/** The outbox holds at most one effect of each: an ending replaces a registration, and a notice the one before. */
+export const KEYS = { membership: 'membership', notice: 'notice' } as const;
+
+/** Whether a session has mail to hand out, and the number of the last notice that said so. */
+export interface Notice {
+  hasMail: boolean;
+  number: number;
+}
+
+export interface State extends Standing {
+  notice: Notice;
+  /** Rises with every change that the directory's list shows. */
+  version: number;
+  reportDueMs: number | null;
+}
+
+/** Works out who must hear of what a transaction changed, and returns the state to store with it. */
+export function aftermath(
+  tx: Transaction,
+  before: State,
+  outbox: Outbox<Effect>,
+  noticeDueMs: number,
+): State {
+  const { lease, tally, inFlight, lastSeq, nowMs } = tx;
+  if (lease !== before.lease) announceLease(tx, before, outbox);
+
+  const hasMail = tx.freeSlots > 0 && tx.deliveries.hasReady();
+  const isNews = hasMail && !before.notice.hasMail;
+  const notice = { hasMail, number: before.notice.number + Number(isNews) };
+  if (isNews) outbox.add(KEYS.notice, { type: 'notice', number: notice.number }, noticeDueMs);
+  else if (before.notice.hasMail && !hasMail) outbox.remove(KEYS.notice);
+
+  const state = { ...before, lease, tally, inFlight, lastSeq, notice };
+  if (lease !== before.lease) return { ...state, version: before.version + 1, reportDueMs: nowMs };
+  if (tally === before.tally) return state;
+  // A change of backlog rides on the alarm that ships its audit event.
+  return { ...state, version: before.version + 1, reportDueMs: before.reportDueMs ?? nowMs + SHIP_AFTER_MS };
+}
+
+function announceLease(tx: Transaction, { lease: before }: State, outbox: Outbox<Effect>): void {
+  const { ending, approved, route, from } = tx.lease;
+  if (ending && !before.ending) {
+    const code = codeOf(ending.way);
+    tx.record(
+      { type: 'session.end', agent: from },
+      { outcome: 'ended', code, details: { way: ending.way, ...tx.tally } },
+    );
+    if (before.approved) outbox.add(KEYS.membership, { type: 'ended', code });
+  }
+  if (!ending && approved && !before.approved) outbox.add(KEYS.membership, { type: 'register' });
+  if (route && !before.route) tx.record({ type: 'session.activate', agent: from }, { details: { ...route } });
+}

@@ -1,0 +1,181 @@
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { DeliveryState } from '../../src/contract/messages.ts';
+import { isReady, type Progress } from '../../src/transport/delivery.ts';
+import { BATCH } from '../storage/batches.ts';
+import { type Database, IN_LIST } from '../storage/database.ts';
+
+/** A delivery without its payload. */
+export interface Stored extends Progress {
+  seq: number;
+  messageId: string;
+  createdMs: number;
+  /** 1 if the session was pending when it was accepted. */
+  parked: number;
+  purpose: string;
+  traceId: string;
+  /** The sender's audit context, as JSON. Transport copies it into events and never looks inside. */
+  context: string;
+  payloadBytes: number;
+  replyBytes: number | null;
+}
+
+export type Accepted = Pick<
+  Stored,
+  | 'seq'
+  | 'messageId'
+  | 'createdMs'
+  | 'expiresMs'
+  | 'parked'
+  | 'purpose'
+  | 'traceId'
+  | 'context'
+  | 'payloadBytes'
+> & { payload: string };
+
+const SELECT = `SELECT seq, message_id AS messageId, state, attempts, strikes, retries, due_ms AS dueMs, ack_ms AS ackMs,
+  holder, created_ms AS createdMs, expires_ms AS expiresMs, first_dispatched_ms AS firstDispatchedMs,
+  finished_ms AS finishedMs, reason, parked, purpose, trace_id AS traceId, context,
+  payload_bytes AS payloadBytes, reply_bytes AS replyBytes FROM deliveries`;
+
+const KEPT_MS = LIMITS.keptSeconds.finished * 1000;
+const UNREAD_REPLY_KEPT_MS = LIMITS.keptSeconds.unreadReply * 1000;
+
+const weight = (row: Stored): number => row.payloadBytes + (row.replyBytes ?? 0);
+
+/** When the alarm next has business with it: its deadline, its retry, its expiry, or once finished its removal. */
+const wakeMs = ({ finishedMs, dueMs, expiresMs }: Progress): number =>
+  finishedMs === null ? Math.min(dueMs ?? expiresMs, expiresMs) : finishedMs + KEPT_MS;
+
+/** The SQL of a session's deliveries and their replies. */
+export class Deliveries {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  insert(message: Accepted): void {
+    const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context, payloadBytes, payload } =
+      message;
+    this.#db.run(
+      `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
+         trace_id, context, payload_bytes, payload) VALUES (?, ?, 'queued', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[
+        seq,
+        messageId,
+        expiresMs,
+        createdMs,
+        expiresMs,
+        parked,
+        purpose,
+        traceId,
+        context,
+        payloadBytes,
+        payload,
+      ],
+    );
+  }
+
+  update(seq: number, progress: Progress): void {
+    const { state, attempts, strikes, retries, dueMs, ackMs, holder, firstDispatchedMs, finishedMs, reason } =
+      progress;
+    this.#db.run(
+      `UPDATE deliveries SET ready = ?, wake_ms = ?, set_aside = 0, state = ?, attempts = ?, strikes = ?, retries = ?,
+         due_ms = ?, ack_ms = ?, holder = ?, first_dispatched_ms = ?, finished_ms = ?, reason = ? WHERE seq = ?`,
+      ...[Number(isReady(progress)), wakeMs(progress), state, attempts, strikes, retries],
+      ...[dueMs, ackMs, holder, firstDispatchedMs, finishedMs, reason, seq],
+    );
+  }
+
+  setAside(seq: number, untilMs: number): void {
+    this.#db.run('UPDATE deliveries SET ready = 0, set_aside = 1, wake_ms = ? WHERE seq = ?', untilMs, seq);
+  }
+
+  find(messageId: string): Stored | undefined {
+    return this.#db.first(`${SELECT} WHERE message_id = ?`, messageId);
+  }
+
+  findAll(messageIds: string[]): Stored[] {
+    return this.#db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
+  }
+
+  payload(seq: number): string {
+    return this.#db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
+  }
+
+  /** The rows after a number, in some states or in any, up to a count. */
+  after(seq: number, states: readonly DeliveryState[], most: number): Stored[] {
+    return this.#db.all(
+      `${SELECT} WHERE seq > ? AND state ${IN_LIST} ORDER BY seq LIMIT ?`,
+      seq,
+      JSON.stringify(states),
+      most,
+    );
+  }
+
+  hasReady(): boolean {
+    return this.#db.has('SELECT 1 FROM deliveries INDEXED BY deliveries_ready WHERE ready');
+  }
+
+  /** What is next to go out, in the order accepted. */
+  ready(most: number, mostBytes: number): Stored[] {
+    return this.#db.batch(
+      mostBytes,
+      weight,
+      `${SELECT} INDEXED BY deliveries_ready WHERE ready ORDER BY seq LIMIT ?`,
+      most,
+    );
+  }
+
+  unacknowledgedBy(holder: string): Stored[] {
+    const unfinished = `${SELECT} INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL`;
+    return this.#db.all(`${unfinished} AND state = 'dispatched' AND holder = ?`, holder);
+  }
+
+  /** A batch of unfinished rows whose time has come. After an ending, every row's has, unless it was set aside. */
+  due(nowMs: number, ended: boolean): Stored[] {
+    const clause = ended ? '(wake_ms <= ? OR NOT set_aside)' : 'wake_ms <= ?';
+    const query = `${SELECT} WHERE finished_ms IS NULL AND ${clause} ORDER BY wake_ms LIMIT ${BATCH.rows}`;
+    return this.#db.batch(BATCH.bytes, weight, query, nowMs);
+  }
+
+  nextDueMs(ended: boolean): number | null {
+    const unfinished = 'FROM deliveries INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL';
+    if (ended && this.#db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return 0;
+    return this.#db.number(`SELECT min(wake_ms) ${unfinished}`);
+  }
+
+  nextRemovalMs(): number | null {
+    return this.#db.number('SELECT min(wake_ms) FROM deliveries WHERE finished_ms IS NOT NULL');
+  }
+
+  removeOld(nowMs: number): void {
+    const query = `${SELECT} WHERE finished_ms IS NOT NULL AND wake_ms <= ? ORDER BY wake_ms LIMIT ${BATCH.rows}`;
+    const seqs = JSON.stringify(this.#db.batch(BATCH.bytes, weight, query, nowMs).map((row) => row.seq));
+    this.#db.run(`DELETE FROM deliveries WHERE seq ${IN_LIST}`, seqs);
+    this.#db.run(`DELETE FROM replies WHERE seq ${IN_LIST}`, seqs);
+  }
+
+  /** The delivery must be finished already. */
+  addReply(seq: number, payload: string, bytes: number, nowMs: number): void {
+    this.#db.run('INSERT INTO replies VALUES (?, ?)', seq, payload);
+    this.#db.run(
+      'UPDATE deliveries SET reply_bytes = ?, wake_ms = ? WHERE seq = ?',
+      bytes,
+      nowMs + UNREAD_REPLY_KEPT_MS,
+      seq,
+    );
+  }
+
+  reply(seq: number): string {
+    return this.#db.column<string>('SELECT payload FROM replies WHERE seq = ?', seq)[0] ?? 'null';
+  }
+
+  markReplyRead(seq: number, nowMs: number): void {
+    this.#db.run('UPDATE deliveries SET wake_ms = ?1 WHERE seq = ?2 AND wake_ms > ?1', nowMs + KEPT_MS, seq);
+  }
+
+  get isNearlyFull(): boolean {
+    return this.#db.bytes > LIMITS.sessionBytes;
+  }
+}

@@ -1,0 +1,129 @@
+import type { AuditContext, JournalEvent } from '../../src/contract/events.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import type { Tally } from '../../src/contract/sessions.ts';
+import {
+  advance,
+  elapse,
+  isInFlight,
+  type Progress,
+  type Step,
+  tallyOf,
+} from '../../src/transport/delivery.ts';
+import { asOf, codeOf, type Lease, letsMailOut, routeRefusal } from '../../src/transport/lease.ts';
+import { eachRow } from '../storage/batches.ts';
+import type { Database } from '../storage/database.ts';
+import type { Journal } from '../storage/journal.ts';
+import { Deliveries, type Stored } from './deliveries.ts';
+
+/** What a session keeps in one row, so that no step has to count its deliveries. */
+export interface Standing {
+  lease: Lease;
+  /** Frozen by the ending, which is why that is one small write. */
+  tally: Tally;
+  inFlight: number;
+  lastSeq: number;
+}
+
+type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
+
+/** A session within one synchronous transaction: the lease as of now, and the deliveries that it governs. */
+export class Transaction implements Standing {
+  lease: Lease;
+  tally: Tally;
+  inFlight: number;
+  lastSeq: number;
+  readonly nowMs: number;
+  readonly deliveries: Deliveries;
+  /** The ids of the messages that changed, for those who wait on them. */
+  readonly touched = new Set<string>();
+  readonly #db: Database;
+  readonly #journal: Journal;
+
+  constructor(db: Database, journal: Journal, standing: Standing, nowMs: number) {
+    this.#db = db;
+    this.#journal = journal;
+    this.deliveries = new Deliveries(db);
+    this.nowMs = nowMs;
+    this.lease = asOf(standing.lease, nowMs);
+    this.tally = standing.tally;
+    this.inFlight = standing.inFlight;
+    this.lastSeq = standing.lastSeq;
+  }
+
+  /** The lease check. */
+  requireLive(): void {
+    if (this.lease.ending) refuse(routeRefusal(this.lease.ending.way, { sessionId: this.lease.id }));
+  }
+
+  /** How many more messages may go out now. */
+  get freeSlots(): number {
+    return letsMailOut(this.lease) ? LIMITS.inFlightPerSession - this.inFlight : 0;
+  }
+
+  /** Takes a step if the table allows it. */
+  step(row: Stored, step: Step): Stored | undefined {
+    const after = advance(row, step, this.nowMs);
+    return after && this.#save(row, after);
+  }
+
+  /** Brings a row up to date with the clock and the lease, however late the alarm is. */
+  current(row: Stored): Stored {
+    const { ending, held } = this.lease;
+    const after = ending
+      ? advance(row, { type: 'revoke', reason: codeOf(ending.way) }, ending.atMs)
+      : elapse(row, held, this.nowMs);
+    if (!after || after === row) return row;
+    const context = this.contextOf(row);
+    const saved = this.#save(row, after);
+    if (ending) {
+      this.record(context, {
+        type: 'message.revoke',
+        outcome: 'ended',
+        code: codeOf(ending.way),
+        details: { counted: tallyOf(row) },
+      });
+    } else if (after.state === 'failed') {
+      this.record(context, { type: 'message.fail', outcome: 'ended', details: { reason: after.reason } });
+    } else if (after.state !== row.state) {
+      this.record(context, { type: 'message.requeue', details: { state: after.state } });
+    }
+    return saved;
+  }
+
+  /** Brings one batch of overdue rows up to date. After an ending, this is the cascade. */
+  catchUp(): void {
+    this.each(this.deliveries.due(this.nowMs, this.lease.ending !== null), (row) => {
+      // A row with nothing overdue was set aside, and is put back in line.
+      if (this.current(row) === row) this.deliveries.update(row.seq, row);
+    });
+  }
+
+  each(rows: Stored[], handle: (row: Stored) => void): void {
+    eachRow(this.#db, rows, handle, (row, untilMs) => this.deliveries.setAside(row.seq, untilMs));
+  }
+
+  /** Read it before changing the row: it throws if the row is damaged. */
+  contextOf(row: Stored): AuditContext {
+    return { ...(JSON.parse(row.context) as AuditContext), messageId: row.messageId };
+  }
+
+  record(context: AuditContext, facts: Facts = {}): void {
+    this.#journal.record(context, { ...facts, sessionId: this.lease.id });
+  }
+
+  count(bucket: keyof Tally | undefined, change: number): void {
+    if (bucket) this.tally = { ...this.tally, [bucket]: this.tally[bucket] + change };
+  }
+
+  #save(before: Stored, after: Progress): Stored {
+    this.deliveries.update(before.seq, after);
+    this.touched.add(before.messageId);
+    this.inFlight += Number(isInFlight(after.state)) - Number(isInFlight(before.state));
+    if (after.state !== 'revoked' && tallyOf(after) !== tallyOf(before)) {
+      this.count(tallyOf(before), -1);
+      this.count(tallyOf(after), 1);
+    }
+    return { ...before, ...after };
+  }
+}
