@@ -1,0 +1,155 @@
+import { timeText } from '../../src/contract/fields.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import type { Turn } from '../../src/contract/turns.ts';
+import { BATCH } from '../storage/batches.ts';
+import type { Database } from '../storage/database.ts';
+import { type Filter, where } from '../storage/pages.ts';
+
+export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceId' | 'parentId'> {
+  hash: string;
+  /** The authority's revision when the snapshot was taken. */
+  revision: number;
+  /** The ids of the turns that it descends from. */
+  ancestry: string[];
+  /** Whether any of those had read a file when it opened. */
+  inherits: boolean;
+  createdMs: number;
+  expiresMs: number;
+}
+
+export interface StoredTurn extends Omit<NewTurn, 'hash'> {
+  snapshotDigest: string;
+  /** Whether it has read a file itself. */
+  captured: boolean;
+  status: Turn['status'];
+}
+
+type Row = Omit<StoredTurn, 'ancestry' | 'inherits' | 'captured'> & {
+  ancestry: string;
+  inherits: number;
+  captured: number;
+};
+
+/** An ended turn can be looked up for at least this long after its expiry. */
+const KEPT_MS = 10 * 60_000;
+
+const OPEN = "status = 'open' AND expires_ms > ?";
+
+const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent_id AS parentId, snapshot AS snapshotDigest,
+  revision, ancestry, inherits, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
+
+export function turnView(agent: string, turn: StoredTurn): Turn {
+  const { id, keyId, purpose, traceId, parentId, status } = turn;
+  return {
+    id,
+    agent,
+    keyId,
+    purpose,
+    traceId,
+    parentId,
+    status,
+    createdAt: timeText(turn.createdMs),
+    expiresAt: timeText(turn.expiresMs),
+  };
+}
+
+export class Turns {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  add(turn: NewTurn, snapshotDigest: string, nowMs: number): void {
+    const {
+      id,
+      hash,
+      keyId,
+      purpose,
+      traceId,
+      parentId,
+      revision,
+      ancestry,
+      inherits,
+      createdMs,
+      expiresMs,
+    } = turn;
+    this.#requireRoom(nowMs);
+    this.#db.run(
+      `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, inherits, created_ms, expires_ms)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, hash, keyId, purpose, traceId, parentId, snapshotDigest, revision],
+      ...[JSON.stringify(ancestry), Number(inherits), createdMs, expiresMs],
+    );
+  }
+
+  byHash(hash: string, nowMs: number): StoredTurn | undefined {
+    return this.#select(nowMs, 'WHERE hash = ?', hash)[0];
+  }
+
+  find(id: string, nowMs: number): StoredTurn | undefined {
+    return this.#select(nowMs, 'WHERE id = ?', id)[0];
+  }
+
+  require(id: string, nowMs: number): StoredTurn {
+    return this.find(id, nowMs) ?? refuse('not_found', 'There is no such turn.');
+  }
+
+  openAfter(id: string, most: number, nowMs: number): StoredTurn[] {
+    return this.#select(nowMs, `WHERE id > ? AND ${OPEN} ORDER BY id LIMIT ?`, id, nowMs, most);
+  }
+
+  /** The snapshots of the open turns from before a revision, each with the last expiry among its turns. */
+  snapshotsBefore(revision: number, nowMs: number): { digest: string; lastMs: number }[] {
+    return this.#db.all(
+      `SELECT snapshot AS digest, max(expires_ms) AS lastMs FROM turns WHERE ${OPEN} AND revision < ? GROUP BY 1`,
+      nowMs,
+      revision,
+    );
+  }
+
+  /** Ends the open turns that match, and returns them. */
+  end(status: 'closed' | 'paused', nowMs: number, ...filters: Filter[]): Pick<Turn, 'id' | 'traceId'>[] {
+    const [clause, ...bindings] = where([OPEN, nowMs], ...filters);
+    return this.#db.all(
+      `UPDATE turns SET status = ? WHERE ${clause} RETURNING id, trace_id AS traceId`,
+      status,
+      ...bindings,
+    );
+  }
+
+  markCaptured(id: string): void {
+    this.#db.run('UPDATE turns SET captured = 1 WHERE id = ? AND NOT captured', id);
+  }
+
+  /** Waits twice as long as it must, so that each run of the alarm finds many. */
+  nextPruneMs(): number | null {
+    return this.#db.number('SELECT min(expires_ms) + ? FROM turns', 2 * KEPT_MS);
+  }
+
+  prune(nowMs: number): void {
+    this.#db.run(
+      `DELETE FROM turns WHERE id IN (SELECT id FROM turns WHERE expires_ms <= ? ORDER BY expires_ms LIMIT ${BATCH.rows})`,
+      nowMs - KEPT_MS,
+    );
+  }
+
+  #requireRoom(nowMs: number): void {
+    if (
+      (this.#db.number(`SELECT count(*) FROM turns WHERE ${OPEN}`, nowMs) ?? 0) >= LIMITS.openTurnsPerAgent
+    ) {
+      refuse('limit_reached', `The agent already has ${LIMITS.openTurnsPerAgent} open turns.`);
+    }
+  }
+
+  #select(nowMs: number, clause: string, ...bindings: SqlStorageValue[]): StoredTurn[] {
+    return this.#db.all<Row>(`${SELECT} ${clause}`, ...bindings).map((row) => ({
+      ...row,
+      ancestry: JSON.parse(row.ancestry) as string[],
+      inherits: row.inherits === 1,
+      captured: row.captured === 1,
+      status: row.status === 'open' && row.expiresMs <= nowMs ? 'expired' : row.status,
+    }));
+  }
+}

@@ -1,0 +1,130 @@
+import type { Agent } from '../../src/contract/agents.ts';
+import { timeOrNull, timeText } from '../../src/contract/fields.ts';
+import type { Page } from '../../src/contract/operation.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { isGone } from '../../src/transport/party.ts';
+import { BATCH } from '../storage/batches.ts';
+import type { Database } from '../storage/database.ts';
+import { inFamily, toPage, where } from '../storage/pages.ts';
+
+export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approval' | 'status' | 'spawnedBy'> {
+  /** 1 if this agent itself is suspended. Its status is also `suspended` while its spawner's is. */
+  suspended: number;
+  /** The ids of the turns that it descends from, as JSON. */
+  ancestry: string;
+  createdMs: number;
+  expiresMs: number | null;
+  /** Turns opened before this revision were ended by a suspension or a halt. */
+  turnsFrom: number;
+}
+
+export type NewAgent = Omit<StoredAgent, 'status' | 'suspended' | 'turnsFrom'> & { madeUnder: string };
+
+const SELECT = `SELECT id, description, approval, suspended, status, spawned_by AS spawnedBy, ancestry,
+  created_ms AS createdMs, expires_ms AS expiresMs, turns_from AS turnsFrom FROM agents`;
+
+export function agentView(agent: StoredAgent, nowMs: number): Agent {
+  const { id, description, approval, spawnedBy } = agent;
+  const status = isGone(agent, nowMs) ? 'halted' : agent.status;
+  return {
+    id,
+    description,
+    approval,
+    status,
+    spawnedBy,
+    createdAt: timeText(agent.createdMs),
+    expiresAt: timeOrNull(agent.expiresMs),
+  };
+}
+
+export class Agents {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  add({
+    id,
+    description,
+    approval,
+    spawnedBy,
+    madeUnder,
+    ancestry,
+    createdMs,
+    expiresMs,
+  }: NewAgent): StoredAgent {
+    if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
+    this.#db.run(
+      `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs],
+    );
+    return this.require(id);
+  }
+
+  update({ id, description, approval, suspended, status, turnsFrom }: StoredAgent): void {
+    const update =
+      'UPDATE agents SET description = ?, approval = ?, suspended = ?, status = ?, turns_from = ? WHERE id = ?';
+    this.#db.run(update, description, approval, suspended, status, turnsFrom, id);
+  }
+
+  find(id: string): StoredAgent | undefined {
+    return this.#db.first(`${SELECT} WHERE id = ?`, id);
+  }
+
+  require(id: string): StoredAgent {
+    return this.find(id) ?? refuse('not_found', `There is no agent ${id}.`);
+  }
+
+  /** An agent that can still be given things. */
+  requireLiving(id: string, nowMs: number): StoredAgent {
+    const agent = this.require(id);
+    return isGone(agent, nowMs) ? refuse('not_found', `The agent ${id} was halted or has expired.`) : agent;
+  }
+
+  /** The agent and what it spawned, less those that are halted. A spawner comes before what it spawned. */
+  family(id: string): StoredAgent[] {
+    const [clause, ...bindings] = where(inFamily('id', id), ["status != 'halted'"]);
+    return this.#db.all(`${SELECT} WHERE ${clause} ORDER BY id`, ...bindings);
+  }
+
+  familySize(id: string): number {
+    const [clause, ...bindings] = where(inFamily('id', id), ["status != 'halted'"]);
+    return this.#db.number(`SELECT count(*) FROM agents WHERE ${clause}`, ...bindings) ?? 0;
+  }
+
+  madeUnder(keyId: string): string[] {
+    return this.#db.column("SELECT id FROM agents WHERE made_under = ? AND status != 'halted'", keyId);
+  }
+
+  overdue(nowMs: number): string[] {
+    return this.#db.column(
+      `SELECT id FROM agents WHERE status != 'halted' AND expires_ms <= ? LIMIT ${BATCH.calls}`,
+      nowMs,
+    );
+  }
+
+  nextExpiryMs(): number | null {
+    return this.#db.number("SELECT min(expires_ms) FROM agents WHERE status != 'halted'");
+  }
+
+  list({ after = '', limit, status }: Checked<'listAgents'>, nowMs: number): Page<Agent> {
+    const [clause, ...bindings] = where(
+      ['id > ?', after],
+      ["iif(expires_ms <= ?, 'halted', status) = ?", nowMs, status],
+    );
+    const rows = this.#db.all<StoredAgent>(
+      `${SELECT} WHERE ${clause} ORDER BY id LIMIT ?`,
+      ...bindings,
+      limit + 1,
+    );
+    return toPage(
+      rows,
+      limit,
+      (row) => row.id,
+      (row) => agentView(row, nowMs),
+    );
+  }
+}

@@ -1,0 +1,152 @@
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { Party } from '../../src/transport/party.ts';
+import type { Standing, Withdrawn } from '../agent/standing.ts';
+import type { Objects } from '../objects.ts';
+import { Cell } from '../storage/cell.ts';
+import type { Database } from '../storage/database.ts';
+import type { Outbox } from '../storage/outbox.ts';
+import type { StoredAgent } from './agents.ts';
+import type { StoredKey } from './keys.ts';
+
+type Target = 'agent' | 'inbox' | 'directory';
+
+export type Effect =
+  | { type: 'standing'; target: Target; standing: Standing }
+  | { type: 'key'; target: Target; agent: string; keyId: string; hash: string; revision: number }
+  | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn);
+
+/** The grants that a change concerns, by the agent that holds them. */
+export type Holdings = Map<string, string[]>;
+
+/** Every effect's key starts with its topic, so that a call can ask whether all that concerns it has arrived. */
+export const TOPICS = {
+  // With slashes for dots, an agent's topic is also the start of the topics of all that it spawned.
+  agent: (id: string): string => `agent/${id.replaceAll('.', '/')}/`,
+  key: (id: string): string => `key/${id}/`,
+  grant: (id: string): string => `grant/${id}/`,
+  ceiling: 'ceiling/',
+};
+
+const LONGEST_TURN_MS = LIMITS.turnSeconds.most * 1000;
+
+/** Tells the objects that keep copies of authority when some is taken back. */
+export class Announcements {
+  readonly #db: Database;
+  readonly #outbox: Outbox<Effect>;
+  readonly #revision: Cell<number>;
+
+  constructor(db: Database, outbox: Outbox<Effect>) {
+    this.#db = db;
+    this.#outbox = outbox;
+    this.#revision = new Cell(db, 'revision');
+  }
+
+  /** Rises with every announcement. A snapshot carries it, so an agent's object can tell that one is out of date. */
+  get revision(): number {
+    return this.#revision.get() ?? 0;
+  }
+
+  nextRevision(): number {
+    const revision = this.revision + 1;
+    this.#revision.set(revision);
+    return revision;
+  }
+
+  standing({ id, status, approval, expiresMs, turnsFrom }: StoredAgent, targets: Target[]): void {
+    const standing = { id, status, approval, expiresMs, turnsFrom, revision: this.nextRevision() };
+    for (const target of targets)
+      this.#outbox.add(`${TOPICS.agent(id)}#${target}`, { type: 'standing', target, standing });
+  }
+
+  keyRevoked({ id: keyId, agent, hash }: StoredKey): void {
+    const revision = this.nextRevision();
+    const targets: Target[] = agent === null ? ['directory'] : ['agent', 'inbox', 'directory'];
+    for (const target of targets)
+      this.#outbox.add(TOPICS.key(keyId) + target, {
+        type: 'key',
+        target,
+        agent: agent ?? '',
+        keyId,
+        hash,
+        revision,
+      });
+  }
+
+  /** Announces that grants now allow less, and asks each holder until when its open turns go on as before. */
+  withdrawal(topic: string, holdings: Holdings, closeTurns: boolean, nowMs: number): void {
+    const revision = this.nextRevision();
+    this.#db.run(
+      'INSERT OR REPLACE INTO withdrawals VALUES (?, ?, ?, ?, 0)',
+      topic,
+      revision,
+      Number(closeTurns),
+      nowMs,
+    );
+    this.#tellHolders(topic, holdings, revision, closeTurns);
+  }
+
+  /** A call that changes nothing may still be the first to ask for the turns from before the last change to be closed. */
+  closeTurnsOf(topic: string, holdings: () => Holdings): void {
+    const update =
+      'UPDATE withdrawals SET closes_turns = 1, effective_ms = 0 WHERE topic = ? AND NOT closes_turns RETURNING revision';
+    const revision = this.#db.number(update, topic);
+    if (revision !== null) this.#tellHolders(topic, holdings(), revision, true);
+  }
+
+  /** Tells the holders of delegated grants that their chain has changed. Their turns confirm live, and stay open. */
+  chainChanged(topic: string, holdings: Holdings): void {
+    this.#tellHolders(`${topic}#below/`, holdings, this.nextRevision(), false);
+  }
+
+  /** Until every holder has answered, it is the latest that any turn from before the change could last. */
+  effectiveMs(topic: string, isComplete: boolean, nowMs: number): number {
+    const column = isComplete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
+    return Math.max(nowMs, this.#db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0);
+  }
+
+  async carry(objects: Objects, effect: Effect): Promise<(() => void) | void> {
+    if (effect.type === 'standing') return carryStanding(objects, effect.target, effect.standing);
+    if (effect.type === 'key') {
+      if (effect.target === 'agent') return objects.agent(effect.agent).revokeKey(effect);
+      return (effect.target === 'inbox' ? objects.inbox(effect.agent) : objects.directory).revokeKey(
+        effect.keyId,
+      );
+    }
+    const { topic, revision, closeTurns } = effect;
+    const lastTurnEndsMs = await objects.agent(effect.agent).withdraw(effect);
+    const update =
+      'UPDATE withdrawals SET effective_ms = max(effective_ms, ?) WHERE topic = ? AND revision = ? AND closes_turns = ?';
+    return () => this.#db.run(update, lastTurnEndsMs, topic, revision, Number(closeTurns));
+  }
+
+  #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
+    for (const [agent, grantIds] of holdings) {
+      this.#outbox.add(`${topic}#${revision}/${agent}`, {
+        type: 'withdrawal',
+        topic,
+        agent,
+        grantIds,
+        revision,
+        closeTurns,
+      });
+    }
+  }
+}
+
+function carryStanding(objects: Objects, target: Target, standing: Standing): Promise<void> {
+  if (target === 'agent') return objects.agent(standing.id).updateStanding(standing);
+  const { turnsFrom: _turnsFrom, ...party } = standing;
+  return (target === 'inbox' ? objects.inbox(party.id) : objects.directory).updateParty(
+    party satisfies Party,
+  );
+}
+
+export function bySubject(grants: { id: string; subject: string }[]): Holdings {
+  const holdings: Holdings = new Map();
+  for (const { id, subject } of grants) {
+    const ids = holdings.get(subject) ?? [];
+    holdings.set(subject, ids);
+    ids.push(id);
+  }
+  return holdings;
+}

@@ -1,0 +1,19 @@
+import type { Journal } from '../storage/journal.ts';
+import type { Agents } from './agents.ts';
+import type { Announcements } from './announcements.ts';
+import type { Ceilings } from './ceilings.ts';
+import type { Grants } from './grants.ts';
+import type { Holds } from './holds.ts';
+import type { Keys } from './keys.ts';
+
+/** The authority's stores within one transaction. */
+export interface Books {
+  agents: Agents;
+  keys: Keys;
+  grants: Grants;
+  ceilings: Ceilings;
+  holds: Holds;
+  announce: Announcements;
+  journal: Journal;
+  nowMs: number;
+}

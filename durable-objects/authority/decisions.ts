@@ -1,0 +1,134 @@
+import { chainReach, flowHolders, judgeChain, type Spend } from '../../src/authority/chain.ts';
+import { isPlain, missOf } from '../../src/authority/grant.ts';
+import { authorize, indexSnapshot, type StoredSnapshot } from '../../src/authority/snapshot.ts';
+import type { Capability, Need } from '../../src/contract/capabilities.ts';
+import type { Checked, Output } from '../../src/contract/operations.ts';
+import { type Refusal, refuse } from '../../src/contract/refusals.ts';
+import { standingRefusal } from '../../src/transport/party.ts';
+import type { Books } from './books.ts';
+import { chainOf } from './chains.ts';
+
+export interface Attempt extends Spend {
+  /** Minted by the Worker for this attempt alone, so that a repeated call takes nothing more. */
+  holdId: string;
+  agent: string;
+  /** Tried in this order. */
+  grantIds: string[];
+  need: Need;
+  purpose: string;
+}
+
+export interface Confirmation {
+  grantId: string;
+  /** Whether anything was taken that `release` could give back. */
+  held: boolean;
+  /** The agents whose untrusted reading the request must be checked against. */
+  flowHolders: string[];
+}
+
+export function snapshotOf(
+  { grants, ceilings, nowMs }: Books,
+  agent: string,
+  grantIds?: string[],
+): StoredSnapshot {
+  const held = grantIds ? grants.chosen(agent, grantIds) : grants.heldBy(agent, nowMs);
+  const missing = grantIds?.find((id) => !held.some((grant) => grant.id === id));
+  if (missing !== undefined)
+    refuse('not_found', 'grantIds names a grant that this agent does not hold.', { grantId: missing });
+  return {
+    grants: held.map(({ id, parentId, revokedMs, era, terms, issued }) => ({
+      id,
+      plain: isPlain(parentId, terms),
+      revoked: revokedMs !== null,
+      era,
+      terms,
+      issued,
+    })),
+    ceilings: Object.fromEntries(
+      [...new Set(held.map((grant) => grant.era))].map((era) => [era, ceilings.of(era)]),
+    ),
+  };
+}
+
+/** Judges each grant's chain as it stands now. The first that allows the use is charged, on every link at once. */
+export function confirm(books: Books, attempt: Attempt): Confirmation {
+  const { grants, holds, nowMs } = books;
+  const { holdId, need, purpose, uses, cost } = attempt;
+  const repeated = holds.find(holdId);
+  if (repeated)
+    return {
+      grantId: repeated.grantId,
+      held: true,
+      flowHolders: flowHolders(chainOf(books, grants.require(repeated.grantId))),
+    };
+
+  let firstRefusal: Refusal | undefined;
+  for (const grantId of attempt.grantIds) {
+    const grant = grants.find(grantId);
+    if (grant?.subject !== attempt.agent) throw new Error(`${attempt.agent} has no grant ${grantId}`);
+    const chain = chainOf(books, grant);
+    const error = judgeChain(chain, { need, purpose, nowMs }, attempt);
+    firstRefusal ??= error;
+    if (error) continue;
+
+    const limiting = (limit: 'maxUses' | 'budget', amount: number): string[] =>
+      chain
+        .filter((link) => amount > 0 && link.terms.constraints[limit] !== undefined)
+        .map((link) => link.id);
+    const hold = { grantId, uses, cost, usesOn: limiting('maxUses', uses), costOn: limiting('budget', cost) };
+    const held = hold.usesOn.length + hold.costOn.length > 0;
+    if (held) holds.add(holdId, hold, nowMs);
+    grants.charge(hold.usesOn, { uses, cost: 0 });
+    grants.charge(hold.costOn, { uses: 0, cost });
+    return { grantId, held, flowHolders: flowHolders(chain) };
+  }
+  if (!firstRefusal) throw new Error('there was no grant to confirm');
+  return refuse(firstRefusal);
+}
+
+/** Gives back a hold, or only some of its uses. It works once. */
+export function release({ grants, holds }: Books, holdId: string, uses?: number): void {
+  const hold = holds.find(holdId);
+  if (!hold) return;
+  holds.remove(holdId);
+  grants.charge(hold.usesOn, { uses: -Math.min(uses ?? hold.uses, hold.uses), cost: 0 });
+  if (uses === undefined) grants.charge(hold.costOn, { uses: 0, cost: -hold.cost });
+}
+
+/** What each of these grants could be used for now. */
+export const reachOf = (books: Books, grantIds: string[], purpose: string): Capability[][] =>
+  grantIds.map((id) => chainReach(chainOf(books, books.grants.require(id)), { purpose, nowMs: books.nowMs }));
+
+/** What a new turn would be told, by the same functions that would tell it. */
+export function explain(
+  books: Books,
+  { agent, resource, action, purpose }: Checked<'explain'>,
+): Output<'explain'> {
+  const ask = { need: { resource, action }, purpose, nowMs: books.nowMs };
+  const barred = standingRefusal(books.agents.require(agent), books.nowMs);
+  const snapshot = indexSnapshot(snapshotOf(books, agent));
+  const spend = { uses: 1, cost: action === 'call' ? 1 : 0 };
+  const considered = snapshot.grants
+    .filter((grant) => missOf(grant, ask) !== 'unrelated')
+    .map(({ id }) => ({
+      grantId: id,
+      refusal: judgeChain(chainOf(books, books.grants.require(id)), ask, spend) ?? null,
+    }));
+  const refused = (refusal: Refusal | null): Output<'explain'> => ({
+    allowed: false,
+    grantId: null,
+    refusal,
+    considered,
+  });
+
+  const verdict = authorize(snapshot, ask);
+  if (barred) return refused(barred);
+  if (verdict.kind === 'refused') return refused(verdict.error);
+  const candidates = considered.filter(({ grantId }) =>
+    verdict.kind === 'allowed' ? grantId === verdict.grantId : verdict.grantIds.includes(grantId),
+  );
+  const chosen = candidates.find(({ refusal }) => !refusal);
+  return chosen
+    ? { allowed: true, grantId: chosen.grantId, refusal: null, considered }
+    : refused(candidates[0]?.refusal ?? null);
+}

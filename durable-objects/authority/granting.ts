@@ -1,0 +1,149 @@
+import { contains } from '../../src/authority/capabilities.ts';
+import { delegate, delegationRefusal } from '../../src/authority/delegation.ts';
+import { excessOf, hasExpired, isSame, override } from '../../src/authority/terms.ts';
+import type { Constraints, Terms } from '../../src/contract/capabilities.ts';
+import type { AuditContext } from '../../src/contract/events.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { refuseField } from '../../src/contract/operation.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refuse, unwrap } from '../../src/contract/refusals.ts';
+import type { Actor } from '../directory/parties.ts';
+import { bySubject, type Holdings, TOPICS } from './announcements.ts';
+import type { Books } from './books.ts';
+import type { Ceiling } from './ceilings.ts';
+import { chainOf } from './chains.ts';
+import type { StoredGrant } from './grants.ts';
+
+/** The caller mints the id, so that a repeated call issues nothing more. */
+export type Issue = Checked<'createGrant'> & { id: string };
+
+export function issue(books: Books, actor: Actor, request: Issue, audit: AuditContext): StoredGrant {
+  const { agents, grants, ceilings, journal, nowMs } = books;
+  const { id, subject, name = null, parentId = null } = request;
+  const repeated = grants.find(id);
+  if (repeated) return repeated;
+
+  const wanted = { capabilities: request.capabilities, constraints: override({}, request.constraints) };
+  const terms = parentId === null ? wanted : delegated(books, actor, parentId, wanted);
+  agents.requireLiving(subject, nowMs);
+  requireUsable(terms.constraints, nowMs);
+
+  const namesake = name === null ? undefined : grants.named(subject, name, nowMs);
+  if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return namesake;
+  if (namesake) refuse('conflict', `${subject} already has a live grant of that name, with other terms.`);
+
+  const ceiling = ceilings.current;
+  if (ceiling && !contains(ceiling, terms.capabilities))
+    refuse('outside_ceiling', 'The grant goes beyond the workspace ceiling.');
+  const grant = grants.add(
+    {
+      id,
+      name,
+      subject,
+      issuer: actor.agent,
+      parentId,
+      madeUnder: actor.keyId,
+      era: ceilings.currentEra,
+      terms,
+    },
+    nowMs,
+  );
+  journal.record(audit, { type: 'grant.create', grantId: id, details: { subject, parentId, ...terms } });
+  return grant;
+}
+
+function delegated(books: Books, actor: Actor, parentId: string, wanted: Terms): Terms {
+  const parent = books.grants.find(parentId);
+  if (parent?.subject !== actor.agent)
+    refuse(delegationRefusal('not_held', 'This turn does not hold that parent.'));
+  return unwrap(delegate(chainOf(books, parent), wanted, books.nowMs));
+}
+
+function requireUsable(constraints: Constraints, nowMs: number): void {
+  const { notBefore, expiresAt } = constraints;
+  if (hasExpired(constraints, nowMs)) refuseField('constraints.expiresAt', 'must be in the future');
+  if (notBefore && expiresAt && hasExpired(constraints, Date.parse(notBefore)))
+    refuseField('constraints.notBefore', 'must be before expiresAt');
+}
+
+/** An owner may take back any grant, and an agent those that it issued. */
+function requireOwn({ grants }: Books, { agent }: Actor, id: string): StoredGrant {
+  const grant = grants.require(id);
+  return agent === null || agent === grant.issuer ? grant : refuse('not_found', 'There is no such grant.');
+}
+
+export function narrow(
+  books: Books,
+  actor: Actor,
+  change: Checked<'narrowGrant'>,
+  audit: AuditContext,
+): void {
+  const grant = requireOwn(books, actor, change.id);
+  if (grant.revokedMs !== null) refuse('conflict', 'The grant has been revoked.');
+  const terms = {
+    capabilities: change.capabilities ?? grant.terms.capabilities,
+    constraints: override(grant.terms.constraints, change.constraints),
+  };
+  const excess = excessOf(terms, grant.terms);
+  if (excess)
+    refuse('conflict', `That would widen the grant's ${excess}. Issue a new grant instead.`, {
+      cause: excess,
+    });
+  const isChange = !isSame(terms, grant.terms);
+  if (isChange) books.grants.narrow(grant.id, terms);
+  withdraw(books, grant, isChange, change.closeTurns);
+  books.journal.record(audit, {
+    details: { subject: grant.subject, closeTurns: change.closeTurns, ...terms },
+  });
+}
+
+export function revoke(
+  books: Books,
+  actor: Actor,
+  { id, reason, closeTurns }: Checked<'revokeGrant'>,
+  audit: AuditContext,
+): void {
+  const grant = requireOwn(books, actor, id);
+  const isChange = grant.revokedMs === null;
+  if (isChange) books.grants.revoke(id, reason ?? null, books.nowMs);
+  withdraw(books, grant, isChange, closeTurns);
+  books.journal.record(audit, { details: { subject: grant.subject, closeTurns, reason } });
+}
+
+function withdraw(
+  { grants, announce, nowMs }: Books,
+  grant: StoredGrant,
+  isChange: boolean,
+  closeTurns: boolean,
+): void {
+  const topic = TOPICS.grant(grant.id);
+  if (!isChange) return closeTurns ? announce.closeTurnsOf(topic, () => bySubject([grant])) : undefined;
+  announce.withdrawal(topic, bySubject([grant]), closeTurns, nowMs);
+  announce.chainChanged(topic, bySubject(grants.tree(grant.id, nowMs).filter(({ id }) => id !== grant.id)));
+}
+
+export function setCeiling(books: Books, ceiling: Ceiling, closeTurns: boolean, audit: AuditContext): void {
+  const { ceilings, announce, journal, nowMs } = books;
+  if (JSON.stringify(ceiling) !== JSON.stringify(ceilings.current)) {
+    ceilings.set(ceiling);
+    announce.withdrawal(TOPICS.ceiling, cutBy(books, ceiling), closeTurns, nowMs);
+  } else if (closeTurns) {
+    announce.closeTurnsOf(TOPICS.ceiling, () => cutBy(books, ceiling));
+  }
+  journal.record(audit, { details: { capabilities: ceiling, closeTurns } });
+}
+
+/** An open turn may hold a grant as it was before it was narrowed or revoked, so those count too. */
+function cutBy({ grants, nowMs }: Books, ceiling: Ceiling): Holdings {
+  const sinceMs = nowMs - LIMITS.turnSeconds.most * 1000;
+  const isCut = (grant: StoredGrant): boolean =>
+    ceiling !== null && !contains(ceiling, (grant.issued ?? grant.terms).capabilities);
+  return bySubject(
+    grants.subjectsSince(sinceMs).flatMap((subject) =>
+      grants
+        .heldSince(subject, sinceMs)
+        .filter(isCut)
+        .map(({ id }) => ({ id, subject })),
+    ),
+  );
+}

@@ -1,0 +1,208 @@
+import type { Spend } from '../../src/authority/chain.ts';
+import type { Terms } from '../../src/contract/capabilities.ts';
+import type { Grant } from '../../src/contract/grants.ts';
+import { utf8Length } from '../../src/contract/json.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { type Database, IN_LIST } from '../storage/database.ts';
+import { type Filter, rowAfter, where } from '../storage/pages.ts';
+
+export interface StoredGrant extends Pick<
+  Grant,
+  'id' | 'name' | 'subject' | 'issuer' | 'parentId' | 'reason'
+> {
+  n: number;
+  era: number;
+  usesSpent: number;
+  budgetSpent: number;
+  createdMs: number;
+  endsMs: number;
+  revokedMs: number | null;
+  terms: Terms;
+  /** Only once it has been narrowed. */
+  issued?: Terms;
+}
+
+export type NewGrant = Pick<
+  StoredGrant,
+  'id' | 'name' | 'subject' | 'issuer' | 'parentId' | 'era' | 'terms'
+> & { madeUnder: string };
+
+type Row = Omit<StoredGrant, 'terms' | 'issued'> & { terms: string; issued: string | null };
+
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+const SELECT = `SELECT n, id, name, subject, issuer, parent_id AS parentId, era, uses_spent AS usesSpent,
+  budget_spent AS budgetSpent, created_ms AS createdMs, ends_ms AS endsMs, revoked_ms AS revokedMs, reason,
+  terms, issued FROM grants`;
+
+/** A grant and everything delegated from it. */
+const TREE = `WITH RECURSIVE tree (id) AS (SELECT ?1 UNION ALL SELECT grants.id FROM grants JOIN tree ON parent_id = tree.id)`;
+
+const parse = ({ terms, issued, ...row }: Row): StoredGrant => ({
+  ...row,
+  terms: JSON.parse(terms) as Terms,
+  ...(issued !== null && { issued: JSON.parse(issued) as Terms }),
+});
+
+const expiryOf = ({ constraints }: Terms): number =>
+  constraints.expiresAt === undefined ? NEVER : Date.parse(constraints.expiresAt);
+
+function textOf(terms: Terms): string {
+  const text = JSON.stringify(terms);
+  if (utf8Length(text) > LIMITS.grantBytes)
+    refuse('too_large', `A grant's terms may be ${LIMITS.grantBytes} bytes at most. Split it.`);
+  return text;
+}
+
+export class Grants {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  add({ id, name, subject, issuer, parentId, madeUnder, era, terms }: NewGrant, nowMs: number): StoredGrant {
+    const text = textOf(terms);
+    this.#requireRoom(subject, issuer, text.length, nowMs);
+    this.#db.run(
+      `INSERT INTO grants (id, name, subject, issuer, parent_id, made_under, era, created_ms, expires_ms, ends_ms, bytes, terms)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[
+        id,
+        name,
+        subject,
+        issuer,
+        parentId,
+        madeUnder,
+        era,
+        nowMs,
+        expiryOf(terms),
+        expiryOf(terms),
+        text.length,
+        text,
+      ],
+    );
+    return this.require(id);
+  }
+
+  narrow(id: string, terms: Terms): void {
+    const update =
+      'UPDATE grants SET issued = coalesce(issued, terms), terms = ?, expires_ms = ? WHERE id = ?';
+    this.#db.run(update, textOf(terms), expiryOf(terms), id);
+    this.#endTree(id, expiryOf(terms));
+  }
+
+  revoke(id: string, reason: string | null, nowMs: number): void {
+    this.#db.run('UPDATE grants SET revoked_ms = ?, reason = ? WHERE id = ?', nowMs, reason, id);
+    this.#endTree(id, nowMs);
+  }
+
+  /** A negative spend gives back. */
+  charge(ids: string[], { uses, cost }: Spend): void {
+    const update = `UPDATE grants SET uses_spent = uses_spent + ?, budget_spent = budget_spent + ? WHERE id ${IN_LIST}`;
+    if (ids.length > 0) this.#db.run(update, uses, cost, JSON.stringify(ids));
+  }
+
+  find(id: string): StoredGrant | undefined {
+    return this.#select('WHERE id = ?', id)[0];
+  }
+
+  require(id: string): StoredGrant {
+    return this.find(id) ?? refuse('not_found', 'There is no such grant.');
+  }
+
+  named(subject: string, name: string, nowMs: number): StoredGrant | undefined {
+    return this.#select('WHERE subject = ? AND ends_ms > ? AND name = ?', subject, nowMs, name)[0];
+  }
+
+  /** Oldest first: the live ones, and enough ended ones to say why a request is refused. */
+  heldBy(subject: string, nowMs: number): StoredGrant[] {
+    const ended = `SELECT n FROM grants WHERE subject = ?1 AND ends_ms <= ?2 ORDER BY ends_ms DESC LIMIT ${LIMITS.endedGrantsRemembered}`;
+    const live = 'SELECT n FROM grants WHERE subject = ?1 AND ends_ms > ?2';
+    return this.#select(`WHERE n IN (${live} UNION ALL SELECT n FROM (${ended})) ORDER BY n`, subject, nowMs);
+  }
+
+  chosen(subject: string, ids: string[]): StoredGrant[] {
+    return this.#select(`WHERE +subject = ? AND id ${IN_LIST} ORDER BY n`, subject, JSON.stringify(ids));
+  }
+
+  unrevokedOf(subject: string): string[] {
+    return this.#db.column(
+      'SELECT id FROM grants WHERE subject = ? AND revoked_ms IS NULL ORDER BY n',
+      subject,
+    );
+  }
+
+  /** The grant and what was delegated from it, less what had ended before a time. */
+  tree(id: string, sinceMs: number): { id: string; subject: string }[] {
+    return this.#db.all(
+      `${TREE} SELECT id, subject FROM grants WHERE id IN tree AND (ends_ms >= ?2 OR id = ?1)`,
+      id,
+      sinceMs,
+    );
+  }
+
+  /** The agents with a grant that had not ended before a time. */
+  subjectsSince(sinceMs: number): string[] {
+    return this.#db.column('SELECT DISTINCT subject FROM grants WHERE ends_ms >= ?', sinceMs);
+  }
+
+  heldSince(subject: string, sinceMs: number): StoredGrant[] {
+    return this.#select('WHERE subject = ? AND ends_ms >= ?', subject, sinceMs);
+  }
+
+  madeUnder(keyId: string, nowMs: number): string[] {
+    return this.#db.column(
+      'SELECT id FROM grants WHERE made_under = ? AND ends_ms > ? ORDER BY n',
+      keyId,
+      nowMs,
+    );
+  }
+
+  /** One more than a page. A `viewer` sees only what it holds or issued. */
+  page(query: Checked<'listGrants'>, viewer: string | undefined, nowMs: number): StoredGrant[] {
+    const status: Filter = [
+      "iif(revoked_ms IS NULL, iif(expires_ms <= ?, 'expired', 'active'), 'revoked') = ?",
+      nowMs,
+      query.status,
+    ];
+    const [clause, ...bindings] = where(
+      ['n > ?', rowAfter(query)],
+      ['subject = ?', query.subject],
+      ['parent_id = ?', query.parentId],
+      ['subject = ? OR issuer = ?', viewer, viewer],
+      status,
+    );
+    return this.#select(`WHERE ${clause} ORDER BY n LIMIT ?`, ...bindings, query.limit + 1);
+  }
+
+  #select(clause: string, ...bindings: SqlStorageValue[]): StoredGrant[] {
+    return this.#db.all<Row>(`${SELECT} ${clause}`, ...bindings).map(parse);
+  }
+
+  #endTree(id: string, endsMs: number): void {
+    this.#db.run(`${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2`, id, endsMs);
+  }
+
+  /** A delegated grant counts against its issuer, and in a pool of its own, so no agent can crowd out an owner's. */
+  #requireRoom(subject: string, issuer: string | null, bytes: number, nowMs: number): void {
+    const holder = issuer ?? subject;
+    const count = this.#db.number(
+      `SELECT (SELECT count(*) FROM grants WHERE issuer = ?1 AND ends_ms > ?2)
+            + (SELECT count(*) FROM grants WHERE subject = ?1 AND ends_ms > ?2 AND issuer IS NULL)`,
+      holder,
+      nowMs,
+    );
+    if ((count ?? 0) >= LIMITS.grantsPerAgent)
+      refuse('limit_reached', `${holder} already has ${LIMITS.grantsPerAgent} live grants.`);
+    const pool = 'SELECT sum(bytes) FROM grants WHERE subject = ? AND ends_ms > ? AND (issuer IS NULL) = ?';
+    if (
+      (this.#db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0) + bytes >
+      LIMITS.heldGrantBytes
+    ) {
+      refuse('limit_reached', `The live grants of ${subject} would pass ${LIMITS.heldGrantBytes} bytes.`);
+    }
+  }
+}

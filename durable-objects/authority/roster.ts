@@ -1,0 +1,149 @@
+import type { AuditContext } from '../../src/contract/events.ts';
+import { spawnLine } from '../../src/contract/fields.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { refuseField } from '../../src/contract/operation.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { isGone } from '../../src/transport/party.ts';
+import type { Actor } from '../directory/parties.ts';
+import type { StoredAgent } from './agents.ts';
+import { bySubject, TOPICS } from './announcements.ts';
+import type { Books } from './books.ts';
+import { type Issue, issue } from './granting.ts';
+import type { StoredGrant } from './grants.ts';
+
+export interface Enrolment extends Pick<Checked<'createAgent'>, 'description' | 'approval' | 'ttlSeconds'> {
+  /** In full: for a spawned agent it starts with its spawner's. */
+  id: string;
+  key: { id: string; hash: string };
+  ancestry: string[];
+  grants: Issue[];
+}
+
+/** Creates an agent with its first key and its grants, all or none. */
+export function enrol(
+  books: Books,
+  actor: Actor,
+  enrolment: Enrolment,
+  audit: AuditContext,
+): [StoredAgent, StoredGrant[]] {
+  const { agents, keys, announce, journal, nowMs } = books;
+  const { id, key, description = null } = enrolment;
+  const spawner = actor.agent === null ? undefined : agents.require(actor.agent);
+  if (!keys.byHash(key.hash)) {
+    const agent = agents.add({
+      id,
+      description,
+      // Otherwise an agent whose callers need an owner's approval could spawn one whose callers do not.
+      approval: spawner?.approval === 'owner' ? 'owner' : (enrolment.approval ?? 'auto'),
+      spawnedBy: actor.agent,
+      madeUnder: actor.keyId,
+      ancestry: JSON.stringify(enrolment.ancestry),
+      createdMs: nowMs,
+      expiresMs: spawner ? lifeOfSpawn(books, spawner, enrolment) : null,
+    });
+    keys.add({ ...key, agent: id, label: null, device: null }, nowMs);
+    announce.standing(agent, ['directory']);
+    journal.record(audit, { details: { subject: id, createdKeyId: key.id } });
+  }
+  return [agents.require(id), enrolment.grants.map((grant) => issue(books, actor, grant, audit))];
+}
+
+function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSeconds }: Enrolment): number {
+  const [founder = id, ...generations] = spawnLine(id);
+  if (id.length > LIMITS.agentIdChars)
+    refuseField('id', `with its spawner's, must be ${LIMITS.agentIdChars} characters at most`);
+  if (generations.length > LIMITS.ancestryDepth)
+    refuse('limit_reached', `Spawning may go ${LIMITS.ancestryDepth} generations deep.`);
+  if (agents.familySize(founder) > LIMITS.spawnedPerAgent) {
+    refuse(
+      'limit_reached',
+      `${founder} and its descendants already have ${LIMITS.spawnedPerAgent} live spawned agents.`,
+    );
+  }
+  // A spawned agent never outlives its spawner.
+  return Math.min(
+    nowMs + Math.ceil((ttlSeconds ?? LIMITS.spawnSeconds.default) * 1000),
+    spawner.expiresMs ?? Infinity,
+  );
+}
+
+function requireChangeable({ agents, nowMs }: Books, id: string): StoredAgent {
+  const agent = agents.require(id);
+  return isGone(agent, nowMs)
+    ? refuse('conflict', `The agent ${id} was halted, and that is permanent.`)
+    : agent;
+}
+
+export function edit(books: Books, change: Checked<'updateAgent'>, audit: AuditContext): void {
+  const before = requireChangeable(books, change.id);
+  const { description = before.description, approval = before.approval } = change;
+  const agent = { ...before, description, approval };
+  books.agents.update(agent);
+  if (approval !== before.approval) books.announce.standing(agent, ['directory']);
+  books.journal.record(audit, { details: { subject: agent.id, approval } });
+}
+
+/** Sets an agent's own suspension. What it spawned stays suspended for as long as it, or anyone above, is. */
+export function setSuspended(
+  books: Books,
+  { id, reason }: Checked<'suspendAgent'>,
+  suspended: boolean,
+  audit: AuditContext,
+): void {
+  const { agents, journal } = books;
+  agents.update({ ...requireChangeable(books, id), suspended: Number(suspended) });
+  for (const member of agents.family(id)) {
+    const isUnderSuspension =
+      member.spawnedBy !== null && agents.require(member.spawnedBy).status === 'suspended';
+    setStatus(books, member, member.suspended || isUnderSuspension ? 'suspended' : 'active');
+  }
+  journal.record(audit, { details: { subject: id, reason } });
+}
+
+function setStatus({ agents, announce }: Books, before: StoredAgent, status: StoredAgent['status']): void {
+  if (status === before.status) return;
+  const agent = {
+    ...before,
+    status,
+    turnsFrom: status === 'active' ? before.turnsFrom : announce.nextRevision(),
+  };
+  agents.update(agent);
+  announce.standing(agent, ['agent', 'inbox', 'directory']);
+}
+
+export function halt(
+  books: Books,
+  actor: Actor,
+  { id, reason }: Checked<'haltAgent'>,
+  audit: AuditContext,
+): void {
+  if (actor.agent !== null && !id.startsWith(`${actor.agent}.`))
+    refuse('not_found', `There is no agent ${id}.`);
+  books.agents.require(id);
+  haltFamily(books, id, 'halted');
+  books.journal.record(audit, { details: { subject: id, reason } });
+}
+
+/** Expiry is judged on use. This only tidies up after it. */
+export function haltExpired(books: Books): void {
+  for (const id of books.agents.overdue(books.nowMs)) haltFamily(books, id, 'expired');
+}
+
+function haltFamily(books: Books, id: string, why: 'halted' | 'expired'): void {
+  const { agents, keys, grants, announce, journal, nowMs } = books;
+  const family = agents.family(id);
+  const members = new Set(family.map((member) => member.id));
+  const delegatedOut = new Map<string, { id: string; subject: string }>();
+  for (const member of family) {
+    setStatus(books, member, 'halted');
+    keys.revokeAllOf(member.id, nowMs);
+    for (const grantId of grants.unrevokedOf(member.id)) {
+      for (const below of grants.tree(grantId, nowMs))
+        if (!members.has(below.subject)) delegatedOut.set(below.id, below);
+      grants.revoke(grantId, `its holder ${why === 'halted' ? 'was halted' : 'expired'}`, nowMs);
+    }
+    journal.record({ type: 'agent.end', agent: member.id }, { outcome: 'ended', details: { why } });
+  }
+  announce.chainChanged(TOPICS.agent(id), bySubject([...delegatedOut.values()]));
+}

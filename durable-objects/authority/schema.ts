@@ -1,0 +1,70 @@
+import type { Migrations } from '../storage/database.ts';
+
+export const AUTHORITY_SCHEMA: Migrations = [
+  // A grant's ends_ms is the earliest revocation or expiry along its chain. It serves limits and lists, never a decision.
+  `CREATE TABLE agents (
+     id TEXT PRIMARY KEY,
+     description TEXT,
+     approval TEXT NOT NULL,
+     suspended INTEGER NOT NULL DEFAULT 0,
+     status TEXT NOT NULL DEFAULT 'active',
+     spawned_by TEXT,
+     made_under TEXT NOT NULL,
+     ancestry TEXT NOT NULL,
+     created_ms INTEGER NOT NULL,
+     expires_ms INTEGER,
+     turns_from INTEGER NOT NULL DEFAULT 0
+   ) WITHOUT ROWID;
+   CREATE INDEX agents_expiring ON agents (expires_ms) WHERE status != 'halted';
+   CREATE INDEX agents_by_key ON agents (made_under) WHERE status != 'halted';
+
+   CREATE TABLE keys (
+     n INTEGER PRIMARY KEY,
+     id TEXT NOT NULL UNIQUE,
+     hash TEXT NOT NULL UNIQUE,
+     agent TEXT,
+     label TEXT,
+     device TEXT,
+     created_ms INTEGER NOT NULL,
+     used_ms INTEGER,
+     revoked_ms INTEGER
+   );
+   CREATE INDEX keys_by_agent ON keys (agent);
+
+   CREATE TABLE grants (
+     n INTEGER PRIMARY KEY,
+     id TEXT NOT NULL UNIQUE,
+     name TEXT,
+     subject TEXT NOT NULL,
+     issuer TEXT,
+     parent_id TEXT,
+     made_under TEXT NOT NULL,
+     era INTEGER NOT NULL,
+     uses_spent INTEGER NOT NULL DEFAULT 0,
+     budget_spent INTEGER NOT NULL DEFAULT 0,
+     created_ms INTEGER NOT NULL,
+     expires_ms INTEGER NOT NULL,
+     ends_ms INTEGER NOT NULL,
+     revoked_ms INTEGER,
+     reason TEXT,
+     bytes INTEGER NOT NULL,
+     terms TEXT NOT NULL,
+     issued TEXT
+   );
+   CREATE INDEX grants_by_subject ON grants (subject, ends_ms);
+   CREATE INDEX grants_by_issuer ON grants (issuer, ends_ms) WHERE issuer IS NOT NULL;
+   CREATE INDEX grants_by_parent ON grants (parent_id) WHERE parent_id IS NOT NULL;
+
+   CREATE TABLE ceilings (era INTEGER PRIMARY KEY, capabilities TEXT NOT NULL);
+
+   CREATE TABLE holds (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL, hold TEXT NOT NULL) WITHOUT ROWID;
+   CREATE INDEX holds_by_age ON holds (at_ms);
+
+   CREATE TABLE withdrawals (
+     topic TEXT PRIMARY KEY,
+     revision INTEGER NOT NULL,
+     closes_turns INTEGER NOT NULL,
+     at_ms INTEGER NOT NULL,
+     effective_ms INTEGER NOT NULL
+   ) WITHOUT ROWID;`,
+];

@@ -1,0 +1,115 @@
+import type { Capability, Terms } from '../contract/capabilities.ts';
+import type { Remaining } from '../contract/grants.ts';
+import { type Refusal, refusal } from '../contract/refusals.ts';
+import { intersect } from './capabilities.ts';
+import { type Held, missOf, missRefusal } from './grant.ts';
+import { allows, type Ask, depthOf, lapseOf, tighten } from './terms.ts';
+
+export interface Link extends Held {
+  subject: string;
+  suspended: boolean;
+  usesSpent: number;
+  budgetSpent: number;
+}
+
+/** A grant and its ancestors as they stand now, the root first. */
+export type Chain = readonly [Link, ...Link[]];
+
+/** What one use takes from every link that sets a limit. */
+export interface Spend {
+  uses: number;
+  cost: number;
+}
+
+export const leafOf = (chain: Chain): Link => chain.at(-1) ?? chain[0];
+
+/** How many more times the link's authority may be passed on, after the links that already hang from it. */
+const spareDepth = (chain: Chain, position: number): number =>
+  depthOf(chain[position]?.terms.constraints ?? {}) - (chain.length - 1 - position);
+
+/** Why the chain does not allow this use, if it does not. The request must fit every link. */
+export function judgeChain(chain: Chain, ask: Ask, spend: Spend): Refusal | undefined {
+  const leaf = leafOf(chain);
+  const miss = missOf(leaf, ask);
+  // What the grant never gave is no ancestor's doing.
+  if (miss && !allows(leaf.issued, ask)) return missRefusal(miss, ask.need, leaf.id);
+
+  for (const [position, link] of chain.slice(0, -1).entries()) {
+    const details = { grantId: link.id, position };
+    if (link.revoked)
+      return refusal(
+        'ancestor_revoked',
+        'A grant that this one was delegated from has been revoked.',
+        details,
+      );
+    if (!allows(link.terms, ask) || spareDepth(chain, position) < 0) {
+      return refusal(
+        'ancestor_narrowed',
+        'A grant that this one was delegated from no longer allows this.',
+        details,
+      );
+    }
+  }
+  if (miss) return missRefusal(miss, ask.need, leaf.id);
+
+  const cutOff = chain.find((link) => missOf(link, ask) === 'ceiling');
+  if (cutOff) return missRefusal('ceiling', ask.need, cutOff.id);
+  const suspended = chain.find((link) => link.suspended);
+  if (suspended) {
+    return refusal('agent_suspended', `The chain runs through ${suspended.subject}, which is suspended.`, {
+      grantId: suspended.id,
+    });
+  }
+  return exhaustion(chain, spend);
+}
+
+function exhaustion(chain: Chain, { uses, cost }: Spend): Refusal | undefined {
+  for (const link of chain) {
+    const left = remainingOf([link]);
+    const cause =
+      uses > (left.uses ?? Infinity) ? 'uses' : cost > (left.budget ?? Infinity) ? 'budget' : undefined;
+    if (cause)
+      return refusal('grant_exhausted', `The grant has too little left of its ${cause}.`, {
+        grantId: link.id,
+        cause,
+        remaining: left,
+      });
+  }
+  return undefined;
+}
+
+export function remainingOf(chain: Chain): Remaining {
+  const least = (left: (link: Link) => number): number | null => {
+    const value = Math.min(...chain.map(left));
+    return value === Infinity ? null : Math.max(0, value);
+  };
+  return {
+    uses: least((link) => (link.terms.constraints.maxUses ?? Infinity) - link.usesSpent),
+    budget: least((link) => (link.terms.constraints.budget ?? Infinity) - link.budgetSpent),
+  };
+}
+
+/** What the chain amounts to: what every link, and every ceiling over one, still allows. */
+export function effectiveTerms(chain: Chain): Terms {
+  const depth = Math.min(...chain.map((_, position) => spareDepth(chain, position)));
+  const isBlocked = depth < 0 || chain.some((link) => link.revoked || link.suspended);
+  let capabilities = isBlocked ? [] : leafOf(chain).terms.capabilities;
+  for (const link of chain)
+    capabilities = intersect(intersect(capabilities, link.terms.capabilities), link.ceiling);
+  const constraints = chain.map((link) => link.terms.constraints).reduce(tighten);
+  return { capabilities, constraints: { ...constraints, delegationDepth: Math.max(0, depth) } };
+}
+
+/** What the chain could be used for now. Only tools draw on a budget, so a spent one takes only them away. */
+export function chainReach(chain: Chain, when: Omit<Ask, 'need'>): Capability[] {
+  const { capabilities, constraints } = effectiveTerms(chain);
+  const { uses, budget } = remainingOf(chain);
+  if (uses === 0 || lapseOf(constraints, when)) return [];
+  return budget === 0 ? capabilities.filter(({ resource }) => !resource.startsWith('tools')) : capabilities;
+}
+
+/** Under a trusted flow ceiling, the agents whose untrusted reading counts against this use. Otherwise none. */
+export const flowHolders = (chain: Chain): string[] =>
+  chain.some((link) => link.terms.constraints.flowCeiling === 'trusted')
+    ? [...new Set(chain.map((link) => link.subject))]
+    : [];
