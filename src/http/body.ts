@@ -1,0 +1,80 @@
+import type { MiddlewareHandler } from 'hono';
+import { parseJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { refuseField } from '../contract/operation.ts';
+import { refuse } from '../contract/refusals.ts';
+
+const broken = (): never => refuseField('body', 'broke off before its end');
+
+/** Reads a body, and stops reading as soon as it is known to be too large. */
+export async function readBytes(request: Request, mostBytes: number): Promise<Uint8Array> {
+  const tooLarge = (): never =>
+    refuse('too_large', `The body may be ${mostBytes} bytes at most.`, { mostBytes });
+  if (!request.body) return new Uint8Array();
+  const declared = request.headers.get('content-length');
+  if (declared !== null) {
+    if (Number(declared) > mostBytes) tooLarge();
+    const bytes = new Uint8Array(await request.arrayBuffer().catch(broken));
+    return bytes.length > mostBytes ? tooLarge() : bytes;
+  }
+  const chunks: Uint8Array[] = [];
+  const isWhole = await readUpTo(request, mostBytes, (chunk) => chunks.push(chunk)).catch(broken);
+  return isWhole ? new Uint8Array(await new Blob(chunks).arrayBuffer()) : tooLarge();
+}
+
+/** False if the body goes on past the limit. */
+async function readUpTo(
+  request: Request,
+  mostBytes: number,
+  take: (chunk: Uint8Array) => void,
+): Promise<boolean> {
+  const reader = (request.body as ReadableStream<Uint8Array>).getReader();
+  try {
+    for (let size = 0; size <= mostBytes;) {
+      const { done, value } = await reader.read();
+      if (done) return true;
+      take(value);
+      size += value.length;
+    }
+    return false;
+  } finally {
+    reader.releaseLock();
+  }
+}
+
+const MOST_DISCARDED_BYTES = 4 * LIMITS.bodyBytes;
+
+/**
+ * Answering with part of a body unread drops the connection, and the caller may never see the refusal. So a body of
+ * moderate size is read off and thrown away. One far past the limit is not waited for.
+ */
+export const discardUnread: MiddlewareHandler = async (c, next) => {
+  await next();
+  const request = c.req.raw;
+  if (c.res.status < 400 || !request.body || request.body.locked) return;
+  if (Number(request.headers.get('content-length')) > MOST_DISCARDED_BYTES) return;
+  await readUpTo(request, MOST_DISCARDED_BYTES, () => undefined).catch(() => false);
+};
+
+// It drops a byte-order mark.
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false });
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return refuseField('body', 'is not UTF-8');
+  }
+}
+
+/** The content type is ignored, since curl's default is not JSON's. An empty body is `{}`. */
+export async function readJson(request: Request): Promise<unknown> {
+  const text = decode(await readBytes(request, LIMITS.bodyBytes));
+  if (text.trim() === '') return {};
+  try {
+    return parseJson(text);
+  } catch (fault) {
+    const where = /at position \d+/.exec(String(fault));
+    return refuseField('body', `is not valid JSON${where ? ` ${where[0]}` : ''}`);
+  }
+}

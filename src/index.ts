@@ -1,0 +1,15 @@
+import { app } from './http/app.ts';
+import { routeMcp } from './mcp/route.ts';
+
+routeMcp(app);
+
+export default app;
+
+export { Agent } from '../durable-objects/agent/agent.ts';
+export { Authority } from '../durable-objects/authority/authority.ts';
+export { Directory } from '../durable-objects/directory/directory.ts';
+export { Files } from '../durable-objects/files/files.ts';
+export { Inbox } from '../durable-objects/inbox/inbox.ts';
+export { Ledger } from '../durable-objects/ledger/ledger.ts';
+export { Registry } from '../durable-objects/registry/registry.ts';
+export { Session } from '../durable-objects/session/session.ts';

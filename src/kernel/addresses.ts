@@ -1,0 +1,69 @@
+import { LRUCache } from 'lru-cache';
+import type { Pair } from '../../durable-objects/directory/bars.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
+import type { Session } from '../contract/sessions.ts';
+import { isMinted, mintId } from '../crypto/ids.ts';
+import { sessionView } from '../transport/lease.ts';
+import { agentOf, by, type Call } from './call.ts';
+
+// A session's parties never change, and a pair's session is only a guess that the session itself will check.
+const partiesBySession = new LRUCache<string, Pair>({ max: 10_000 });
+const sessionByPair = new LRUCache<string, string>({ max: 10_000 });
+
+const noSuchSession = (): never => refuse('not_found', 'There is no such session.');
+
+/** An id that the service could not have minted never gets to name an object. */
+export function sessionIdOf(call: Call, id: string): string {
+  if (!isMinted('ses', id)) noSuchSession();
+  return (call.audit.sessionId = id);
+}
+
+export function remember({ objects }: Call, { id, from, to }: Session): void {
+  partiesBySession.set(objects.nameOf(id), { from, to });
+}
+
+/** A session as its own object has it. An agent sees only those that it is a party to. */
+export async function readSession(call: Call<'owner' | 'turn'>, id: string): Promise<Session> {
+  const { objects } = call;
+  const session = await objects
+    .session(sessionIdOf(call, id))
+    .report()
+    .then(
+      ({ lease, tally }) => sessionView(lease, tally),
+      (thrown: unknown) => {
+        // A session exists from its birth in the directory, even if its own object has not heard yet.
+        if (asFailure(thrown).error.code === 'not_found') return objects.directory.refresh(id);
+        throw thrown;
+      },
+    );
+  remember(call, session);
+  const agent = agentOf(call);
+  return agent === undefined || agent === session.from || agent === session.to ? session : noSuchSession();
+}
+
+/** The other party of a session in which the caller must play this part. */
+export async function otherParty(call: Call<'turn'>, id: string, part: keyof Pair): Promise<string> {
+  const pair =
+    partiesBySession.get(call.objects.nameOf(sessionIdOf(call, id))) ?? (await readSession(call, id));
+  if (pair[part] !== call.caller.agent) noSuchSession();
+  return part === 'from' ? pair.to : pair.from;
+}
+
+const pairName = ({ objects, caller }: Call<'turn'>, to: string): string =>
+  `${objects.nameOf(caller.agent)}>${to}`;
+
+/** The session that this pair last used. It may have ended since. */
+export const guessSession = (call: Call<'turn'>, to: string): string | undefined =>
+  sessionByPair.get(pairName(call, to));
+
+/** A live session of the pair, opened now if there is none. */
+export async function findSession(call: Call<'turn'>, to: string): Promise<string> {
+  sessionByPair.delete(pairName(call, to));
+  const { actor, audit } = by(call);
+  const opening = { id: mintId('ses'), from: call.caller.agent, to, actor, whenBarred: 'refuse' } as const;
+  const session = await call.objects.directory.open(opening, { ...audit, sessionId: undefined });
+  remember(call, session);
+  // One that waits for approval is not kept: the owner may open a better one at any moment.
+  if (session.approved) sessionByPair.set(pairName(call, to), session.id);
+  return session.id;
+}

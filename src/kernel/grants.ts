@@ -1,0 +1,43 @@
+import { delegationRefusal } from '../authority/delegation.ts';
+import type { grantOperations } from '../contract/grants.ts';
+import { refuseField } from '../contract/operation.ts';
+import { refuse } from '../contract/refusals.ts';
+import { mintId } from '../crypto/ids.ts';
+import { type ActiveTurn, agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
+import { proveAgain } from './lineage.ts';
+
+/** A turn passes on only what its snapshot holds. Whether that still stands is judged as the child is issued. */
+export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefined): void {
+  if (parentId === undefined)
+    refuse(delegationRefusal('no_parent', 'An agent can only pass on a grant: name it as parentId.'));
+  if (!snapshot.grants.some(({ id }) => id === parentId))
+    refuse(delegationRefusal('not_held', 'This turn does not hold that parent.'));
+}
+
+function about<C extends Call>(call: C, grantId: string): C {
+  call.audit.grantId = grantId;
+  return call;
+}
+
+export const grantHandlers: Handlers<typeof grantOperations> = {
+  async createGrant(call, input) {
+    if (isTurn(call)) {
+      requireHeld(call.caller, input.parentId);
+      await proveAgain(call);
+    } else if (input.parentId !== undefined) {
+      refuseField('parentId', 'is only for an agent that delegates');
+    }
+    const id = mintId('grant');
+    const grant = await call.objects.authority.issue({ ...input, id }, by(call));
+    return { ...grant, created: grant.id === id };
+  },
+
+  listGrants: (call, query) => call.objects.authority.listGrants(query, agentOf(call)),
+  getGrant: (call, { id }) => call.objects.authority.getGrant(id, agentOf(call)),
+  narrowGrant: (call, change) => call.objects.authority.narrow(change, by(about(call, change.id))),
+  revokeGrant: (call, order) => call.objects.authority.revokeGrant(order, by(about(call, order.id))),
+
+  getCeiling: async ({ objects }) => ({ capabilities: await objects.authority.getCeiling() }),
+  setCeiling: (call, ceiling) => call.objects.authority.setCeiling(ceiling, by(call)),
+  explain: ({ objects }, question) => objects.authority.explain(question),
+};

@@ -1,0 +1,35 @@
+import type { Operations } from '../contract/operations.ts';
+import { agentHandlers } from './agents.ts';
+import { auditHandlers } from './audit.ts';
+import type { Handlers } from './call.ts';
+import { getDelivery, listDeliveries } from './deliveries.ts';
+import { fileHandlers } from './files.ts';
+import { grantHandlers } from './grants.ts';
+import { keyHandlers } from './keys.ts';
+import { inboxHandlers } from './receive.ts';
+import { reply } from './reply.ts';
+import { request } from './request.ts';
+import { send, sendBatch } from './send.ts';
+import { sessionHandlers } from './sessions.ts';
+import { toolHandlers } from './tools.ts';
+import { turnHandlers } from './turns.ts';
+import { workspaceHandlers } from './workspaces.ts';
+
+export const HANDLERS: Handlers<Operations> = {
+  ...workspaceHandlers,
+  ...agentHandlers,
+  ...keyHandlers,
+  ...grantHandlers,
+  ...turnHandlers,
+  ...sessionHandlers,
+  send,
+  sendBatch,
+  request,
+  reply,
+  getDelivery,
+  listDeliveries,
+  ...inboxHandlers,
+  ...fileHandlers,
+  ...toolHandlers,
+  ...auditHandlers,
+};

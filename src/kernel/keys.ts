@@ -1,0 +1,32 @@
+import type { NewKey } from '../../durable-objects/authority/keys.ts';
+import type { Env } from '../../durable-objects/env.ts';
+import type { keyOperations } from '../contract/keys.ts';
+import { mintCredential } from '../crypto/credentials.ts';
+import { mintId } from '../crypto/ids.ts';
+import { by, type Handlers } from './call.ts';
+
+/** A key for an agent, or with null for an owner. The token goes to the caller and only the hash to an object. */
+export function mintKey(
+  env: Env,
+  workspace: string,
+  agent: string | null,
+  { label, device }: { label?: string; device?: string } = {},
+): { token: string; key: NewKey } {
+  const { token, hash } = mintCredential(env, {
+    kind: agent === null ? 'owner' : 'agent',
+    workspace,
+    agent: agent ?? '',
+  });
+  return { token, key: { id: mintId('key'), hash, agent, label: label ?? null, device: device ?? null } };
+}
+
+export const keyHandlers: Handlers<typeof keyOperations> = {
+  async createAgentKey(call, { id, ...settings }) {
+    const { token, key } = mintKey(call.env, call.objects.workspace, id, settings);
+    await call.objects.authority.addKey(key, by(call));
+    return { key: token, keyId: key.id };
+  },
+  listKeys: ({ objects }, query) => objects.authority.listKeys(query),
+  getKey: ({ objects }, { id }) => objects.authority.getKey(id),
+  revokeKey: (call, { id }) => call.objects.authority.revokeKey(id, by(call)),
+};

@@ -1,0 +1,27 @@
+import type { Objects } from '../../durable-objects/objects.ts';
+import { intersect, merge } from '../authority/capabilities.ts';
+import { usable } from '../authority/snapshot.ts';
+import type { Capability } from '../contract/capabilities.ts';
+import { live } from './admit.ts';
+import type { ActiveTurn } from './call.ts';
+import { orUnresolved, unresolved } from './unresolved.ts';
+
+/** What a turn may do now: its snapshot, less whatever the chains and allowances of its other grants have lost. */
+export async function reachOf(
+  objects: Objects,
+  { snapshot, purpose }: Pick<ActiveTurn, 'snapshot' | 'purpose'>,
+): Promise<Capability[]> {
+  const grants = usable(snapshot, { purpose, nowMs: Date.now() });
+  const others = grants.filter((grant) => !grant.plain);
+  const ask = (): Promise<Capability[][]> =>
+    live(objects).authority.reachOf(
+      others.map(({ id }) => id),
+      purpose,
+    );
+  const now = others.length > 0 ? await orUnresolved('authority_unresolved', ask()) : [];
+  if (!Array.isArray(now) || !now.every(Array.isArray)) return unresolved('authority_unresolved');
+  return merge([
+    ...grants.flatMap((grant) => (grant.plain ? grant.capabilities : [])),
+    ...others.flatMap((grant, index) => intersect(grant.capabilities, now[index] ?? [])),
+  ]);
+}

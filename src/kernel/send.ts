@@ -1,0 +1,123 @@
+import type { Acceptance, Send } from '../../durable-objects/session/accept.ts';
+import { messagesResource } from '../contract/capabilities.ts';
+import type { Envelope, Receipt } from '../contract/messages.ts';
+import { refuseField } from '../contract/operation.ts';
+import type { Checked } from '../contract/operations.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
+import { mintId } from '../crypto/ids.ts';
+import { findSession, guessSession, otherParty } from './addresses.ts';
+import { authorized } from './authorize.ts';
+import type { Call, Handler } from './call.ts';
+
+type Messages = Checked<'sendBatch'>['messages'];
+
+interface Delivered {
+  sessionId: string;
+  accepted: Acceptance[];
+}
+
+export const send: Handler<'send'> = async (call, { payload, id, ...envelope }) => {
+  const [receipt] = await sendAll(call, envelope, [{ payload, id }]);
+  return receipt as Receipt;
+};
+
+export const sendBatch: Handler<'sendBatch'> = async (call, { messages, ...envelope }) => ({
+  items: await sendAll(call, envelope, messages),
+});
+
+/** The turn has been admitted. Authority is judged here, and then the route, by the session, as it writes. */
+async function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Promise<Receipt[]> {
+  const outgoing = prepare(call, envelope, messages);
+  const to = await recipientOf(call, envelope);
+  const use = {
+    need: { resource: messagesResource(to), action: 'send' },
+    uses: messages.length,
+    content: messages,
+  } as const;
+  try {
+    return await authorized(call, use, async (permit) => {
+      const delivered = await deliver(call, envelope.sessionId, to, outgoing);
+      const repeats = delivered.accepted.filter(({ first }) => first).length;
+      if (repeats > 0) await permit.release(repeats);
+      return receipts(delivered, permit.grantId);
+    });
+  } catch (thrown) {
+    // A retry of an accepted send gets its receipt even if that send took the grant's last use.
+    const mayBeRetry =
+      asFailure(thrown).error.code === 'grant_exhausted' && messages.every(({ id }) => id !== undefined);
+    const earlier = mayBeRetry && (await recall(call, envelope.sessionId, to, outgoing));
+    if (!earlier) throw thrown;
+    return receipts(earlier, '');
+  }
+}
+
+/** The sender, purpose and trace come from the turn. A body may repeat them and may not differ. */
+function prepare({ caller, audit }: Call<'turn'>, envelope: Envelope, messages: Messages): Send {
+  const context = { sender: caller.agent, purpose: caller.purpose, traceId: caller.traceId };
+  for (const field of ['sender', 'purpose', 'traceId'] as const) {
+    if ((envelope[field] ?? context[field]) !== context[field])
+      refuse('message_context_mismatch', `${field} is not the turn's.`, { field });
+  }
+  const outgoing = messages.map(({ id = mintId('msg'), payload }) => ({
+    id,
+    payload: JSON.stringify(payload),
+  }));
+  if (new Set(outgoing.map(({ id }) => id)).size < outgoing.length)
+    refuseField('messages', 'must not have the same id twice');
+  return { ...context, messages: outgoing, ttlMs: Math.ceil(envelope.ttlSeconds * 1000), audit };
+}
+
+async function recipientOf(call: Call<'turn'>, { sessionId, to }: Envelope): Promise<string> {
+  if (sessionId === undefined) return to ?? refuseField('to', 'is required, unless sessionId is given');
+  if (to !== undefined) refuseField('to', 'must not be given with sessionId');
+  return otherParty(call, sessionId, 'from');
+}
+
+async function deliver(
+  call: Call<'turn'>,
+  named: string | undefined,
+  to: string,
+  outgoing: Send,
+): Promise<Delivered> {
+  const sendOn = async (sessionId: string, tentative: boolean): Promise<Delivered> => {
+    call.audit.sessionId = sessionId;
+    return { sessionId, accepted: await call.objects.session(sessionId).send(outgoing, tentative) };
+  };
+  if (named !== undefined) return sendOn(named, false);
+  const guess = guessSession(call, to);
+  try {
+    if (guess !== undefined) return await sendOn(guess, true);
+  } catch (thrown) {
+    if (asFailure(thrown).error.kind !== 'route') throw thrown;
+  }
+  return sendOn(await findSession(call, to), false);
+}
+
+/** Looks for the first receipts without sending anything, or opening a session to look in. */
+async function recall(
+  call: Call<'turn'>,
+  named: string | undefined,
+  to: string,
+  outgoing: Send,
+): Promise<Delivered | undefined> {
+  const candidates =
+    named === undefined
+      ? await call.objects.directory.recentSessions({ from: call.caller.agent, to })
+      : [named];
+  for (const sessionId of candidates) {
+    const accepted = await call.objects.session(sessionId).recall(outgoing);
+    if (accepted) return { sessionId, accepted };
+  }
+  return undefined;
+}
+
+const receipts = ({ sessionId, accepted }: Delivered, grantId: string): Receipt[] =>
+  accepted.map(({ messageId, seq, parked, first }) => ({
+    status: 'accepted',
+    messageId,
+    sessionId,
+    seq,
+    parked,
+    grantId: first?.grantId ?? grantId,
+    ...(first && { duplicate: true }),
+  }));

@@ -1,0 +1,38 @@
+import { DEADLINES_MS, Objects, registryOf } from '../../durable-objects/objects.ts';
+import { timeText } from '../contract/fields.ts';
+import { refuse } from '../contract/refusals.ts';
+import type { workspaceOperations } from '../contract/workspaces.ts';
+import { isMinted, mintId } from '../crypto/ids.ts';
+import type { Handlers } from './call.ts';
+import { mintKey } from './keys.ts';
+
+export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
+  async createWorkspace({ env, audit }, { name }) {
+    const workspace = { id: mintId('ws'), name, createdAt: timeText(Date.now()) };
+    const objects = new Objects(env, workspace.id, DEADLINES_MS.fromWorker);
+    const { token, key } = mintKey(env, workspace.id, null);
+    await Promise.all([objects.authority.create(workspace, key, audit), objects.directory.create()]);
+    // Listed last, so that the list never names a workspace that was not made.
+    await registryOf(env).add(workspace);
+    return { ...workspace, ownerKey: token, keyId: key.id };
+  },
+
+  listWorkspaces: ({ env }, query) => registryOf(env).list(query),
+
+  getWorkspace: async ({ objects, caller }) => ({
+    ...(await objects.authority.getWorkspace()),
+    keyId: caller.keyId,
+  }),
+
+  async createOwnerKey({ env, objects, caller, audit }, { id, label }) {
+    const isKnown =
+      caller.role === 'owner'
+        ? id === objects.workspace
+        : isMinted('ws', id) && (await registryOf(env).has(id));
+    if (!isKnown) refuse('not_found', 'There is no such workspace.');
+    const { token, key } = mintKey(env, id, null, { label });
+    const actor = caller.role === 'owner' ? { keyId: caller.keyId, agent: null } : null;
+    await new Objects(env, id, DEADLINES_MS.fromWorker).authority.addKey(key, { actor, audit });
+    return { key: token, keyId: key.id };
+  },
+};

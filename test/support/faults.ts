@@ -1,0 +1,57 @@
+// Clocks and faults for the real objects, which share the test's isolate.
+import { runDurableObjectAlarm, runInDurableObject } from 'cloudflare:test';
+import { vi } from 'vitest';
+
+/** An object by its name: a workspace's id, followed for an agent, inbox or session by that one's id. */
+export const stubOf = (namespace: DurableObjectNamespace, ...name: string[]) =>
+  namespace.getByName(name.join('/'));
+
+const realNow = Date.now.bind(Date);
+let aheadMs = 0;
+
+/** Moves every object's clock forward for the rest of the test. Alarms keep to real time, so `ring` them. */
+export function skip(ms: number) {
+  if (!vi.isMockFunction(Date.now)) {
+    aheadMs = 0;
+    vi.spyOn(Date, 'now').mockImplementation(() => realNow() + aheadMs);
+  }
+  aheadMs += ms;
+}
+
+export const alarmOf = (stub: DurableObjectStub) =>
+  runInDurableObject(stub, (_, state) => state.storage.getAlarm());
+
+/** Runs an object's alarm for as long as it is due. */
+export async function ring(stub: DurableObjectStub) {
+  for (let rings = 0; rings < 1000; rings++) {
+    if (((await alarmOf(stub)) ?? Infinity) > Date.now()) return;
+    await runDurableObjectAlarm(stub);
+  }
+  throw new Error('the alarm never stops coming due');
+}
+
+/** Reads or writes an object's database from outside. */
+export const sql = (stub: DurableObjectStub, query: string, ...bindings: SqlStorageValue[]) =>
+  runInDurableObject(stub, (_, state) => state.storage.sql.exec(query, ...bindings).toArray());
+
+export const hasStorage = async (stub: DurableObjectStub) =>
+  (await sql(stub, "SELECT name FROM sqlite_master WHERE name NOT LIKE '\\_cf\\_%' ESCAPE '\\'")).length > 0;
+
+type Method = (...args: never[]) => unknown;
+
+/** Puts `around` in the place of a method of every object of a class, until the test ends or it is restored. */
+export function intercept<Instance extends object, Name extends keyof Instance & string>(
+  Class: { prototype: Instance },
+  name: Name,
+  around: (
+    proceed: () => unknown,
+    instance: Instance,
+    args: Instance[Name] extends Method ? Parameters<Instance[Name]> : never,
+  ) => unknown,
+) {
+  const prototype = Class.prototype as Record<string, Method>;
+  const original = prototype[name]!;
+  return vi.spyOn(prototype, name as string).mockImplementation(function (this: Instance, ...args: never[]) {
+    return around(() => original.apply(this, args), this, args as never);
+  });
+}
