@@ -1,49 +1,133 @@
 import { parseJson } from '../contract/json.ts';
-import type { Operation } from '../contract/operation.ts';
-import { type Refusal, refusal } from '../contract/refusals.ts';
-import { LeaseholdError } from './errors.ts';
+import { type Refusal, refusal, type RefusalCode } from '../contract/refusals.ts';
+import { errorOf, LeaseholdError } from './errors.ts';
+import type { CallOptions, ClientOptions } from './options.ts';
+import { backoffMs, onAbort, pause } from './time.ts';
+import { identityHeaders } from './wire.ts';
 
-export interface ClientOptions {
-  url: string;
-  /** An admin, owner or agent key, or a turn or device token. */
-  credential: string;
-  /** The purpose of requests made with a bare agent key. */
-  purpose?: string;
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+const DEFAULTS = { retries: 4, timeoutSeconds: 60 };
+/** If the service asks for a longer wait than this, the caller gets the refusal and decides. */
+const LONGEST_WAIT_MS = 30_000;
+
+/** The passing refusals that are given before anything is done. */
+const NOTHING_DONE: readonly RefusalCode[] = [
+  'rate_limited',
+  'backlog_full',
+  'authority_unresolved',
+  'lineage_unresolved',
+];
+/** How Node says that no connection was made. Other runtimes do not say. */
+const NEVER_CONNECTED: readonly unknown[] = [
+  'ECONNREFUSED',
+  'ENOTFOUND',
+  'EAI_AGAIN',
+  'UND_ERR_CONNECT_TIMEOUT',
+];
+
+export interface Exchange<Value> {
+  method: string;
+  url: URL;
+  headers?: Record<string, string>;
+  body?: RequestInit['body'];
+  /** Whether doing it twice is the same as doing it once. */
+  isRepeatable: boolean;
+  /** How long the service was asked to hold the request. */
+  waitSeconds?: number;
+  /** Reads a successful answer. If this throws, the answer counts as lost. */
+  read: (response: Response) => Promise<Value>;
 }
 
-export interface CallOptions {
-  signal?: AbortSignal;
-}
+type Attempt<Value> = { value: Value } | { error: LeaseholdError };
 
-/** Calls one JSON operation over HTTP. */
-export async function callOperation(
+/** One HTTP exchange, tried again only if it is repeatable or certainly did nothing. */
+export async function exchange<Value>(
   client: ClientOptions,
-  operation: Operation,
-  input: object,
+  request: Exchange<Value>,
   options: CallOptions = {},
-): Promise<unknown> {
-  const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
-  const path = operation.path.replace(/\{(\w+)\}/g, (_, name: string) => {
-    const value = String(fields.get(name));
-    fields.delete(name);
-    return encodeURIComponent(value);
-  });
-  const url = new URL(client.url.replace(/\/$/, '') + path);
-  const hasBody = operation.method !== 'GET' && operation.method !== 'DELETE';
-  if (!hasBody) for (const [name, value] of fields) url.searchParams.set(name, String(value));
-  const response = await (client.fetch ?? fetch)(url.href, {
-    method: operation.method,
-    headers: {
-      authorization: `Bearer ${client.credential}`,
-      ...(client.purpose && { 'leasehold-purpose': client.purpose }),
-    },
-    body: hasBody ? JSON.stringify(Object.fromEntries(fields)) : undefined,
-    signal: options.signal,
-  });
-  const body = parseJson(await response.text());
-  if (response.ok) return body;
-  throw new LeaseholdError(
-    (body as { error?: Refusal }).error ?? refusal('unavailable', `The service answered ${response.status}.`),
+): Promise<Value> {
+  const { signal, retries = client.retries ?? DEFAULTS.retries } = options;
+  let inDoubt = false;
+  for (let failures = 0; ; failures++) {
+    signal?.throwIfAborted();
+    const outcome = await attempt(client, request, options);
+    if ('value' in outcome) return outcome.value;
+    signal?.throwIfAborted();
+    const { error } = outcome;
+    error.inDoubt = inDoubt ||= error.inDoubt;
+    const askedMs = Number(error.details.retryAfterMs) || 0;
+    const isSafe = error.retryable && (request.isRepeatable || !inDoubt);
+    if (!isSafe || !(failures < retries) || askedMs > LONGEST_WAIT_MS) throw error;
+    await pause(askedMs + backoffMs(failures), signal);
+  }
+}
+
+async function attempt<Value>(
+  client: ClientOptions,
+  { method, url, body, read, waitSeconds = 0, ...request }: Exchange<Value>,
+  { signal, timeoutSeconds = client.timeoutSeconds ?? DEFAULTS.timeoutSeconds }: CallOptions,
+): Promise<Attempt<Value>> {
+  const headers = { ...identityHeaders(client), ...request.headers };
+  const send = client.fetch ?? fetch;
+  const cutOff = new AbortController();
+  const timer = setTimeout(
+    () => cutOff.abort(new Error('it took too long')),
+    Math.min(1000 * (timeoutSeconds + waitSeconds), 2 ** 31 - 1),
   );
+  const unwatch = onAbort(signal, () => cutOff.abort());
+  try {
+    // Following a redirect would turn a POST into a GET, whose answer could pass for success.
+    const response = await send(url.href, {
+      method,
+      headers,
+      body,
+      redirect: 'manual',
+      signal: cutOff.signal,
+    });
+    const isSuccess = response.ok || response.status === 304 || response.status === 101;
+    return isSuccess ? { value: await read(response) } : { error: await readRefusal(response, url) };
+  } catch (thrown) {
+    return { error: unanswered(url, thrown) };
+  } finally {
+    clearTimeout(timer);
+    unwatch();
+  }
+}
+
+export const readJson = async (response: Response): Promise<unknown> => parseJson(await response.text());
+
+export function unanswered(url: URL, cause: unknown): LeaseholdError {
+  const inner = (cause as { cause?: { code?: unknown } } | undefined)?.cause?.code;
+  const why = typeof inner === 'string' ? inner : cause instanceof Error ? cause.message : String(cause);
+  const error = new LeaseholdError(refusal('unavailable', `No usable answer from ${url.origin}: ${why}.`), {
+    cause,
+  });
+  error.inDoubt = !NEVER_CONNECTED.includes(inner);
+  if (error.inDoubt) return error;
+  return Object.assign(error, { hint: 'Nothing was sent. Check the URL, and that the service is running.' });
+}
+
+async function readRefusal(response: Response, url: URL): Promise<LeaseholdError> {
+  const body = (await readJson(response).catch(() => null)) as { error?: Partial<Refusal> } | null;
+  const isOurs = typeof body?.error?.code === 'string' && typeof body.error.kind === 'string';
+  const error = isOurs ? new LeaseholdError(body.error as Refusal) : strangersAnswer(response.status, url);
+  error.inDoubt = error.retryable && !NOTHING_DONE.includes(error.code);
+  const askedMs = retryAfterMs(response.headers.get('retry-after'));
+  if (askedMs > 0) error.details.retryAfterMs ??= askedMs;
+  return error;
+}
+
+/** An answer from a proxy, or from some other server at this URL. */
+function strangersAnswer(status: number, url: URL): LeaseholdError {
+  const message = `${url.origin} answered HTTP ${status}, and not as Leasehold does.`;
+  if (status === 429) return errorOf('rate_limited', message, { status });
+  if (status === 413) return errorOf('too_large', message, { status });
+  const error = errorOf('unavailable', message, { status });
+  if (status >= 500 || status === 408) return error;
+  return Object.assign(error, { retryable: false, hint: 'Check the URL, and any proxy in front of it.' });
+}
+
+/** The header holds seconds or a date. */
+function retryAfterMs(header: string | null): number {
+  if (header === null) return 0;
+  return /^\d+$/.test(header) ? 1000 * Number(header) : Date.parse(header) - Date.now();
 }

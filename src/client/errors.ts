@@ -1,6 +1,6 @@
-import type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
+import { type Refusal, refusal, type RefusalCode, type RefusalKind } from '../contract/refusals.ts';
 
-/** The service said no. `code` is stable, and `hint` says what to do next. */
+/** The service said no, or could not be reached. `code` is stable, and `hint` says what to do next. */
 export class LeaseholdError extends Error implements Refusal {
   override readonly name = 'LeaseholdError';
   readonly code: RefusalCode;
@@ -8,6 +8,8 @@ export class LeaseholdError extends Error implements Refusal {
   readonly hint: string;
   readonly retryable: boolean;
   readonly details: Refusal['details'];
+  /** True if some attempt of this call got no clear answer, so that it may have taken effect all the same. */
+  inDoubt = false;
 
   constructor({ code, kind, message, hint, retryable, details }: Refusal, options?: ErrorOptions) {
     super(message, options);
@@ -15,6 +17,16 @@ export class LeaseholdError extends Error implements Refusal {
     this.kind = kind;
     this.hint = hint;
     this.retryable = retryable;
-    this.details = details;
+    this.details = { ...details };
   }
 }
+
+export const errorOf = (...why: Parameters<typeof refusal>): LeaseholdError =>
+  new LeaseholdError(refusal(...why));
+
+/** For input that cannot even be put on the wire. It has the form that the service would have given it. */
+export const fieldError = (field: string, problem: string): LeaseholdError =>
+  errorOf('invalid_request', `${field}: ${problem}`, { fields: [{ field, problem }] });
+
+export const hasCode = (thrown: unknown, ...codes: RefusalCode[]): thrown is LeaseholdError =>
+  thrown instanceof LeaseholdError && codes.includes(thrown.code);

@@ -1,21 +1,19 @@
-import type { Operation } from '../contract/operation.ts';
-import { type Input, type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
-import { callOperation, type CallOptions, type ClientOptions } from './connection.ts';
-
+export { type Client, createClient, type TurnClient } from './client.ts';
 export { LeaseholdError } from './errors.ts';
-export type { CallOptions, ClientOptions, Input, OperationName, Output };
+export type { OperationMethods } from './operations.ts';
+export type { CallOptions, ClientOptions } from './options.ts';
+export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './repeat.ts';
 
-/** One method for each operation of the contract, under the operation's name. */
-export type Client = {
-  [Name in OperationName]: object extends Input<Name>
-    ? (input?: Input<Name>, options?: CallOptions) => Promise<Output<Name>>
-    : (input: Input<Name>, options?: CallOptions) => Promise<Output<Name>>;
-};
-
-export function createClient(client: ClientOptions): Client {
-  const methods = Object.entries<Operation>(OPERATIONS).map(([name, operation]) => [
-    name,
-    (input: object = {}, options?: CallOptions) => callOperation(client, operation, input, options),
-  ]);
-  return Object.fromEntries(methods) as Client;
-}
+export type { Agent } from '../contract/agents.ts';
+export type { Capability, Constraints } from '../contract/capabilities.ts';
+export type { Grant } from '../contract/grants.ts';
+export type { Ack, Acked, Message } from '../contract/inbox.ts';
+export type { Key } from '../contract/keys.ts';
+export { LIMITS } from '../contract/limits.ts';
+export type { Delivery, DeliveryState, Receipt } from '../contract/messages.ts';
+export type { Page } from '../contract/operation.ts';
+export type { Input, OperationName, Output } from '../contract/operations.ts';
+export type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
+export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sessions.ts';
+export type { Turn } from '../contract/turns.ts';
+export type { Workspace } from '../contract/workspaces.ts';

@@ -1,0 +1,41 @@
+import type { Input, Output } from '../contract/operations.ts';
+import { type OperationMethods, operationMethods } from './operations.ts';
+import type { ClientOptions } from './options.ts';
+import { type Repeaters, repeaters } from './repeat.ts';
+import { request } from './request.ts';
+import { checkUrl } from './wire.ts';
+
+export interface Client extends OperationMethods, Repeaters {
+  /** A client with the same settings and another credential. */
+  as: (credential: string) => Client;
+  /** Opens a turn, runs `work` in it, and closes it however `work` ends. It takes an agent key. */
+  withTurn: <Value>(
+    purpose: string | Input<'openTurn'>,
+    work: (turn: TurnClient) => Value | Promise<Value>,
+  ) => Promise<Value>;
+}
+
+/** A client that holds a turn's token, with the turn's own fields beside its methods. */
+export type TurnClient = Client & Output<'openTurn'>;
+
+export function createClient(options: ClientOptions): Client {
+  checkUrl(options.url);
+  const methods = operationMethods(options);
+  const client: Client = {
+    ...methods,
+    ...repeaters(methods),
+    request: (input, call) => request(methods, input, call),
+    as: (credential) => createClient({ ...options, credential }),
+    async withTurn(purpose, work) {
+      const opened = await client.openTurn(typeof purpose === 'string' ? { purpose } : purpose);
+      const turn = { ...client.as(opened.token), ...opened };
+      try {
+        return await work(turn);
+      } finally {
+        // The outcome of the work matters more: a turn that could not be closed has ended already, or expires.
+        await turn.closeTurn({ id: turn.id }).catch(() => undefined);
+      }
+    },
+  };
+  return client;
+}

@@ -1,0 +1,75 @@
+import type { Page } from '../contract/operation.ts';
+import type { Input, OperationName, Output } from '../contract/operations.ts';
+import { errorOf } from './errors.ts';
+import type { Arguments, OperationMethods } from './operations.ts';
+import type { CallOptions } from './options.ts';
+import { backoffMs, pause } from './time.ts';
+
+type Answering<Shape> = { [Name in OperationName]: Output<Name> extends Shape ? Name : never }[OperationName];
+
+export type ListName = Answering<Page<unknown>>;
+export type ItemOf<Name extends ListName> = Output<Name> extends Page<infer Item> ? Item : never;
+export type TakeBackName = Answering<{ complete: boolean }>;
+
+export interface CompletionOptions extends CallOptions {
+  /** When to stop asking, and throw `unavailable` with the last answer in `details.answer`. The default is 60. */
+  waitSeconds?: number;
+}
+
+/** The two kinds of call that are made more than once. */
+export interface Repeaters {
+  /** Every item of a list, fetched a page at a time as the loop asks for it. */
+  paginate: <Name extends ListName>(
+    name: Name,
+    ...call: Arguments<Input<Name>>
+  ) => AsyncGenerator<ItemOf<Name>, void>;
+  /** Repeats a call that takes something back until every object concerned has committed. */
+  untilComplete: <Name extends TakeBackName>(
+    name: Name,
+    input: Input<Name>,
+    options?: CompletionOptions,
+  ) => Promise<Output<Name>>;
+}
+
+type Method<Answer> = (input: object, options?: CallOptions) => Promise<Answer>;
+
+const COMPLETION_SECONDS = 60;
+/** Keeps the pause between two looks to a second or two. */
+const MOST_DOUBLINGS = 3;
+
+async function* paginate(list: Method<Page<unknown>>, input: object, options?: CallOptions): AsyncGenerator {
+  let page = await list(input, options);
+  yield* page.items;
+  while (page.next !== null) {
+    page = await list({ ...input, after: page.next }, options);
+    yield* page.items;
+  }
+}
+
+async function untilComplete(
+  takeBack: Method<{ complete: boolean }>,
+  input: object,
+  { waitSeconds = COMPLETION_SECONDS, ...options }: CompletionOptions = {},
+): Promise<unknown> {
+  const untilMs = Date.now() + 1000 * waitSeconds;
+  for (let looks = 0; ; looks++) {
+    const answer = await takeBack(input, options);
+    // A dry run, or an operation with nothing to complete, must not be repeated.
+    if ((answer.complete as boolean | undefined) !== false || ('dryRun' in input && input.dryRun))
+      return answer;
+    const leftMs = untilMs - Date.now();
+    if (!(leftMs > 0)) {
+      const message = `It has begun, and was not complete after ${waitSeconds} s. The service will finish it.`;
+      throw Object.assign(errorOf('unavailable', message, { answer }), { inDoubt: true });
+    }
+    await pause(Math.min(leftMs, backoffMs(Math.min(looks, MOST_DOUBLINGS))), options.signal);
+  }
+}
+
+export const repeaters = (methods: Pick<OperationMethods, ListName | TakeBackName>): Repeaters =>
+  ({
+    paginate: (name: ListName, input: object = {}, options?: CallOptions) =>
+      paginate(methods[name] as Method<Page<unknown>>, input, options),
+    untilComplete: (name: TakeBackName, input: object, options?: CompletionOptions) =>
+      untilComplete(methods[name] as Method<{ complete: boolean }>, input, options),
+  }) as Repeaters;
