@@ -7,6 +7,7 @@ import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import type { Upstream } from '../../src/contract/tools.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { Actor } from '../directory/parties.ts';
 import type { Env } from '../env.ts';
@@ -36,6 +37,7 @@ import { Holds } from './holds.ts';
 import { Keys, keyView, type NewKey } from './keys.ts';
 import * as roster from './roster.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
+import { type NewUpstream, type StoredUpstream, Upstreams, upstreamView } from './upstreams.ts';
 
 /** Who asks for a change, and how it is to be recorded. */
 export interface By {
@@ -51,7 +53,7 @@ export interface Admission extends Identity {
 
 type AgentChanged = Output<'suspendAgent'>;
 
-/** A workspace's agents, keys, grants and ceiling. Whatever is taken back commits here first, and is then announced. */
+/** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
 export class Authority extends StoredObject {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
   readonly #outbox: Outbox<Effect> = this.openOutbox((effect) =>
@@ -63,6 +65,7 @@ export class Authority extends StoredObject {
     grants: new Grants(this.db),
     ceilings: new Ceilings(this.db),
     holds: new Holds(this.db),
+    upstreams: new Upstreams(this.db),
     announce: new Announcements(this.db, this.#outbox),
     journal: this.journal,
   };
@@ -236,6 +239,33 @@ export class Authority extends StoredObject {
       capabilities,
       ...withdrawal(books, TOPICS.ceiling, complete),
     }));
+  }
+
+  // Upstreams
+
+  putUpstream(upstream: NewUpstream, by: By): Result<Output<'putUpstream'>> {
+    return this.#change(by, ({ upstreams, journal, nowMs }) => {
+      const { name, trust, cost } = upstream;
+      const created = !upstreams.find(name);
+      journal.record(by.audit, { resource: `tools/${name}`, details: { created, trust, cost } });
+      return { ...upstreamView(upstreams.put(upstream, nowMs)), created };
+    });
+  }
+
+  deleteUpstream(name: string, by: By): Result<boolean> {
+    return this.#change(by, ({ upstreams, journal }) => {
+      journal.record(by.audit, { resource: `tools/${name}` });
+      return upstreams.remove(name);
+    });
+  }
+
+  listUpstreams(query: Checked<'listUpstreams'>): Result<Page<Upstream>> {
+    return this.#look(({ upstreams }) => upstreams.list(query));
+  }
+
+  /** With their sealed headers, for the service's own use. Without a name, all of them. */
+  readUpstreams(name?: string): Result<StoredUpstream[]> {
+    return this.#look(({ upstreams }) => upstreams.all(name));
   }
 
   protected chores(): Chore[] {

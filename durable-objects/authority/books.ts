@@ -5,6 +5,7 @@ import type { Ceilings } from './ceilings.ts';
 import type { Grants } from './grants.ts';
 import type { Holds } from './holds.ts';
 import type { Keys } from './keys.ts';
+import type { Upstreams } from './upstreams.ts';
 
 /** The authority's stores within one transaction. */
 export interface Books {
@@ -13,6 +14,7 @@ export interface Books {
   grants: Grants;
   ceilings: Ceilings;
   holds: Holds;
+  upstreams: Upstreams;
   announce: Announcements;
   journal: Journal;
   nowMs: number;

@@ -66,5 +66,7 @@ export const AUTHORITY_SCHEMA: Migrations = [
      closes_turns INTEGER NOT NULL,
      at_ms INTEGER NOT NULL,
      effective_ms INTEGER NOT NULL
-   ) WITHOUT ROWID;`,
+   ) WITHOUT ROWID;
+
+   CREATE TABLE upstreams (name TEXT PRIMARY KEY, upstream TEXT NOT NULL) WITHOUT ROWID;`,
 ];
