@@ -1,22 +1,83 @@
+import { type AuditEvent, BUCKETS_MS, GENESIS_HASH, type Stats } from '../../src/contract/audit.ts';
 import type { JournalEntry } from '../../src/contract/events.ts';
-import { failure, refusal, type Result } from '../../src/contract/refusals.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { Page } from '../../src/contract/operation.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Env } from '../env.ts';
+import { rowAfter } from '../storage/pages.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
+import { Blocks } from './blocks.ts';
+import { checkRange, type Excerpt, excerptOf, type Extent, extentOf } from './excerpts.ts';
+import { takeNew } from './intake.ts';
+import { Periods } from './periods.ts';
+import { prune, pruningDueMs } from './pruning.ts';
+import { LEDGER_SCHEMA } from './schema.ts';
+import { listEvents, type Log } from './search.ts';
+import { statsOf } from './stats.ts';
 
-const NOT_BUILT = refusal('unavailable', 'The ledger takes no events yet.');
+const CENTURY_DAYS = 36_500;
 
+/** A workspace's audit log: a hash chain, fed in batches by every other object's journal. */
 export class Ledger extends StoredObject {
+  readonly #log: Log;
+
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env, { name: 'ledger', schema: [], whenAbsent: NOT_BUILT });
+    super(ctx, env, {
+      name: 'ledger',
+      schema: LEDGER_SCHEMA,
+      whenAbsent: refusal('not_found', 'The audit log is empty.'),
+    });
+    const periods = new Periods(this.db);
+    this.#log = { db: this.db, periods, blocks: new Blocks(this.db, periods) };
   }
 
   /** Takes one object's journal entries. Those at or below the cursor last taken from that source are repeats. */
-  append(_source: string, _entries: JournalEntry[]): Result<void> {
-    return failure(NOT_BUILT);
+  append(source: string, entries: JournalEntry[]): Result<void> {
+    return this.establish(null, (nowMs) => {
+      const events = takeNew(this.db, source, entries, nowMs);
+      this.#log.blocks.append(events, nowMs, Math.min(BUCKETS_MS.day, this.#keptMs));
+    });
+  }
+
+  list(query: Checked<'listAudit'>): Result<Page<AuditEvent>> {
+    return this.attempt(null, () => {
+      rowAfter(query);
+      return this.db.exists ? listEvents(this.#log, query) : { items: [], next: null };
+    });
+  }
+
+  stats(query: Checked<'getStats'>): Result<Stats> {
+    return this.attempt(null, () => statsOf(this.db.exists ? this.#log : undefined, query, Date.now()));
+  }
+
+  /** Fixes what an export covers, so that it ends however fast the log grows. */
+  extent(range: Checked<'exportAudit'>): Result<Extent> {
+    return this.attempt(null, () => {
+      if (this.db.exists) return extentOf(this.#log, range);
+      checkRange(range, 0);
+      return { start: { seq: 0, hash: GENESIS_HASH }, through: 0 };
+    });
+  }
+
+  excerpt(after: number, through: number): Result<Excerpt> {
+    return this.read(() => excerptOf(this.#log, after, through));
   }
 
   protected chores(): Chore[] {
-    return [];
+    return [
+      {
+        name: 'pruning',
+        dueMs: () => pruningDueMs(this.#log, this.#keptMs),
+        run: () => this.commit((nowMs) => prune(this.#log, this.#keptMs, nowMs)),
+      },
+    ];
+  }
+
+  /** A setting that makes no sense must not prune anything early. */
+  get #keptMs(): number {
+    const days = Number(this.env.AUDIT_DAYS ?? LIMITS.auditDays);
+    return (days > 0 ? Math.min(days, CENTURY_DAYS) : CENTURY_DAYS) * BUCKETS_MS.day;
   }
 }

@@ -10,6 +10,7 @@ import { TokenBucket } from './token-bucket.ts';
 /** Events wait this long for company, so that a busy object ships once a second and not once a request. */
 export const SHIP_AFTER_MS = 1000;
 const SHIPMENT_BYTES = 1024 * 1024;
+const CURSORS_PER_MS = 1000;
 
 type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 
@@ -57,7 +58,8 @@ export class Journal implements Chore {
 
   /** The entries after a cursor that have not been shipped yet. */
   read(after: number): JournalEntry[] {
-    const query = 'SELECT cursor, events FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?';
+    const query =
+      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?';
     return this.#db.batch<JournalEntry>(
       SHIPMENT_BYTES,
       (entry) => entry.events.length,
@@ -69,7 +71,8 @@ export class Journal implements Chore {
 
   dueMs(): number | null {
     const oldestMs = earliest(
-      this.#db.number('SELECT at_ms FROM journal ORDER BY cursor LIMIT 1'),
+      // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
+      this.#db.number(`SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`),
       this.#db.number('SELECT min(at_ms) FROM refusal_counts'),
     );
     return oldestMs === null ? null : oldestMs + SHIP_AFTER_MS;
@@ -90,8 +93,10 @@ export class Journal implements Chore {
   }
 
   #write(events: JournalEvent[]): void {
-    // Shipped rows are deleted, and their cursors must never be used again.
-    const cursor = (this.#db.number('SELECT max(cursor) FROM journal') ?? this.#shipped.get() ?? 0) + 1;
+    // A cursor is never used twice. It keeps up with the clock, so that holds even if storage is restored to an earlier
+    // time: counting on from there, new entries would look to the ledger like repeats.
+    const last = this.#db.number('SELECT max(cursor) FROM journal') ?? this.#shipped.get() ?? 0;
+    const cursor = Math.max(last + 1, Date.now() * CURSORS_PER_MS);
     this.#db.run('INSERT INTO journal VALUES (?, ?, ?)', cursor, Date.now(), JSON.stringify(events));
   }
 

@@ -1,4 +1,18 @@
 import type { Hono } from 'hono';
-import type { HttpEnv } from './request.ts';
+import { OPERATIONS } from '../contract/operations.ts';
+import { perform } from '../kernel/perform.ts';
+import { refusalAnswer } from './answers.ts';
+import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
 
-export function routeAuditExport(_app: Hono<HttpEnv>): void {}
+const HEADERS = {
+  'content-type': 'application/x-ndjson',
+  'cache-control': 'no-store',
+  'x-content-type-options': 'nosniff',
+};
+
+export function routeAuditExport(app: Hono<HttpEnv>): void {
+  app.get(OPERATIONS.exportAudit.path, async (c) => {
+    const result = await perform('exportAudit', arrivalOf(c), () => readQuery(c, OPERATIONS.exportAudit));
+    return result.ok ? new Response(result.value, { headers: HEADERS }) : refusalAnswer(result.error);
+  });
+}

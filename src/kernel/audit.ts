@@ -1,4 +1,53 @@
-import type { auditOperations } from '../contract/audit.ts';
-import type { Handlers } from './call.ts';
+import type { Link } from '../../durable-objects/ledger/chain.ts';
+import type { Extent } from '../../durable-objects/ledger/excerpts.ts';
+import { logFault } from '../../durable-objects/storage/faults.ts';
+import { type auditOperations, type Checkpoint, CHECKPOINT_TYPE } from '../contract/audit.ts';
+import { timeText } from '../contract/fields.ts';
+import { sign } from '../crypto/signer.ts';
+import type { Call, Handlers } from './call.ts';
 
-export const auditHandlers: Handlers<typeof auditOperations> = {};
+export const auditHandlers: Handlers<typeof auditOperations> = {
+  listAudit: ({ objects }, query) => objects.ledger.list(query),
+  getStats: ({ objects }, query) => objects.ledger.stats(query),
+  exportAudit: async (call, range) => streamOf(exportText(call, await call.objects.ledger.extent(range))),
+};
+
+/** A checkpoint, then excerpts of the log with a checkpoint after each. */
+async function* exportText({ env, objects }: Call, { start, through }: Extent): AsyncGenerator<string, void> {
+  const shared = {
+    workspaceId: objects.workspace,
+    at: timeText(Date.now()),
+    range: { after: start.seq, through },
+  };
+  const checkpoint = async (link: Link): Promise<string> => {
+    const claims: Checkpoint = { ...shared, ...link };
+    return `${JSON.stringify({ checkpoint: await sign(env, CHECKPOINT_TYPE, claims) })}\n`;
+  };
+  yield await checkpoint(start);
+  let reached = start;
+  do {
+    if (reached.seq < through) {
+      const { lines, end } = await objects.ledger.excerpt(reached.seq, through);
+      yield lines;
+      reached = end;
+    }
+    yield await checkpoint(reached);
+  } while (reached.seq < through);
+}
+
+/** Reads no faster than its reader. A fault breaks the stream, and what was sent by then does not verify. */
+function streamOf(texts: AsyncGenerator<string, void>): ReadableStream<Uint8Array> {
+  const encoder = new TextEncoder();
+  return new ReadableStream({
+    async pull(controller) {
+      try {
+        const next = await texts.next();
+        if (next.done) controller.close();
+        else controller.enqueue(encoder.encode(next.value));
+      } catch (fault) {
+        logFault('an export', fault);
+        controller.error(new Error('The export was cut short.'));
+      }
+    },
+  });
+}

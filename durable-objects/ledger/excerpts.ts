@@ -1,0 +1,64 @@
+import { refuseField } from '../../src/contract/operation.ts';
+import type { Checked } from '../../src/contract/operations.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { type Link, readEvents, splitLines } from './chain.ts';
+import type { Log } from './search.ts';
+
+const EXCERPT_CHARS = 2 * 1024 * 1024;
+
+/** What an export covers: the events after one link, through the event with this number. */
+export interface Extent {
+  start: Link;
+  through: number;
+}
+
+/** Some lines of an export, and the link that they end with. */
+export interface Excerpt {
+  lines: string;
+  end: Link;
+}
+
+export function checkRange({ after = 0, through = after }: Checked<'exportAudit'>, headSeq: number): void {
+  if (after > headSeq) refuseField('after', `is past the newest event, which is ${headSeq}`);
+  if (through > headSeq) refuseField('through', `is past the newest event, which is ${headSeq}`);
+  if (through < after) refuseField('through', 'must not be below after');
+}
+
+export function extentOf({ blocks }: Log, range: Checked<'exportAudit'>): Extent {
+  const [anchor, head] = [blocks.anchor(), blocks.head()];
+  checkRange(range, head.seq);
+  const { after = anchor.seq, through = head.seq } = range;
+  if (Math.min(after, through) < anchor.seq) refusePruned(anchor);
+  if (after === anchor.seq) return { start: anchor, through };
+  const firstSeq = blocks.holding(after);
+  return { start: linkOf(blocks.linesOf(firstSeq)[after - firstSeq]), through };
+}
+
+export function excerptOf({ db, blocks }: Log, after: number, through: number): Excerpt {
+  if (after < blocks.anchor().seq) refusePruned(blocks.anchor());
+  const rows = db.batch<Link & { firstSeq: number; lines: string }>(
+    EXCERPT_CHARS,
+    ({ lines }) => lines.length,
+    'SELECT first_seq AS firstSeq, last_seq AS seq, hash, lines FROM blocks WHERE first_seq BETWEEN ? AND ? ORDER BY first_seq',
+    blocks.holding(after + 1),
+    through,
+  );
+  const parts = rows.map(({ firstSeq, seq, hash, lines }): Excerpt => {
+    if (firstSeq > after && seq <= through) return { lines, end: { seq, hash } };
+    const some = splitLines(lines).slice(Math.max(0, after + 1 - firstSeq), through + 1 - firstSeq);
+    return { lines: some.map((line) => `${line}\n`).join(''), end: linkOf(some.at(-1)) };
+  });
+  const end = parts.at(-1)?.end;
+  if (!end || end.seq <= after) throw new Error(`the log has no event after ${after}`);
+  return { lines: parts.map(({ lines }) => lines).join(''), end };
+}
+
+function refusePruned({ seq }: Link): never {
+  refuse('not_found', `The events through ${seq} have been pruned.`, { prunedThrough: seq });
+}
+
+function linkOf(line = ''): Link {
+  const [event] = readEvents([line]);
+  if (!event) throw new Error('a stored event is damaged');
+  return { seq: event.seq, hash: event.hash };
+}

@@ -1,0 +1,23 @@
+import { type AuditEvent, AuditFilters } from '../../src/contract/audit.ts';
+
+export const INDEXED = AuditFilters.keyof().options;
+
+const TERM_CHARS = 200;
+
+/** Letters and digits only, so no value is query syntax. Values that share a term cost a wasted read, no more. */
+const termOf = (field: string, value: string): string =>
+  field + value.replace(/[^A-Za-z0-9]/g, '').slice(-TERM_CHARS);
+
+/** What a block is found by. */
+export function termsOf(events: AuditEvent[]): string {
+  const terms: string[] = [];
+  for (const field of INDEXED) {
+    for (const value of new Set(events.map((event) => event[field])))
+      if (typeof value === 'string') terms.push(termOf(field, value));
+  }
+  return terms.join(' ');
+}
+
+/** The index query for the blocks that hold every one of these values. */
+export const matchAll = (wanted: [field: string, value: string][]): string =>
+  wanted.map(([field, value]) => termOf(field, value)).join(' AND ');

@@ -1,0 +1,194 @@
+import canonicalize from 'canonicalize';
+import { compactVerify, createLocalJWKSet, type JSONWebKeySet } from 'jose';
+import { Checkpoint, CHECKPOINT_TYPE, GENESIS_HASH } from '../contract/audit.ts';
+
+export interface VerifyAuditOptions {
+  /** The workspace that it must be of. One deployment signs for all of its workspaces with one key. */
+  workspaceId?: string;
+  /** A checkpoint kept from an earlier export. This one must pass through it, which shows that nothing was rewritten. */
+  earlier?: string;
+}
+
+export type AuditVerdict =
+  | {
+      ok: true;
+      workspaceId: string;
+      events: number;
+      /** It holds the events after this `seq`, through that one. */
+      after: number;
+      through: number;
+      /** The closing checkpoint. Keep it, to give as `earlier` next time. */
+      checkpoint: string;
+    }
+  | { ok: false; /** Counted from 1. */ line: number; problem: string };
+
+export type AuditExport = string | ReadableStream<Uint8Array> | AsyncIterable<string | Uint8Array>;
+
+type Keys = ReturnType<typeof createLocalJWKSet>;
+
+class Flaw extends Error {}
+
+function demand(holds: unknown, problem: string): asserts holds {
+  if (!holds) throw new Flaw(problem);
+}
+
+/** Checks an export against the deployment's public keys, offline and a line at a time. */
+export async function verifyAudit(
+  source: AuditExport,
+  jwks: JSONWebKeySet,
+  { workspaceId, earlier }: VerifyAuditOptions = {},
+): Promise<AuditVerdict> {
+  const keys = createLocalJWKSet(jwks);
+  const kept = earlier === undefined ? undefined : await claimsOf(earlier, keys);
+  if (earlier !== undefined && !kept)
+    throw new TypeError('"earlier" is not a checkpoint signed by these keys.');
+  let walk: Walk | undefined;
+  let line = 1;
+  try {
+    for await (const text of linesOf(source)) {
+      const fields = parse(text);
+      if (walk) await walk.take(fields);
+      else walk = new Walk(await checkpointOf(fields, keys), keys, workspaceId, kept);
+      line++;
+    }
+    demand(walk?.closing, 'The export is cut short: its closing checkpoint is missing.');
+    const { workspaceId: of, range } = walk.opening;
+    return {
+      ok: true,
+      workspaceId: of,
+      events: range.through - range.after,
+      ...range,
+      checkpoint: walk.closing,
+    };
+  } catch (thrown) {
+    if (thrown instanceof Flaw) return { ok: false, line, problem: thrown.message };
+    throw thrown;
+  }
+}
+
+/** Follows the chain from an export's opening checkpoint. */
+class Walk {
+  readonly opening: Checkpoint;
+  closing: string | undefined;
+  readonly #keys: Keys;
+  readonly #kept: Checkpoint | undefined;
+  #seq = 0;
+  #hash = '';
+
+  constructor(opening: Checkpoint, keys: Keys, workspaceId = opening.workspaceId, kept?: Checkpoint) {
+    const { seq, hash, range } = opening;
+    demand(seq === range.after, 'The start of the export is missing.');
+    demand(seq > 0 || hash === GENESIS_HASH, 'The log does not start from nothing.');
+    demand(opening.workspaceId === workspaceId, 'The export is of another workspace.');
+    if (kept) {
+      demand(kept.workspaceId === workspaceId, 'The earlier checkpoint is of another workspace.');
+      const covered = kept.seq >= range.after && kept.seq <= range.through;
+      demand(covered, `The export does not cover event ${kept.seq}, which the earlier checkpoint signs.`);
+    }
+    this.opening = opening;
+    this.#keys = keys;
+    this.#kept = kept;
+    this.#reach(seq, hash);
+  }
+
+  async take(fields: Record<string, unknown>): Promise<void> {
+    demand(this.closing === undefined, 'It comes after the closing checkpoint.');
+    await ('checkpoint' in fields ? this.#takeCheckpoint(fields) : this.#takeEvent(fields));
+  }
+
+  async #takeEvent({ hash, ...event }: Record<string, unknown>): Promise<void> {
+    const seq = this.#seq + 1;
+    demand(seq <= this.opening.range.through, 'The closing checkpoint should be here.');
+    demand(event.seq === seq, `Event ${seq} should be here.`);
+    demand(hash === (await hashOf(event)), 'The event does not match its hash.');
+    demand(event.prev === this.#hash, 'The event does not follow from the one before it.');
+    this.#reach(seq, hash as string);
+  }
+
+  async #takeCheckpoint(fields: Record<string, unknown>): Promise<void> {
+    const claims = await checkpointOf(fields, this.#keys);
+    const { seq, hash } = claims;
+    const isOurs = canonicalize(claims) === canonicalize({ ...this.opening, seq, hash });
+    demand(isOurs, 'The checkpoint belongs to another export.');
+    demand(seq === this.#seq, `The checkpoint is for event ${seq}, and follows event ${this.#seq}.`);
+    demand(hash === this.#hash, 'The events since the last checkpoint are not those that this one signs.');
+    if (seq === this.opening.range.through) this.closing = fields.checkpoint as string;
+  }
+
+  #reach(seq: number, hash: string): void {
+    const agrees = this.#kept?.seq !== seq || this.#kept.hash === hash;
+    demand(agrees, 'The log up to here is not the one that the earlier checkpoint signs.');
+    this.#seq = seq;
+    this.#hash = hash;
+  }
+}
+
+function parse(text: string): Record<string, unknown> {
+  let fields: unknown;
+  try {
+    fields = JSON.parse(text);
+  } catch {
+    throw new Flaw('It is not JSON.');
+  }
+  demand(typeof fields === 'object' && fields !== null, 'It is neither an event nor a checkpoint.');
+  // Parsing drops the first of two fields with one name, where a person or another parser might read that one.
+  demand(JSON.stringify(fields).length === text.length, 'It holds text that its hash does not cover.');
+  return fields as Record<string, unknown>;
+}
+
+async function checkpointOf(
+  { checkpoint, ...rest }: Record<string, unknown>,
+  keys: Keys,
+): Promise<Checkpoint> {
+  demand(typeof checkpoint === 'string' && Object.keys(rest).length === 0, 'A checkpoint should be here.');
+  const claims = await claimsOf(checkpoint, keys);
+  demand(claims, 'It is not a checkpoint signed by these keys.');
+  return claims;
+}
+
+async function claimsOf(jws: string, keys: Keys): Promise<Checkpoint | undefined> {
+  try {
+    const { payload, protectedHeader } = await compactVerify(jws, keys, { algorithms: ['EdDSA'] });
+    if (protectedHeader.typ !== CHECKPOINT_TYPE) return undefined;
+    return Checkpoint.parse(JSON.parse(new TextDecoder().decode(payload)));
+  } catch {
+    return undefined;
+  }
+}
+
+async function hashOf(event: object): Promise<string> {
+  let canonical: string | undefined;
+  try {
+    canonical = canonicalize(event);
+  } catch {
+    throw new Flaw('The event has no RFC 8785 form.');
+  }
+  const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(canonical));
+  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+async function* linesOf(source: AuditExport): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let rest = '';
+  for await (const chunk of chunksOf(source)) {
+    const lines = (
+      rest + (typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true }))
+    ).split(/\r?\n/);
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  rest += decoder.decode();
+  if (rest !== '') yield rest;
+}
+
+/** Not every browser can iterate over a stream. */
+async function* chunksOf(source: AuditExport): AsyncGenerator<string | Uint8Array> {
+  if (typeof source === 'string') return yield source;
+  if (!('getReader' in source)) return yield* source;
+  const reader = source.getReader();
+  try {
+    for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
+  } finally {
+    await reader.cancel().catch(() => undefined);
+  }
+}
