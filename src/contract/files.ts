@@ -1,1 +1,145 @@
-export const fileOperations = {};
+import { z } from 'zod';
+import { Complete, line, Path, PathOrRoot, Time } from './fields.ts';
+import { TOO_LARGE } from './json.ts';
+import { LIMITS } from './limits.ts';
+import { CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+
+/** The only type that a file is served as, so that no browser runs one. */
+export const FILE_MEDIA = 'application/octet-stream';
+
+export const filesResource = (path: string): string => (path === '' ? 'files' : `files/${path}`);
+
+export const StoredFile = z
+  .object({
+    path: z.string(),
+    size: z.int().describe('In bytes.'),
+    sha256: z.string().describe('In hex. In double quotes, it is the ETag.'),
+    updatedAt: Time,
+  })
+  .meta({ id: 'File' });
+export type StoredFile = z.output<typeof StoredFile>;
+
+export const etagOf = ({ sha256 }: Pick<StoredFile, 'sha256'>): string => `"${sha256}"`;
+
+/** Whether an `If-Match` or `If-None-Match` value names this version of a file. Quotes are optional. */
+export const namesVersion = (tags: string, file: Pick<StoredFile, 'sha256'> | undefined): boolean =>
+  file !== undefined &&
+  tags.split(',').some((tag) => ['*', file.sha256].includes(tag.trim().replace(/^W\/|"/g, '')));
+
+const Bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes');
+
+const Content = z
+  .union([Bytes, z.string()], 'must be bytes or text')
+  .transform((content): Uint8Array =>
+    typeof content === 'string' ? new TextEncoder().encode(content) : content,
+  )
+  .refine((bytes) => bytes.length <= LIMITS.fileBytes, {
+    message: `is larger than ${LIMITS.fileBytes} bytes`,
+    params: TOO_LARGE,
+  });
+
+const Tags = line(LIMITS.noteChars).optional();
+const ifMatch = Tags.describe('Or the If-Match header. `conflict` unless the file has this ETag.');
+const ifNoneMatch = Tags.describe('Or the If-None-Match header. With "*", `conflict` if the file exists.');
+
+const Hit = z.object({
+  path: z.string(),
+  snippet: z.string().describe('Plain text from around a match.'),
+  score: z.number().describe('BM25, from the statistics of the searched roots alone. Higher is better.'),
+});
+export type Hit = z.output<typeof Hit>;
+
+export const fileOperations = {
+  putFile: operation({
+    method: 'PUT',
+    path: '/v1/files/{path}',
+    who: ['owner', 'turn'],
+    event: 'file.write',
+    summary: 'Store a file, and index it if it is text',
+    input: z.strictObject({ path: Path, content: Content, ifMatch, ifNoneMatch }),
+    output: StoredFile.extend({
+      created: z.boolean(),
+      indexed: z.boolean().describe('False for a binary file, which no search finds.'),
+    }),
+    media: { request: FILE_MEDIA },
+    ...CREATES_OR_FINDS,
+  }),
+  getFile: operation({
+    method: 'GET',
+    path: '/v1/files/{path}',
+    who: ['owner', 'turn'],
+    event: 'file.read',
+    summary: 'Read a file, exactly as it was stored',
+    input: z.strictObject({ path: Path, ifMatch }),
+    output: StoredFile.extend({ content: Bytes }),
+    media: { response: FILE_MEDIA },
+  }),
+  deleteFile: operation({
+    method: 'DELETE',
+    path: '/v1/files/{path}',
+    who: ['owner', 'turn'],
+    event: 'file.delete',
+    summary: 'Delete one file, leaving alone the turns that read it',
+    input: z.strictObject({ path: Path, ifMatch }),
+    output: StoredFile,
+    // JSON both ways, but its path holds slashes and its condition is a header.
+    media: {},
+  }),
+  listFiles: operation({
+    method: 'GET',
+    path: '/v1/files',
+    who: ['owner', 'turn'],
+    event: 'file.list',
+    summary: 'List files by path',
+    input: PageQuery.extend({
+      under: PathOrRoot.optional().describe('The default is all that the caller may list.'),
+      after: Path.optional().describe('The `next` of the page before.'),
+    }),
+    output: pageOf(StoredFile),
+  }),
+  search: operation({
+    method: 'POST',
+    path: '/v1/search',
+    who: ['owner', 'turn'],
+    event: 'file.search',
+    summary: 'Search the text of files',
+    input: z.strictObject({
+      query: z
+        .string()
+        .min(1)
+        .max(LIMITS.queryChars)
+        .describe('Plain words, all required, and "quoted phrases".'),
+      roots: z
+        .array(PathOrRoot)
+        .min(1)
+        .max(LIMITS.searchRoots)
+        .optional()
+        .describe('The default is all that the caller may search.'),
+      limit: z.int().min(1).max(LIMITS.searchHits.most).default(LIMITS.searchHits.default),
+    }),
+    output: z.object({
+      roots: z.array(z.string()).describe('What was searched. The empty path is the whole tree.'),
+      items: z.array(Hit),
+    }),
+  }),
+  forget: operation({
+    method: 'POST',
+    path: '/v1/forget',
+    who: ['owner'],
+    event: 'file.forget',
+    summary: 'Erase a file or a folder, and stop every run that descends from a turn that read it',
+    input: z.strictObject({
+      path: Path,
+      dryRun: z.boolean().default(false).describe('Answers the same, and changes nothing.'),
+    }),
+    output: z.object({
+      erased: z.int().describe('How many files this call hid.'),
+      readers: z
+        .array(z.object({ agent: z.string(), turnId: z.string() }))
+        .describe('The turns that read there and are still on record.'),
+      readerCount: z.int().describe('More than are listed, if there are very many.'),
+      complete: Complete,
+    }),
+    ...TAKES_BACK,
+  }),
+};

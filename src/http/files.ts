@@ -1,4 +1,81 @@
-import type { Hono } from 'hono';
-import type { HttpEnv } from './request.ts';
+import type { Context, Hono } from 'hono';
+import { etagOf, FILE_MEDIA, fileOperations, namesVersion } from '../contract/files.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { type Operation, refuseField } from '../contract/operation.ts';
+import type { Output } from '../contract/operations.ts';
+import { perform } from '../kernel/perform.ts';
+import { answer, refusalAnswer } from './answers.ts';
+import { readBytes } from './body.ts';
+import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
 
-export function routeFiles(_app: Hono<HttpEnv>): void {}
+const PREFIX = '/v1/files/';
+const ROUTE = `${PREFIX}*`;
+
+const CONDITION_HEADERS = { ifMatch: 'if-match', ifNoneMatch: 'if-none-match' };
+
+/** Whatever a file holds and whatever it is called, a browser saves it and runs none of it. */
+const INERT = {
+  'content-type': FILE_MEDIA,
+  'content-disposition': 'attachment',
+  'content-security-policy': "default-src 'none'; sandbox",
+  'x-content-type-options': 'nosniff',
+  'cache-control': 'no-store, no-transform',
+};
+
+/** Decoded exactly once and before it is checked, so "%2F" is a slash and hides no "..". */
+function pathOf(c: Context<HttpEnv>): string {
+  try {
+    return decodeURIComponent(new URL(c.req.url).pathname).slice(PREFIX.length);
+  } catch {
+    return refuseField('path', 'has a percent-escape that is not UTF-8; write "%" itself as "%25"');
+  }
+}
+
+function readTarget(c: Context<HttpEnv>, operation: Operation): Record<string, unknown> {
+  const fields = readQuery(c, operation);
+  for (const name of ['path', 'content'])
+    if (name in fields) refuseField(name, 'does not belong in the query');
+  for (const [name, header] of Object.entries(CONDITION_HEADERS)) {
+    const tags = c.req.header(header);
+    if (tags === undefined || !(name in operation.input.shape)) continue;
+    if (name in fields) refuseField(name, 'is given by a header already');
+    fields[name] = tags;
+  }
+  return { ...fields, path: pathOf(c) };
+}
+
+function download(file: Output<'getFile'>, held: string | undefined): Response {
+  // Last-Modified has whole seconds only.
+  const headers = {
+    ...INERT,
+    etag: etagOf(file),
+    'last-modified': new Date(file.updatedAt).toUTCString(),
+    'leasehold-updated-at': file.updatedAt,
+  };
+  return held !== undefined && namesVersion(held, file)
+    ? new Response(null, { status: 304, headers })
+    : new Response(file.content, { headers });
+}
+
+export function routeFiles(app: Hono<HttpEnv>): void {
+  const { putFile, getFile, deleteFile } = fileOperations;
+
+  app.put(ROUTE, async (c) => {
+    const result = await perform('putFile', arrivalOf(c), async () => ({
+      ...readTarget(c, putFile),
+      content: await readBytes(c.req.raw, LIMITS.fileBytes),
+    }));
+    const response = answer(putFile, result);
+    if (result.ok) response.headers.set('etag', etagOf(result.value));
+    return response;
+  });
+
+  app.get(ROUTE, async (c) => {
+    const result = await perform('getFile', arrivalOf(c), () => readTarget(c, getFile));
+    return result.ok ? download(result.value, c.req.header('if-none-match')) : refusalAnswer(result.error);
+  });
+
+  app.delete(ROUTE, async (c) =>
+    answer(deleteFile, await perform('deleteFile', arrivalOf(c), () => readTarget(c, deleteFile))),
+  );
+}

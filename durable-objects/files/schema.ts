@@ -1,0 +1,37 @@
+import type { Migrations } from '../storage/database.ts';
+
+export const FILES_SCHEMA: Migrations = [
+  `CREATE TABLE files (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, -- New for each write, so it also says what came before a forget.
+     path TEXT NOT NULL UNIQUE,
+     size INTEGER NOT NULL,
+     sha256 TEXT NOT NULL,
+     updated_ms INTEGER NOT NULL,
+     length INTEGER, -- In terms. This and the next are null for a binary file.
+     repeats TEXT
+   );
+   CREATE TABLE contents (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
+
+   -- Terms arrive folded and set apart, so the tokenizer only splits them. Without secure-delete, a deleted
+   -- file's terms would stay in the index until some later merge.
+   CREATE VIRTUAL TABLE search USING fts5 (roots, terms, tokenize = 'ascii', columnsize = 0);
+   INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+
+   -- Forgets that have hidden their files and not yet erased them all.
+   CREATE TABLE erasures (path TEXT PRIMARY KEY, last_id INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE VIEW visible_files AS SELECT * FROM files WHERE NOT EXISTS (
+     SELECT 1 FROM erasures WHERE files.id <= last_id
+       AND (files.path = erasures.path OR (files.path > erasures.path || '/' AND files.path < erasures.path || '0'))
+   );
+
+   CREATE TABLE turns (
+     id TEXT PRIMARY KEY,
+     keep_until_ms INTEGER NOT NULL,
+     reader TEXT, -- Its agent, once it has a capture.
+     erased INTEGER NOT NULL DEFAULT 0
+   ) WITHOUT ROWID;
+   CREATE INDEX turns_by_expiry ON turns (keep_until_ms);
+
+   CREATE TABLE captures (path TEXT NOT NULL, turn_id TEXT NOT NULL, PRIMARY KEY (path, turn_id)) WITHOUT ROWID;
+   CREATE INDEX captures_by_turn ON captures (turn_id);`,
+];

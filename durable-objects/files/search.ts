@@ -1,0 +1,71 @@
+import type { Hit } from '../../src/contract/files.ts';
+import type { Phrase } from '../../src/search/query.ts';
+import { type Corpus, score } from '../../src/search/rank.ts';
+import type { Root } from '../../src/search/roots.ts';
+import { snippetOf } from '../../src/search/snippet.ts';
+import { decodeText } from '../../src/search/text.ts';
+import type { Database } from '../storage/database.ts';
+import { matcher } from './match.ts';
+import type { Shelf } from './shelf.ts';
+import { spans, within } from './spans.ts';
+
+export interface Search {
+  /** At least one, and none inside another. */
+  roots: Root[];
+  phrases: Phrase[];
+  limit: number;
+}
+
+interface Match {
+  id: number;
+  path: string;
+  length: number;
+  /** A JSON object of the query's terms that the file repeats. */
+  repeats: string;
+}
+
+const MATCHING = 'search CROSS JOIN visible_files ON id = search.rowid WHERE search MATCH ?';
+
+/**
+ * The roots are part of every query here. FTS5's own `bm25()` is not used: it draws on the whole index, so its scores
+ * would tell a caller about files that it cannot see.
+ */
+export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: Search): Hit[] {
+  if (phrases.length === 0) return [];
+  const holdingAll = matcher(roots);
+  const matches = db.all<Match>(
+    `SELECT id, path, length,
+       (SELECT json_group_object(term.value, repeats ->> ('$."' || term.value || '"')) FROM json_each(?) AS term) AS repeats
+     FROM ${MATCHING}`,
+    JSON.stringify([...new Set(phrases.flat())]),
+    holdingAll(phrases),
+  );
+  if (matches.length === 0) return [];
+
+  const holding = phrases.map((phrase) =>
+    phrases.length === 1
+      ? matches.length
+      : (db.number(`SELECT count(*) FROM ${MATCHING}`, holdingAll([phrase])) ?? 0),
+  );
+  const corpus = { ...measure(db, roots), holding };
+  const rarest = phrases[holding.indexOf(Math.min(...holding))] ?? [];
+  return matches
+    .map((match) => ({ ...match, score: score(corpus, match.length, frequencies(match, phrases)) }))
+    .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
+    .slice(0, limit)
+    .map(({ id, path, score }) => {
+      const [terms = ''] = db.column<string>('SELECT terms FROM search WHERE rowid = ?', id);
+      return { path, snippet: snippetOf(decodeText(shelf.content(id)) ?? '', terms, rarest), score };
+    });
+}
+
+function measure(db: Database, roots: Root[]): Omit<Corpus, 'holding'> {
+  const query = `SELECT count(length) AS files, total(length) AS length FROM ${within('visible_files')}`;
+  return db.first(query, spans(...roots)) ?? { files: 0, length: 0 };
+}
+
+/** A phrase is taken to occur as often as its least frequent term. */
+function frequencies({ repeats }: Match, phrases: Phrase[]): number[] {
+  const counts = JSON.parse(repeats) as Record<string, number | null>;
+  return phrases.map((phrase) => Math.min(...phrase.map((term) => counts[term] ?? 1)));
+}

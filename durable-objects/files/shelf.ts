@@ -1,0 +1,91 @@
+import { timeText } from '../../src/contract/fields.ts';
+import type { StoredFile } from '../../src/contract/files.ts';
+import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import type { Document } from '../../src/search/document.ts';
+import type { Root } from '../../src/search/roots.ts';
+import type { Database } from '../storage/database.ts';
+import { toPage } from '../storage/pages.ts';
+import { rootTerms } from './match.ts';
+import { spans } from './spans.ts';
+
+/** A file as the Worker hands it over: hashed and broken into terms there, to spare the workspace's one object. */
+export interface NewFile {
+  path: string;
+  content: Uint8Array;
+  sha256: string;
+  /** Null for a binary file. */
+  document: Document | null;
+}
+
+export interface FileRow extends Omit<StoredFile, 'updatedAt'> {
+  id: number;
+  updatedMs: number;
+}
+
+const SELECT = 'SELECT id, path, size, sha256, updated_ms AS updatedMs FROM visible_files';
+
+export const fileView = ({ path, size, sha256, updatedMs }: Omit<FileRow, 'id'>): StoredFile => ({
+  path,
+  size,
+  sha256,
+  updatedAt: timeText(updatedMs),
+});
+
+/** The files, their bytes and their entries in the index, which always change together. */
+export class Shelf {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  find(path: string): FileRow | undefined {
+    return this.#db.first(`${SELECT} WHERE path = ?`, path);
+  }
+
+  content(id: number): Uint8Array {
+    const [bytes] = this.#db.column<ArrayBuffer>('SELECT bytes FROM contents WHERE id = ?', id);
+    if (!bytes) throw new Error(`file ${id} has no content`);
+    return new Uint8Array(bytes);
+  }
+
+  /** Takes the place of whatever is at the path, even of a file that a forget has hidden and not yet erased. */
+  put({ path, content, sha256, document }: NewFile, nowMs: number): StoredFile {
+    this.remove(path);
+    const id = this.#db.number(
+      'INSERT INTO files (path, size, sha256, updated_ms, length, repeats) VALUES (?, ?, ?, ?, ?, ?) RETURNING id',
+      ...[path, content.length, sha256, nowMs, document?.length ?? null, document?.repeats ?? null],
+    );
+    this.#db.run('INSERT INTO contents VALUES (?, ?)', id, content);
+    if (document)
+      this.#db.run(
+        'INSERT INTO search (rowid, roots, terms) VALUES (?, ?, ?)',
+        id,
+        rootTerms(path),
+        document.terms,
+      );
+    return fileView({ path, size: content.length, sha256, updatedMs: nowMs });
+  }
+
+  remove(path: string): void {
+    const id = this.#db.number('DELETE FROM files WHERE path = ? RETURNING id', path);
+    if (id === null) return;
+    this.#db.run('DELETE FROM contents WHERE id = ?', id);
+    this.#db.run('DELETE FROM search WHERE rowid = ?', id);
+  }
+
+  /** Goes through the spans in order and stops at a full page, so that a page costs its size. */
+  list(roots: Root[], { limit, after = '' }: PageQuery): Page<StoredFile> {
+    const ordered = this.#db.all<{ first: string; below: string }>(
+      'SELECT max(value ->> 0, ?) AS first, value ->> 1 AS below FROM json_each(?) WHERE first < below ORDER BY below',
+      `${after}\x01`,
+      spans(...roots),
+    );
+    const rows: FileRow[] = [];
+    for (const { first, below } of ordered) {
+      const query = `${SELECT} WHERE path >= ? AND path < ? ORDER BY path LIMIT ?`;
+      if (rows.push(...this.#db.all<FileRow>(query, first, below, limit + 1 - rows.length)) > limit) break;
+    }
+    return toPage(rows, limit, (row) => row.path, fileView);
+  }
+}

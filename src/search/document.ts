@@ -1,0 +1,46 @@
+import type { Phrase } from './query.ts';
+import { tokens } from './terms.ts';
+
+/** What the index keeps of a text. */
+export interface Document {
+  /** Its terms in order. Those on line n stand at least n strides into the text. */
+  terms: string;
+  /** How many there are. */
+  length: number;
+  /** A JSON object that counts each term that occurs more than once. */
+  repeats: string;
+}
+
+const STRIDE_CHARS = 4096;
+
+/** What one row holds. It is twice the largest file, which only a file of little but ligatures folds to. */
+const TERMS_BYTES = 2 * 1024 * 1024;
+
+export function toDocument(text: string): Document {
+  const counts = new Map<string, number>();
+  const parts: string[] = [];
+  let lines = 0;
+  for (const { term, start } of tokens(text.normalize('NFC'))) {
+    const breaksLine = start >= (lines + 1) * STRIDE_CHARS;
+    if (breaksLine) lines++;
+    parts.push(breaksLine ? '\n' : ' ', term);
+    counts.set(term, (counts.get(term) ?? 0) + 1);
+    if (parts.length > TERMS_BYTES) break;
+  }
+  const terms = parts.join('');
+  const { read } = new TextEncoder().encodeInto(
+    terms,
+    new Uint8Array(Math.min(3 * terms.length, TERMS_BYTES)),
+  );
+  return {
+    terms: terms.slice(0, read),
+    length: parts.length / 2,
+    repeats: JSON.stringify(Object.fromEntries([...counts].filter(([, count]) => count > 1))),
+  };
+}
+
+/** A place in the text at or shortly before a phrase, so that a snippet need not read a long file from its start. */
+export function offsetBefore(terms: string, phrase: Phrase): number {
+  const at = `${terms.replaceAll('\n', ' ')} `.indexOf(` ${phrase.join(' ')} `);
+  return (terms.slice(0, at + 1).split('\n').length - 1) * STRIDE_CHARS;
+}
