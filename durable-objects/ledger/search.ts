@@ -6,7 +6,7 @@ import { rowAfter } from '../storage/pages.ts';
 import type { Blocks } from './blocks.ts';
 import { readEvents } from './chain.ts';
 import type { Periods } from './periods.ts';
-import { INDEXED, matchAll } from './terms.ts';
+import { INDEXED, type Indexed, matchAll, valueOf } from './terms.ts';
 
 /** What one page may read and hold. Past either it comes back short, with a `next`. */
 export const PAGE = { blocks: 256, chars: 4 * 1024 * 1024 } as const;
@@ -18,7 +18,7 @@ export interface Log {
 }
 
 interface Search {
-  wanted: [field: (typeof INDEXED)[number], value: string][];
+  wanted: [field: Indexed, value: string][];
   sinceMs: number;
   untilMs: number;
   fromSeq: number;
@@ -98,7 +98,7 @@ function matching(
     (event) => {
       const atMs = Date.parse(event.at);
       const inRange = event.seq >= fromSeq && event.seq <= toSeq && atMs >= sinceMs && atMs <= untilMs;
-      return inRange && wanted.every(([field, value]) => event[field] === value);
+      return inRange && wanted.every(([field, value]) => valueOf(event, field) === value);
     },
   );
   return descending ? events.reverse() : events;

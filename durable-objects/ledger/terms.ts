@@ -2,6 +2,11 @@ import { type AuditEvent, AuditFilters } from '../../src/contract/audit.ts';
 
 export const INDEXED = AuditFilters.keyof().options;
 
+export type Indexed = (typeof INDEXED)[number];
+
+export const valueOf = (event: AuditEvent, field: Indexed): unknown =>
+  field === 'subject' ? event.details.subject : event[field];
+
 const TERM_CHARS = 200;
 
 /** Letters and digits only, so no value is query syntax. Values that share a term cost a wasted read, no more. */
@@ -12,7 +17,7 @@ const termOf = (field: string, value: string): string =>
 export function termsOf(events: AuditEvent[]): string {
   const terms: string[] = [];
   for (const field of INDEXED) {
-    for (const value of new Set(events.map((event) => event[field])))
+    for (const value of new Set(events.map((event) => valueOf(event, field))))
       if (typeof value === 'string') terms.push(termOf(field, value));
   }
   return terms.join(' ');

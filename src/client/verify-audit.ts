@@ -72,12 +72,13 @@ class Walk {
   closing: string | undefined;
   readonly #keys: Keys;
   readonly #kept: Checkpoint | undefined;
+  #last: Checkpoint;
   #seq = 0;
   #hash = '';
 
   constructor(opening: Checkpoint, keys: Keys, workspaceId = opening.workspaceId, kept?: Checkpoint) {
     const { seq, hash, range } = opening;
-    demand(seq === range.after, 'The start of the export is missing.');
+    demand(opening.index === 0, 'The start of the export is missing.');
     demand(seq > 0 || hash === GENESIS_HASH, 'The log does not start from nothing.');
     demand(opening.workspaceId === workspaceId, 'The export is of another workspace.');
     if (kept) {
@@ -85,7 +86,7 @@ class Walk {
       const covered = kept.seq >= range.after && kept.seq <= range.through;
       demand(covered, `The export does not cover event ${kept.seq}, which the earlier checkpoint signs.`);
     }
-    this.opening = opening;
+    this.opening = this.#last = opening;
     this.#keys = keys;
     this.#kept = kept;
     this.#reach(seq, hash);
@@ -98,21 +99,23 @@ class Walk {
 
   async #takeEvent({ hash, ...event }: Record<string, unknown>): Promise<void> {
     const seq = this.#seq + 1;
-    demand(seq <= this.opening.range.through, 'The closing checkpoint should be here.');
+    demand(this.#seq !== this.#last.next, 'A checkpoint should be here.');
     demand(event.seq === seq, `Event ${seq} should be here.`);
     demand(hash === (await hashOf(event)), 'The event does not match its hash.');
     demand(event.prev === this.#hash, 'The event does not follow from the one before it.');
-    this.#reach(seq, hash as string);
+    this.#reach(seq, hash);
   }
 
   async #takeCheckpoint(fields: Record<string, unknown>): Promise<void> {
     const claims = await checkpointOf(fields, this.#keys);
-    const { seq, hash } = claims;
-    const isOurs = canonicalize(claims) === canonicalize({ ...this.opening, seq, hash });
+    const { seq, hash, index, next } = claims;
+    const isOurs = canonicalize(claims) === canonicalize({ ...this.opening, seq, hash, index, next });
     demand(isOurs, 'The checkpoint belongs to another export.');
+    demand(index === this.#last.index + 1, 'The checkpoint is out of its place.');
     demand(seq === this.#seq, `The checkpoint is for event ${seq}, and follows event ${this.#seq}.`);
     demand(hash === this.#hash, 'The events since the last checkpoint are not those that this one signs.');
-    if (seq === this.opening.range.through) this.closing = fields.checkpoint as string;
+    this.#last = claims;
+    if (next === null) this.closing = fields.checkpoint as string;
   }
 
   #reach(seq: number, hash: string): void {
@@ -181,11 +184,14 @@ async function* linesOf(source: AuditExport): AsyncGenerator<string> {
   if (rest !== '') yield rest;
 }
 
-/** Not every browser can iterate over a stream. */
 async function* chunksOf(source: AuditExport): AsyncGenerator<string | Uint8Array> {
-  if (typeof source === 'string') return yield source;
-  if (!('getReader' in source)) return yield* source;
-  const reader = source.getReader();
+  if (typeof source === 'string') yield source;
+  else yield* 'getReader' in source ? readAll(source) : source;
+}
+
+/** Not every browser can iterate over a stream. */
+async function* readAll(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader();
   try {
     for (let read = await reader.read(); !read.done; read = await reader.read()) yield read.value;
   } finally {

@@ -47,13 +47,18 @@ export const Checkpoint = z.object({
   at: Time,
   /** The export that it belongs to. Without this, one cut at a checkpoint would pass for whole. */
   range: z.object({ after: z.int(), through: z.int() }),
+  /** Its place among that export's checkpoints, from 0. */
+  index: z.int(),
+  /** The `seq` at which the next checkpoint stands. Null on the closing one. */
+  next: z.int().nullable(),
 });
 export type Checkpoint = z.output<typeof Checkpoint>;
 
 /** The fields that are indexed. Each filter matches exactly, and all that are given must match. */
 export const AuditFilters = z
   .object({
-    agent: AgentId,
+    agent: AgentId.describe('The agent that acted.'),
+    subject: AgentId.describe('The agent that was created, granted something, suspended or halted.'),
     type: Id,
     outcome: Outcome,
     kind: Kind,

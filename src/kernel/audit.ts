@@ -12,27 +12,25 @@ export const auditHandlers: Handlers<typeof auditOperations> = {
   exportAudit: async (call, range) => streamOf(exportText(call, await call.objects.ledger.extent(range))),
 };
 
-/** A checkpoint, then excerpts of the log with a checkpoint after each. */
+/** Excerpts of the log, with a checkpoint before each and one after the last. */
 async function* exportText({ env, objects }: Call, { start, through }: Extent): AsyncGenerator<string, void> {
   const shared = {
     workspaceId: objects.workspace,
     at: timeText(Date.now()),
     range: { after: start.seq, through },
   };
-  const checkpoint = async (link: Link): Promise<string> => {
-    const claims: Checkpoint = { ...shared, ...link };
+  const checkpoint = async (link: Link, index: number, next: number | null): Promise<string> => {
+    const claims: Checkpoint = { ...shared, ...link, index, next };
     return `${JSON.stringify({ checkpoint: await sign(env, CHECKPOINT_TYPE, claims) })}\n`;
   };
-  yield await checkpoint(start);
-  let reached = start;
+  let [reached, index] = [start, 0];
   do {
-    if (reached.seq < through) {
-      const { lines, end } = await objects.ledger.excerpt(reached.seq, through);
-      yield lines;
-      reached = end;
-    }
-    yield await checkpoint(reached);
+    const { lines, end } =
+      reached.seq < through ? await objects.ledger.excerpt(reached.seq, through) : { lines: '', end: reached };
+    yield (await checkpoint(reached, index++, end.seq)) + lines;
+    reached = end;
   } while (reached.seq < through);
+  yield await checkpoint(reached, index, null);
 }
 
 /** Reads no faster than its reader. A fault breaks the stream, and what was sent by then does not verify. */
