@@ -1,3 +1,4 @@
+import type { Output } from '../../src/contract/operations.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
@@ -6,6 +7,9 @@ import { spans, within } from './spans.ts';
 
 /** Taking a file out of the index costs a seek for each of its terms, so a batch is smaller than the usual. */
 const BATCH_BYTES = 256 * 1024;
+
+/** How long the count of a forget that the alarm finished waits for its caller to ask again. */
+const COUNT_KEPT_MS = 10 * 60_000;
 
 /** Forgets under way. One small write hides a subtree, and its files are then erased a batch at a time. */
 export class Erasures {
@@ -21,15 +25,31 @@ export class Erasures {
     return this.#db.number(`SELECT count(*) FROM ${within('visible_files')}`, spans(subtree(path))) ?? 0;
   }
 
-  /** Hides every file there that has been written so far. */
-  begin(path: string): void {
-    this.#db.run('INSERT OR REPLACE INTO erasures SELECT ?, coalesce(max(id), 0) FROM files', path);
+  /** Hides every file there that has been written so far, and erases a first batch. */
+  begin(path: string, nowMs: number): Pick<Output<'forget'>, 'erased' | 'complete'> {
+    // Whoever repeats the call until it is complete is told the whole count each time.
+    const before = this.#db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
+    const erased = before + this.countVisible(path);
+    this.#db.run('INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)', path, this.#shelf.lastWrite, erased);
+    const complete = this.#advance(path, nowMs);
+    if (complete) this.#db.run('DELETE FROM erasures WHERE path = ?', path);
+    return { erased, complete };
+  }
+
+  dueMs(): number | null {
+    return this.#db.number('SELECT min(due_ms) FROM erasures');
+  }
+
+  run(nowMs: number): void {
+    this.#db.run('DELETE FROM erasures WHERE due_ms BETWEEN 1 AND ?', nowMs);
+    const [path] = this.#db.column<string>('SELECT path FROM erasures WHERE due_ms = 0 LIMIT 1');
+    if (path !== undefined) this.#advance(path, nowMs);
   }
 
   /** Erases one batch, and says whether that was the last. */
-  advance(path: string): boolean {
+  #advance(path: string, nowMs: number): boolean {
     const hidden = `SELECT files.path, size FROM ${within('files')}
-      WHERE files.id <= (SELECT last_id FROM erasures WHERE erasures.path = ?) LIMIT ${BATCH.rows}`;
+      WHERE write <= (SELECT last_write FROM erasures WHERE erasures.path = ?) LIMIT ${BATCH.rows}`;
     const bindings = [spans(subtree(path)), path];
     const batch = this.#db.batch<{ path: string; size: number }>(
       BATCH_BYTES,
@@ -39,12 +59,7 @@ export class Erasures {
     );
     for (const file of batch) this.#shelf.remove(file.path);
     if (this.#db.has(hidden, ...bindings)) return false;
-    this.#db.run('DELETE FROM erasures WHERE path = ?', path);
+    this.#db.run('UPDATE erasures SET due_ms = ? WHERE path = ?', nowMs + COUNT_KEPT_MS, path);
     return true;
-  }
-
-  /** The path of a forget that has more to erase. */
-  unfinished(): string | undefined {
-    return this.#db.column<string>('SELECT path FROM erasures LIMIT 1')[0];
   }
 }

@@ -109,14 +109,15 @@ export class Files extends StoredObject {
   /** The subtree is hidden and its readers are stopped in this one commit. `complete` says that the bytes are gone too. */
   forget({ path, dryRun }: Checked<'forget'>, audit: AuditContext): Result<Output<'forget'>> {
     if (dryRun && !this.db.exists) return ok({ erased: 0, readers: [], readerCount: 0, complete: true });
-    return this.establish(audit, () => {
-      const found = { erased: this.#erasures.countVisible(path), ...this.#captures.readersUnder(path) };
-      const details = { dryRun, erased: found.erased, readers: found.readerCount };
+    return this.establish(audit, (nowMs) => {
+      const read = this.#captures.readersUnder(path);
+      if (!dryRun) this.#captures.cover(path);
+      const { erased, complete } = dryRun
+        ? { erased: this.#erasures.countVisible(path), complete: true }
+        : this.#erasures.begin(path, nowMs);
+      const details = { dryRun, erased, readers: read.readerCount };
       this.journal.record(audit, { outcome: dryRun ? 'allowed' : 'ended', details });
-      if (dryRun) return { ...found, complete: true };
-      this.#captures.cover(path);
-      this.#erasures.begin(path);
-      return { ...found, complete: this.#erasures.advance(path) };
+      return { erased, ...read, complete };
     });
   }
 
@@ -137,15 +138,11 @@ export class Files extends StoredObject {
   }
 
   protected chores(): Chore[] {
-    const erase = (): void => {
-      const path = this.#erasures.unfinished();
-      if (path !== undefined) this.#erasures.advance(path);
-    };
     return [
       {
         name: 'erasures',
-        dueMs: () => (this.#erasures.unfinished() ? 0 : null),
-        run: () => this.commit(erase),
+        dueMs: () => this.#erasures.dueMs(),
+        run: () => this.commit((nowMs) => this.#erasures.run(nowMs)),
       },
       {
         name: 'captures',

@@ -10,6 +10,24 @@ const rootTerm = ({ path, scope }: Root): string =>
 export const rootTerms = (path: string): string =>
   [...pathsDownTo(path).slice(1).map(subtree), { path, scope: 'exact' } as const].map(rootTerm).join(' ');
 
+/** An id has this many bits from each of its file's first folders, and then from its own path: 52 in all. */
+const PLACE = { folders: 6, folderBits: 5, fileBits: 22 };
+
+const hashBits = (text: string, bits: number): number =>
+  createHash('sha256').update(text).digest().readUInt32BE() >>> (32 - bits);
+
+/**
+ * An id beside those of the other files in the same folders. FTS5 keeps each term's files in order of id, so a search
+ * inside a root then reads a few runs and leaps over the rest, however the writes were interleaved.
+ */
+export function placeFor(path: string): number {
+  const folders = pathsDownTo(path).slice(1, -1);
+  let place = 0;
+  for (let depth = 0; depth < PLACE.folders; depth++)
+    place = place * 2 ** PLACE.folderBits + hashBits(folders[depth] ?? '', PLACE.folderBits);
+  return place * 2 ** PLACE.fileBits + hashBits(path, PLACE.fileBits);
+}
+
 const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 /** Makes FTS5 queries for the files inside these roots that hold some phrases. All text goes in as strings. */

@@ -2,8 +2,9 @@ import type { Migrations } from '../storage/database.ts';
 
 export const FILES_SCHEMA: Migrations = [
   `CREATE TABLE files (
-     id INTEGER PRIMARY KEY AUTOINCREMENT, -- New for each write, so it also says what came before a forget.
+     id INTEGER PRIMARY KEY, -- Near the ids of the other files in its folder.
      path TEXT NOT NULL UNIQUE,
+     write INTEGER NOT NULL, -- Rises with each write, and so says what came before a forget.
      size INTEGER NOT NULL,
      sha256 TEXT NOT NULL,
      updated_ms INTEGER NOT NULL,
@@ -17,10 +18,15 @@ export const FILES_SCHEMA: Migrations = [
    CREATE VIRTUAL TABLE search USING fts5 (roots, terms, tokenize = 'ascii', columnsize = 0);
    INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
 
-   -- Forgets that have hidden their files and not yet erased them all.
-   CREATE TABLE erasures (path TEXT PRIMARY KEY, last_id INTEGER NOT NULL) WITHOUT ROWID;
+   -- Forgets that have not yet been answered as complete.
+   CREATE TABLE erasures (
+     path TEXT PRIMARY KEY,
+     last_write INTEGER NOT NULL,
+     erased INTEGER NOT NULL,
+     due_ms INTEGER NOT NULL -- Zero while there is more to erase. After that, when to drop this row.
+   ) WITHOUT ROWID;
    CREATE VIEW visible_files AS SELECT * FROM files WHERE NOT EXISTS (
-     SELECT 1 FROM erasures WHERE files.id <= last_id
+     SELECT 1 FROM erasures WHERE write <= last_write
        AND (files.path = erasures.path OR (files.path > erasures.path || '/' AND files.path < erasures.path || '0'))
    );
 

@@ -3,9 +3,10 @@ import type { StoredFile } from '../../src/contract/files.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Document } from '../../src/search/document.ts';
 import type { Root } from '../../src/search/roots.ts';
+import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import { toPage } from '../storage/pages.ts';
-import { rootTerms } from './match.ts';
+import { placeFor, rootTerms } from './match.ts';
 import { spans } from './spans.ts';
 
 /** A file as the Worker hands it over: hashed and broken into terms there, to spare the workspace's one object. */
@@ -34,9 +35,15 @@ export const fileView = ({ path, size, sha256, updatedMs }: Omit<FileRow, 'id'>)
 /** The files, their bytes and their entries in the index, which always change together. */
 export class Shelf {
   readonly #db: Database;
+  readonly #writes: Cell<number>;
 
   constructor(db: Database) {
     this.#db = db;
+    this.#writes = new Cell(db, 'writes');
+  }
+
+  get lastWrite(): number {
+    return this.#writes.get() ?? 0;
   }
 
   find(path: string): FileRow | undefined {
@@ -52,9 +59,22 @@ export class Shelf {
   /** Takes the place of whatever is at the path, even of a file that a forget has hidden and not yet erased. */
   put({ path, content, sha256, document }: NewFile, nowMs: number): StoredFile {
     this.remove(path);
-    const id = this.#db.number(
-      'INSERT INTO files (path, size, sha256, updated_ms, length, repeats) VALUES (?, ?, ?, ?, ?, ?) RETURNING id',
-      ...[path, content.length, sha256, nowMs, document?.length ?? null, document?.repeats ?? null],
+    let id = placeFor(path);
+    while (this.#db.has('SELECT 1 FROM files WHERE id = ?', id)) id++;
+    const write = this.lastWrite + 1;
+    this.#writes.set(write);
+    this.#db.run(
+      'INSERT INTO files (id, path, write, size, sha256, updated_ms, length, repeats) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+      ...[
+        id,
+        path,
+        write,
+        content.length,
+        sha256,
+        nowMs,
+        document?.length ?? null,
+        document?.repeats ?? null,
+      ],
     );
     this.#db.run('INSERT INTO contents VALUES (?, ?)', id, content);
     if (document)

@@ -133,7 +133,7 @@ export const fileOperations = {
       dryRun: z.boolean().default(false).describe('Answers the same, and changes nothing.'),
     }),
     output: z.object({
-      erased: z.int().describe('How many files this call hid.'),
+      erased: z.int().describe('How many files. Repeats keep the count until one is complete.'),
       readers: z
         .array(z.object({ agent: z.string(), turnId: z.string() }))
         .describe('The turns that read there and are still on record.'),
