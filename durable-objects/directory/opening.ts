@@ -3,7 +3,7 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { type Lease, routeRefusal } from '../../src/transport/lease.ts';
+import { asOf, type Lease, routeRefusal } from '../../src/transport/lease.ts';
 import type { Pair } from './bars.ts';
 import type { Books } from './books.ts';
 import type { Actor } from './parties.ts';
@@ -76,8 +76,8 @@ export function renew(books: Books, id: string, wishedMs: number, audit: AuditCo
   books.journal.record(audit, { details: { expiresAt: timeText(expiresMs) } });
 }
 
-function requireLive({ sessions }: Books, id: string): Lease {
-  const lease = sessions.require(id);
+function requireLive({ sessions, nowMs }: Books, id: string): Lease {
+  const lease = asOf(sessions.require(id), nowMs);
   return lease.ending ? refuse(routeRefusal(lease.ending.way, { sessionId: id })) : lease;
 }
 

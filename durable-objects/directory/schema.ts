@@ -25,6 +25,7 @@ export const DIRECTORY_SCHEMA: Migrations = [
      report_version INTEGER NOT NULL DEFAULT 0
    );
    CREATE INDEX sessions_by_sender ON sessions (sender, recipient);
+   CREATE INDEX sessions_live ON sessions (sender, recipient, opened_by) WHERE status IN ('pending', 'active');
    CREATE INDEX sessions_by_recipient ON sessions (recipient);
    CREATE INDEX sessions_by_collaboration ON sessions (collaboration_id) WHERE collaboration_id IS NOT NULL;
    CREATE INDEX sessions_by_ender ON sessions (ended_by) WHERE ended_by IS NOT NULL;

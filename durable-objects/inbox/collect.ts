@@ -20,7 +20,9 @@ const ENVELOPE_BYTES = 2048;
 export async function collect(sources: Sources, { senders, ...wish }: Wish): Promise<Dispatched[]> {
   const messages: Dispatched[] = [];
   let bytesLeft = LIMITS.receiveBytes - wish.most * ENVELOPE_BYTES;
-  for (let callsLeft = 2 * BATCH.calls; callsLeft > 0;) {
+  // Ack deadlines are already running, so one session that hangs is the most that an answer waits for.
+  const untilMs = Date.now() + DEADLINES_MS.liveCheck;
+  for (let callsLeft = 2 * BATCH.calls; callsLeft > 0 && Date.now() < untilMs;) {
     const wanted = wish.most - messages.length;
     // Any session may answer with a payload of the largest size, so each must have room for one.
     const width = Math.min(wanted, callsLeft, Math.floor(bytesLeft / LIMITS.payloadBytes));
@@ -37,7 +39,8 @@ export async function collect(sources: Sources, { senders, ...wish }: Wish): Pro
     }
     callsLeft -= ids.length;
   }
-  return messages;
+  // A session that has ended since it answered may have told its owner so. Its mail goes no further.
+  return messages.filter((message) => sources.flags.isRegistered(message.sessionId));
 }
 
 async function pull({ flags, objects, commit }: Sources, id: string, share: Pull): Promise<Dispatched[]> {

@@ -3,6 +3,9 @@ import { type Database, IN_LIST } from '../storage/database.ts';
 import { where } from '../storage/pages.ts';
 import { backoffMs } from '../storage/schedule.ts';
 
+/** A registration is overtaken by seconds at most, so only the latest endings need remembering. */
+const TOMBSTONES_KEPT = 10_000;
+
 const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
   where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
 
@@ -17,11 +20,19 @@ export class Flags {
   }
 
   register(id: string, sender: string): void {
+    if (this.#db.has('SELECT 1 FROM ended_sessions WHERE id = ?', id)) return;
     this.#db.run('INSERT OR IGNORE INTO sessions (id, sender) VALUES (?, ?)', id, sender);
   }
 
+  /** Leaves a tombstone, in case the ending has overtaken the registration. */
   forget(id: string): void {
     this.#db.run('DELETE FROM sessions WHERE id = ?', id);
+    const n = this.#db.number('INSERT OR IGNORE INTO ended_sessions (id) VALUES (?) RETURNING n', id);
+    if (n !== null) this.#db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
+  }
+
+  isRegistered(id: string): boolean {
+    return this.#db.has('SELECT 1 FROM sessions WHERE id = ?', id);
   }
 
   registered(): string[] {

@@ -2,7 +2,6 @@ import type { AuditContext } from '../../src/contract/events.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
 import { ok, refusal, type RefusalCode, type Result } from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
-import { mintId } from '../../src/crypto/ids.ts';
 import type { Party } from '../../src/transport/party.ts';
 import type { Env } from '../env.ts';
 import type { Notice } from '../session/aftermath.ts';
@@ -10,12 +9,13 @@ import type { Dispatched } from '../session/dispatch.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
-import { Waiters } from '../storage/waiters.ts';
 import { collect, type Wish } from './collect.ts';
 import { readConnect } from './connect.ts';
 import { Devices, type KeyProof, type Names, type Proof, type Receiver } from './devices.ts';
 import { Flags } from './flags.ts';
 import { readFrame } from './frames.ts';
+import type { Host } from './host.ts';
+import { Polls } from './polls.ts';
 import { Push } from './push.ts';
 import { relayAcks } from './relay-acks.ts';
 import { INBOX_SCHEMA } from './schema.ts';
@@ -36,19 +36,19 @@ export class Inbox extends StoredObject {
   readonly #devices = new Devices(this.db, this.ownId);
   readonly #flags = new Flags(this.db);
   readonly #sockets = new Sockets(this.ctx);
-  readonly #waiters = new Waiters();
   readonly #rate = new RateLimit(this.env);
   readonly #outbox = this.openOutbox<Effect>((effect) => this.#tellSession(effect));
-  readonly #push = new Push({
+  readonly #host: Host = {
     db: this.db,
     flags: this.#flags,
     sockets: this.#sockets,
     commit: (work) => this.commit(work),
-    admit: (proof) => this.#recheck(proof),
+    admit: (proof) => this.read((nowMs) => this.#devices.admit(proof, nowMs)),
     collect: (wish) => this.#collect(wish),
     giveBack: (holder, sessionIds) => this.#giveBack(holder, sessionIds),
-    isPolled: () => this.#waiters.count > 0,
-  });
+  };
+  readonly #push = new Push(this.#host);
+  readonly #polls = new Polls(this.#host);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -81,28 +81,18 @@ export class Inbox extends StoredObject {
     { isNewRequest, ...poll }: Poll,
     audit: AuditContext,
   ): Promise<Result<Dispatched[]>> {
+    const hadDevice = this.db.exists && this.#devices.route !== null;
     const admitted = this.#admit(proof, audit, isNewRequest);
     if (!admitted.ok) return admitted;
-    this.#push.closeSilent();
-    const holder = mintId('poll');
-    const messages = await this.#collect({ ...poll, route: admitted.value.route, holder });
-    // The credential may have died while the sessions were answering.
-    const still = this.#recheck(proof);
-    if (still.ok) return ok(messages);
-    this.commit(() =>
-      this.#giveBack(
-        holder,
-        messages.map((message) => message.sessionId),
-      ),
-    );
-    return still;
+    // The receive that registers a device also finds what was parked for it.
+    if (!hadDevice) await this.#outbox.deliverUnder(ROUTE_KEYS);
+    this.#push.reclaim();
+    return this.#polls.take(proof, { ...poll, route: admitted.value.route });
   }
 
   /** Says whether to look again. It hands nothing out, so a caller that has gone away costs no message an attempt. */
   async waitForMail(proof: Proof, waitMs: number, senders?: string[]): Promise<Result<boolean>> {
-    if (!this.#recheck(proof).ok) return ok(true);
-    const dueInMs = (this.#flags.firstMs(senders) ?? Infinity) - Date.now();
-    return ok(dueInMs <= 0 || (await this.#waiters.wait(Math.min(waitMs, dueInMs))) || dueInMs < waitMs);
+    return ok(await this.#polls.wait(proof, waitMs, senders));
   }
 
   async acknowledge(proof: Proof, acks: Ack[], context: AuditContext): Promise<Result<Acked[]>> {
@@ -136,13 +126,12 @@ export class Inbox extends StoredObject {
   }
 
   sessionEnded(sessionId: string, code: RefusalCode): Result<void> {
-    if (!this.db.exists) return ok(undefined);
-    this.commit(() => {
+    const result = this.establish(null, () => {
       this.#flags.forget(sessionId);
       this.#push.forget(sessionId);
     });
     for (const socket of this.#sockets.open) socket.send({ type: 'revoked', sessionId, code });
-    return ok(undefined);
+    return result;
   }
 
   updateParty(party: Party): Result<void> {
@@ -161,14 +150,13 @@ export class Inbox extends StoredObject {
     const { proof, ackMs, audit } = readConnect(request);
     const admitted = this.#admit(proof, audit);
     if (!admitted.ok) return Response.json(admitted);
-    this.#push.closeSilent();
+    this.#push.reclaim();
     const accepted = this.decide(audit, () => {
       this.#sockets.requireRoom();
       this.journal.record(audit, { keyId: admitted.value.keyId });
       return this.#sockets.accept(proof, ackMs);
     });
     if (!accepted.ok) return Response.json(accepted);
-    this.#push.recoverOrphans();
     this.#offerMail();
     return new Response(null, { status: 101, webSocket: accepted.value });
   }
@@ -180,8 +168,8 @@ export class Inbox extends StoredObject {
     socket.heard();
     if (wasBlocked) this.#offerMail();
     const frame = readFrame(data);
-    if (!frame.ok) return socket.send({ type: 'error', error: frame.error });
-    const { acks, id } = frame.value;
+    if (frame.type === 'error') return socket.send(frame);
+    const { acks, id } = frame;
     const acked = await this.acknowledge(socket.attachment.proof, acks, {
       type: 'message.ack',
       agent: this.ownId,
@@ -213,10 +201,6 @@ export class Inbox extends StoredObject {
     return 'keyId' in proof ? this.establish(audit, admit) : this.decide(audit, admit);
   }
 
-  #recheck(proof: Proof): Result<Receiver> {
-    return this.read((nowMs) => this.#devices.admit(proof, nowMs));
-  }
-
   /** Runs work that may change the route, and if it does, tells every session in the same transaction. */
   #announcing<T>(audit: AuditContext, work: () => T): T {
     const before = this.#devices.route;
@@ -231,7 +215,7 @@ export class Inbox extends StoredObject {
 
   #dropRefused(): void {
     this.#push.closeRefused();
-    this.#waiters.wake();
+    this.#polls.wake();
   }
 
   #takeNotice(sessionId: string, { hasMail, number }: Notice): void {
@@ -241,7 +225,7 @@ export class Inbox extends StoredObject {
   }
 
   #offerMail(): void {
-    this.#waiters.wake();
+    this.#polls.wake();
     if (this.#sockets.open.length > 0) this.ctx.waitUntil(this.#push.run());
   }
 
@@ -259,7 +243,8 @@ export class Inbox extends StoredObject {
 
   async #tellSession(effect: Effect): Promise<void> {
     const session = this.objects.session(effect.sessionId);
-    if (effect.type === 'route') return session.learnRoute(effect.route);
-    this.#takeNotice(effect.sessionId, (await session.release(effect.holder)).notice);
+    const answer =
+      effect.type === 'route' ? session.learnRoute(effect.route) : session.release(effect.holder);
+    this.#takeNotice(effect.sessionId, (await answer).notice);
   }
 }

@@ -1,26 +1,10 @@
 import { SOCKET } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Refusal, Result } from '../../src/contract/refusals.ts';
-import type { Dispatched } from '../session/dispatch.ts';
-import type { Database } from '../storage/database.ts';
+import type { Refusal } from '../../src/contract/refusals.ts';
 import type { Chore } from '../storage/schedule.ts';
-import type { Wish } from './collect.ts';
-import type { Proof, Receiver } from './devices.ts';
-import type { Flags } from './flags.ts';
-import type { Socket, Sockets } from './sockets.ts';
-
-/** What pushing needs from the rest of the inbox. */
-export interface Host {
-  db: Database;
-  flags: Flags;
-  sockets: Sockets;
-  commit: (work: () => void) => void;
-  admit: (proof: Proof) => Result<Receiver>;
-  collect: (wish: Omit<Wish, 'agent'>) => Promise<Dispatched[]>;
-  /** Has these sessions offer again what the holder has not acknowledged. Call it inside a commit. */
-  giveBack: (holder: string, sessionIds: string[]) => void;
-  isPolled: () => boolean;
-}
+import type { Receiver } from './devices.ts';
+import { type Host, sessionsOf } from './host.ts';
+import type { Socket } from './sockets.ts';
 
 /** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
 const FALLBACK_MS = 1000;
@@ -31,6 +15,7 @@ export class Push implements Chore {
   readonly name = 'push';
   readonly #host: Host;
   #running: Promise<void> | undefined;
+  #hasRecovered = false;
 
   constructor(host: Host) {
     this.#host = host;
@@ -52,12 +37,11 @@ export class Push implements Chore {
     for (const socket of this.#host.sockets.open) this.admit(socket);
   }
 
-  /** A silent socket would otherwise take every redelivery from a receiver that works. */
-  closeSilent(): void {
-    for (const socket of this.#host.sockets.open) {
-      if (socket.isSilent(Date.now()))
-        this.close(socket, SOCKET.closed.silent, 'no answer within the ack deadline');
-    }
+  /** Takes mail back from sockets that are gone, or as good as gone, for a receiver that has just shown up. */
+  reclaim(): void {
+    this.#closeSilent();
+    if (!this.#hasRecovered) this.#recoverOrphans();
+    this.#hasRecovered = true;
   }
 
   /** Who is on this socket. If that is no longer anyone, it is closed. */
@@ -73,29 +57,33 @@ export class Push implements Chore {
     socket.close(code, reason);
   }
 
+  forget(sessionId: string): void {
+    this.#host.db.run('DELETE FROM holdings WHERE session_id = ?', sessionId);
+  }
+
+  /** A silent socket would otherwise take every redelivery from a receiver that works. */
+  #closeSilent(): void {
+    for (const socket of this.#host.sockets.open) {
+      if (socket.isSilent(Date.now()))
+        this.close(socket, SOCKET.closed.silent, 'no answer within the ack deadline');
+    }
+  }
+
   /** A restart drops sockets without a close event. This gives back what they held. */
-  recoverOrphans(): void {
+  #recoverOrphans(): void {
     const open = new Set(this.#host.sockets.open.map((socket) => socket.attachment.id));
     for (const id of this.#host.db.column<string>('SELECT DISTINCT socket FROM holdings')) {
       if (!open.has(id)) this.#giveBackHoldings(id);
     }
   }
 
-  forget(sessionId: string): void {
-    this.#host.db.run('DELETE FROM holdings WHERE session_id = ?', sessionId);
-  }
-
   async #rounds(): Promise<void> {
+    const { flags, sockets } = this.#host;
     try {
       // Lets the call that gave notice return first: the push calls that same session.
       await scheduler.wait(0);
-      for (
-        let round = 0;
-        round < ROUNDS_AT_ONCE && this.#host.flags.next(1, Date.now()).length > 0;
-        round++
-      ) {
-        const { sockets, isPolled } = this.#host;
-        if (isPolled() || sockets.open.some((socket) => !socket.isSilent(Date.now()))) this.closeSilent();
+      for (let round = 0; round < ROUNDS_AT_ONCE && flags.next(1, Date.now()).length > 0; round++) {
+        if (sockets.open.some((socket) => !socket.isSilent(Date.now()))) this.#closeSilent();
         const socket = sockets.nextFree(Date.now());
         if (!socket) return;
         await this.#serve(socket);
@@ -113,7 +101,7 @@ export class Push implements Chore {
     // Smaller helpings let replicas share a backlog.
     const most = sockets.open.length > 1 ? LIMITS.receive.default : LIMITS.receive.most;
     const messages = await collect({ route: receiver.route, most, ackMs, holder: id });
-    const sessionIds = [...new Set(messages.map((message) => message.sessionId))];
+    const sessionIds = sessionsOf(messages);
     if (sessionIds.length === 0) return;
     // The socket may have closed, or its credential died, while the sessions were answering.
     if (!socket.isOpen || !this.admit(socket)) return commit(() => giveBack(id, sessionIds));

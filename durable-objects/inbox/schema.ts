@@ -13,6 +13,8 @@ export const INBOX_SCHEMA: Migrations = [
      failures INTEGER NOT NULL DEFAULT 0
    ) WITHOUT ROWID;
    CREATE INDEX sessions_flagged ON sessions (flagged_ms, place) WHERE flagged_ms IS NOT NULL;
+   CREATE TABLE ended_sessions (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
 
-   CREATE TABLE holdings (socket TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (socket, session_id)) WITHOUT ROWID;`,
+   CREATE TABLE holdings (socket TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (socket, session_id)) WITHOUT ROWID;
+   CREATE INDEX holdings_by_session ON holdings (session_id);`,
 ];

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
-import { isReady, type Progress } from '../../src/transport/delivery.ts';
+import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
 import { BATCH } from '../storage/batches.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
 
@@ -103,14 +103,15 @@ export class Deliveries {
     return this.#db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
   }
 
-  /** The rows after a number, in some states or in any, up to a count. */
-  after(seq: number, states: readonly DeliveryState[], most: number): Stored[] {
-    return this.#db.all(
-      `${SELECT} WHERE seq > ? AND state ${IN_LIST} ORDER BY seq LIMIT ?`,
-      seq,
-      JSON.stringify(states),
-      most,
-    );
+  /** The rows in these states that come after a number, or from the start if it is 0. */
+  page(after: number, order: 'asc' | 'desc', states: DeliveryState[], most: number): Stored[] {
+    // The backlog is bounded and the history is not, so a search for the one does not read the other.
+    const among = states.some(isFinal)
+      ? 'WHERE'
+      : 'INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND';
+    const onward = order === 'asc' || after === 0 ? 'seq > ?' : 'seq < ?';
+    const query = `${SELECT} ${among} ${onward} AND state ${IN_LIST} ORDER BY seq ${order} LIMIT ?`;
+    return this.#db.all(query, after, JSON.stringify(states), most);
   }
 
   hasReady(): boolean {
@@ -127,9 +128,11 @@ export class Deliveries {
     );
   }
 
-  unacknowledgedBy(holder: string): Stored[] {
-    const unfinished = `${SELECT} INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL`;
-    return this.#db.all(`${unfinished} AND state = 'dispatched' AND holder = ?`, holder);
+  /** What is in flight wakes within the longest ack deadline, so the backlog behind it is not read. */
+  unacknowledgedBy(holder: string, nowMs: number): Stored[] {
+    const soon = `${SELECT} INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND wake_ms <= ?`;
+    const latestMs = nowMs + LIMITS.ackSeconds.most * 1000;
+    return this.#db.all(`${soon} AND state = 'dispatched' AND holder = ?`, latestMs, holder);
   }
 
   /** A batch of unfinished rows whose time has come. After an ending, every row's has, unless it was set aside. */

@@ -61,7 +61,7 @@ export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
 /** Offers again what a socket had not acknowledged when it closed. */
 export function release(tx: Transaction, holder: string): void {
   if (tx.inFlight === 0 || tx.lease.ending) return;
-  tx.each(tx.deliveries.unacknowledgedBy(holder), (row) => {
+  tx.each(tx.deliveries.unacknowledgedBy(holder, tx.nowMs), (row) => {
     const context = tx.contextOf(row);
     if (tx.step(row, { type: 'release' }))
       tx.record(context, { type: 'message.requeue', details: { state: 'queued' } });

@@ -19,6 +19,8 @@ export type Inspected = Omit<Delivery, 'payload' | 'reply'> & {
   reply: { payload?: string } | null;
 };
 
+export type Listing = PageQuery & { order: 'asc' | 'desc'; state?: DeliveryState };
+
 export interface Sighting {
   delivery: Inspected;
   /** Set if the session has ended, after which nothing about the delivery will change. */
@@ -35,18 +37,14 @@ export function inspectOne(tx: Transaction, reader: Reader, messageId: string): 
   };
 }
 
-export function inspectPage(
-  tx: Transaction,
-  reader: Reader,
-  query: PageQuery & { state?: DeliveryState },
-): Page<Inspected> {
+export function inspectPage(tx: Transaction, reader: Reader, query: Listing): Page<Inspected> {
   requireAccess(tx, reader);
   const { ending } = tx.lease;
   if (!ending) tx.catchUp();
   // Rows that the cascade has not reached yet are listed as it will leave them.
   const shownAs = (state: DeliveryState): DeliveryState => (ending && !isFinal(state) ? 'revoked' : state);
   const states = DeliveryState.options.filter((state) => !query.state || shownAs(state) === query.state);
-  const rows = tx.deliveries.after(rowAfter(query), states, query.limit + 1).map((row) => ({
+  const rows = tx.deliveries.page(rowAfter(query), query.order, states, query.limit + 1).map((row) => ({
     ...row,
     ...(ending && advance(row, { type: 'revoke', reason: codeOf(ending.way) }, ending.atMs)),
   }));

@@ -1,7 +1,7 @@
 import type { AuditContext } from '../../src/contract/events.ts';
 import type { Acked } from '../../src/contract/inbox.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
-import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import type { Page } from '../../src/contract/operation.ts';
 import { failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Route, Tally } from '../../src/contract/sessions.ts';
 import { isFinal } from '../../src/transport/delivery.ts';
@@ -17,7 +17,14 @@ import { acknowledge, type Acknowledgement } from './acknowledge.ts';
 import { aftermath, type Effect, KEYS, type Notice, type State } from './aftermath.ts';
 import { Deliveries } from './deliveries.ts';
 import { dispatch, type Dispatched, type Pull, release } from './dispatch.ts';
-import { type Inspected, inspectOne, inspectPage, type Reader, type Sighting } from './inspect.ts';
+import {
+  type Inspected,
+  inspectOne,
+  inspectPage,
+  type Listing,
+  type Reader,
+  type Sighting,
+} from './inspect.ts';
 import { reply, type Reply } from './reply.ts';
 import { SESSION_SCHEMA } from './schema.ts';
 import { Transaction } from './transaction.ts';
@@ -95,9 +102,12 @@ export class Session extends StoredObject {
     return this.#step(request.audit, (tx) => reply(tx, request)).result;
   }
 
-  /** The recipient's device appeared or moved. Parked mail then goes out by alarm. */
-  learnRoute(route: Route): Result<void> {
-    return this.#step(null, (tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs))).result;
+  /** The recipient's device appeared or moved. */
+  learnRoute(route: Route): Result<ToInbox<never>> {
+    return this.#forInbox((tx) => {
+      tx.lease = withRoute(tx.lease, route, tx.nowMs);
+      return [];
+    });
   }
 
   /** Takes the directory's word, in any order. An ending that comes first leaves a session that was never live. */
@@ -118,7 +128,7 @@ export class Session extends StoredObject {
     return ok({ lease, tally, version });
   }
 
-  list(reader: Reader, query: PageQuery & { state?: DeliveryState }): Result<Page<Inspected>> {
+  list(reader: Reader, query: Listing): Result<Page<Inspected>> {
     return this.#step(null, (tx) => inspectPage(tx, reader, query)).result;
   }
 
@@ -181,13 +191,13 @@ export class Session extends StoredObject {
     return result.ok ? ok({ items: result.value, notice: this.#state.require().notice }) : result;
   }
 
-  async #tellInbox(effect: Effect): Promise<(() => void) | void> {
+  async #tellInbox(effect: Effect): Promise<void> {
     const { id, from, to } = this.#state.require().lease;
     const inbox = this.objects.inbox(to);
     if (effect.type === 'notice') return inbox.notice(id, effect.number);
     if (effect.type === 'ended') return inbox.sessionEnded(id, effect.code);
     const route = await inbox.register(id, from);
-    if (route) this.learnRoute(route);
+    if (route) this.#step(null, (tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs)));
   }
 
   async #tellDirectory(): Promise<void> {

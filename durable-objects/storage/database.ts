@@ -8,6 +8,7 @@ export class Database {
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
   #exists: boolean;
+  #depth = 0;
 
   constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>) {
     this.#storage = storage;
@@ -18,6 +19,10 @@ export class Database {
 
   get exists(): boolean {
     return this.#exists;
+  }
+
+  get inTransaction(): boolean {
+    return this.#depth > 0;
   }
 
   get bytes(): number {
@@ -33,11 +38,14 @@ export class Database {
 
   transaction<T>(work: () => T): T {
     const existed = this.#exists;
+    this.#depth++;
     try {
       return this.#storage.transactionSync(work);
     } catch (thrown) {
       this.#exists = existed;
       throw thrown;
+    } finally {
+      this.#depth--;
     }
   }
 

@@ -13,11 +13,15 @@ interface Row {
   key: string;
   effect: string;
   failures: number;
+  dueMs: number;
 }
 
 /** Keeps a request well inside the platform's 1,000 subrequests. The alarm takes what is left. */
 const BATCHES_AT_ONCE = 4;
 export const MOST_AT_ONCE = BATCHES_AT_ONCE * BATCH.calls;
+
+/** After this long a request starts no further batch, so that it answers before its own caller gives up. */
+const PATIENCE_MS = 5000;
 
 /** Matches a column against the keys of the effects that have not arrived. */
 export const UNDELIVERED = 'IN (SELECT key FROM outbox)';
@@ -33,7 +37,7 @@ export class Outbox<Effect> implements Chore {
   readonly #db: Database;
   readonly #commit: (work: () => void) => void;
   readonly #courier: Courier<Effect>;
-  readonly #underWay = new Map<string, Promise<void>>();
+  readonly #underWay = new Map<string, Promise<boolean>>();
 
   constructor(db: Database, commit: (work: () => void) => void, courier: Courier<Effect>) {
     this.#db = db;
@@ -74,23 +78,27 @@ export class Outbox<Effect> implements Chore {
   }
 
   async #deliverWhere(condition: string, binding: string): Promise<boolean> {
-    const remains = (also: string): boolean =>
-      this.#db.has(`SELECT 1 FROM outbox WHERE ${condition} AND ${also}`, binding);
+    const untilMs = Date.now() + PATIENCE_MS;
+    const untried = `${condition} AND key NOT ${IN_LIST} ORDER BY failures`;
+    const failed: string[] = [];
     for (let batch = 0; batch < BATCHES_AT_ONCE; batch++) {
-      await this.#tryBatch(`${condition} ORDER BY failures`, binding);
-      if (!remains('failures = 0')) break;
+      failed.push(...(await this.#tryBatch(untried, binding, JSON.stringify(failed))));
+      if (!this.#db.has(`SELECT 1 FROM outbox WHERE ${condition}`, binding)) return true;
+      if (Date.now() >= untilMs) break;
     }
-    return !remains('TRUE');
+    return false;
   }
 
-  async #tryBatch(clause: string, binding: string | number): Promise<void> {
-    const query = `SELECT key, effect, failures FROM outbox WHERE ${clause} LIMIT ${BATCH.calls}`;
-    const rows = this.#db.batch<Row>(BATCH.bytes, (row) => row.effect.length, query, binding);
-    await Promise.all(rows.map((row) => this.#tryOnce(row)));
+  /** Returns the keys of those that did not arrive. */
+  async #tryBatch(clause: string, ...bindings: (string | number)[]): Promise<string[]> {
+    const query = `SELECT key, effect, failures, due_ms AS dueMs FROM outbox WHERE ${clause} LIMIT ${BATCH.calls}`;
+    const rows = this.#db.batch<Row>(BATCH.bytes, (row) => row.effect.length, query, ...bindings);
+    const arrived = await Promise.all(rows.map((row) => this.#tryOnce(row)));
+    return rows.filter((_, index) => !arrived[index]).map((row) => row.key);
   }
 
   /** A request and the alarm that want the same effect share one call. */
-  #tryOnce(row: Row): Promise<void> {
+  #tryOnce(row: Row): Promise<boolean> {
     const name = `${row.key} ${row.effect}`;
     let attempt = this.#underWay.get(name);
     if (!attempt) {
@@ -101,17 +109,21 @@ export class Outbox<Effect> implements Chore {
   }
 
   // Both statements match the effect as well as the key: it may have been replaced during the call.
-  async #carry({ key, effect, failures }: Row): Promise<void> {
+  async #carry({ key, effect, failures, dueMs }: Row): Promise<boolean> {
     try {
       const withAnswer = await this.#courier(JSON.parse(effect) as Effect);
       this.#commit(() => {
         this.#db.run('DELETE FROM outbox WHERE key = ? AND effect = ?', key, effect);
         withAnswer?.();
       });
+      return true;
     } catch (fault) {
       logFault(`the effect ${key}`, fault);
+      // A try ahead of its time is free, or an owner who kept asking would push the alarm's own try minutes away.
+      if (Date.now() < dueMs) return false;
       const putOff = 'UPDATE outbox SET failures = failures + 1, due_ms = ? WHERE key = ? AND effect = ?';
       this.#commit(() => this.#db.run(putOff, Date.now() + backoffMs(failures), key, effect));
+      return false;
     }
   }
 }

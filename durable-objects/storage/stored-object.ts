@@ -67,7 +67,8 @@ export abstract class StoredObject extends DurableObject<Env> {
   /** One synchronous transaction. Its audit events and the alarm that it needs commit with it. */
   protected commit<T>(work: (nowMs: number) => T): T {
     const value = this.db.transaction(() => this.journal.around(() => work(Date.now())));
-    this.#schedule.arm();
+    // An enclosing transaction could still roll the alarm back, and the schedule would believe it set.
+    if (!this.db.inTransaction) this.#schedule.arm();
     return value;
   }
 

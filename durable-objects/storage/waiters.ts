@@ -2,10 +2,6 @@
 export class Waiters {
   readonly #topics = new Map<(woken: boolean) => void, string>();
 
-  get count(): number {
-    return this.#topics.size;
-  }
-
   /** True if it was woken, and false if the time ran out. */
   wait(ms: number, topic = ''): Promise<boolean> {
     return new Promise((resolve) => {

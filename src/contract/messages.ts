@@ -122,7 +122,12 @@ export const messageOperations = {
     who: ['owner', 'turn'],
     event: 'message.read',
     summary: "List a session's deliveries",
-    input: PageQuery.extend({ sessionId: Id, state: DeliveryState.optional(), include: Include }),
+    input: PageQuery.extend({
+      sessionId: Id,
+      state: DeliveryState.optional(),
+      order: z.enum(['asc', 'desc']).default('asc').describe('By seq.'),
+      include: Include,
+    }),
     output: pageOf(Delivery),
   }),
   getDelivery: operation({

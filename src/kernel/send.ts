@@ -1,20 +1,16 @@
-import type { Acceptance, Send } from '../../durable-objects/session/accept.ts';
+import type { Send } from '../../durable-objects/session/accept.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
-import { findSession, guessSession, otherParty } from './addresses.ts';
+import { otherParty } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import type { Call, Handler } from './call.ts';
+import { deliver, type Delivered, recall } from './deliver.ts';
 
 type Messages = Checked<'sendBatch'>['messages'];
-
-interface Delivered {
-  sessionId: string;
-  accepted: Acceptance[];
-}
 
 export const send: Handler<'send'> = async (call, { payload, id, ...envelope }) => {
   const [receipt] = await sendAll(call, envelope, [{ payload, id }]);
@@ -71,44 +67,6 @@ async function recipientOf(call: Call<'turn'>, { sessionId, to }: Envelope): Pro
   if (sessionId === undefined) return to ?? refuseField('to', 'is required, unless sessionId is given');
   if (to !== undefined) refuseField('to', 'must not be given with sessionId');
   return otherParty(call, sessionId, 'from');
-}
-
-async function deliver(
-  call: Call<'turn'>,
-  named: string | undefined,
-  to: string,
-  outgoing: Send,
-): Promise<Delivered> {
-  const sendOn = async (sessionId: string, tentative: boolean): Promise<Delivered> => {
-    call.audit.sessionId = sessionId;
-    return { sessionId, accepted: await call.objects.session(sessionId).send(outgoing, tentative) };
-  };
-  if (named !== undefined) return sendOn(named, false);
-  const guess = guessSession(call, to);
-  try {
-    if (guess !== undefined) return await sendOn(guess, true);
-  } catch (thrown) {
-    if (asFailure(thrown).error.kind !== 'route') throw thrown;
-  }
-  return sendOn(await findSession(call, to), false);
-}
-
-/** Looks for the first receipts without sending anything, or opening a session to look in. */
-async function recall(
-  call: Call<'turn'>,
-  named: string | undefined,
-  to: string,
-  outgoing: Send,
-): Promise<Delivered | undefined> {
-  const candidates =
-    named === undefined
-      ? await call.objects.directory.recentSessions({ from: call.caller.agent, to })
-      : [named];
-  for (const sessionId of candidates) {
-    const accepted = await call.objects.session(sessionId).recall(outgoing);
-    if (accepted) return { sessionId, accepted };
-  }
-  return undefined;
 }
 
 const receipts = ({ sessionId, accepted }: Delivered, grantId: string): Receipt[] =>
