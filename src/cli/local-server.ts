@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Miniflare } from 'miniflare';
+import { fileURLToPath } from 'node:url';
 
 export interface LocalOptions {
   /** 0 takes a free one. */
@@ -8,7 +8,7 @@ export interface LocalOptions {
   data?: string;
   /** Secrets and variables. */
   bindings: Record<string, string>;
-  /** The Worker's bundle. */
+  /** The Worker's bundle. The dashboard is the folder beside it. */
   bundle: URL;
 }
 
@@ -19,21 +19,41 @@ export interface LocalServer {
 
 const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
 
-/** Serves the built Worker on loopback, on the runtime that Cloudflare runs. */
+/** What `wrangler.toml` declares. Loading Wrangler to read it would slow every start, so a test compares the two. */
+export const DECLARED = {
+  name: 'leasehold',
+  compatibilityDate: '2026-05-03',
+  compatibilityFlags: ['nodejs_compat', 'enable_request_signal'],
+  durableObjects: Object.fromEntries(
+    CLASSES.map((className) => [className.toUpperCase(), { className, useSQLite: true }]),
+  ),
+};
+
+/** Miniflare imitates static assets with three more Workers in front of ours. The API goes round them. */
+export const WORKER_FIRST = ['/v1/*', '/mcp', '/mcp/*'];
+
+/** Serves the built Worker and the dashboard on loopback, on the runtime that Cloudflare runs. */
 export async function startLocalServer({ port, data, bindings, bundle }: LocalOptions): Promise<LocalServer> {
+  const { Miniflare } = await import('miniflare');
   const miniflare = new Miniflare({
-    name: 'leasehold',
+    ...DECLARED,
     host: '127.0.0.1',
     port,
     cf: false,
     modules: [{ type: 'ESModule', path: 'worker.js', contents: readFileSync(bundle, 'utf8') }],
-    compatibilityDate: '2026-05-03',
-    compatibilityFlags: ['nodejs_compat', 'enable_request_signal'],
-    durableObjects: Object.fromEntries(
-      CLASSES.map((className) => [className.toUpperCase(), { className, useSQLite: true }]),
-    ),
+    routes: WORKER_FIRST.map((path) => `*${path}`),
+    assets: {
+      directory: fileURLToPath(new URL('dashboard', bundle)),
+      routerConfig: { has_user_worker: true },
+    },
     durableObjectsPersist: data,
     bindings: { ...bindings, ALLOW_LOOPBACK_UPSTREAMS: 'true' },
   });
-  return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() };
+  try {
+    return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() };
+  } catch (thrown) {
+    // Disposing releases what did start, and then throws the same error again.
+    await miniflare.dispose().catch(() => undefined);
+    throw thrown;
+  }
 }

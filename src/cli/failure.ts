@@ -1,0 +1,60 @@
+import { LeaseholdError } from '../client/index.ts';
+import type { Refusal } from '../contract/refusals.ts';
+
+export const EXIT = {
+  done: { status: 0, meaning: 'done' },
+  failed: { status: 1, meaning: 'a check did not hold, or something failed on this machine' },
+  usage: { status: 2, meaning: 'the command, a value or a file is wrong' },
+  credential: { status: 3, meaning: 'the key is missing, dead or of the wrong kind' },
+  denied: { status: 4, meaning: 'refused by authority, flow or lineage' },
+  route: { status: 5, meaning: 'refused by the route' },
+  missing: { status: 6, meaning: 'not found' },
+  conflict: { status: 7, meaning: 'in conflict with what is there' },
+  later: { status: 8, meaning: 'unreachable, unavailable or past a limit: try again later' },
+  incomplete: { status: 9, meaning: 'accepted, but not finished in time' },
+} as const;
+export type Exit = keyof typeof EXIT;
+
+/** Ends a command with a message for its user, in the shape of the service's own refusals. */
+export class Failure extends Error {
+  readonly exit: Exit;
+  readonly hint: string | undefined;
+  /** One line for each thing at fault, where there can be several. */
+  readonly problems: string[];
+
+  constructor(exit: Exit, message: string, more: { hint?: string; problems?: string[] } = {}) {
+    super(message);
+    this.exit = exit;
+    this.hint = more.hint;
+    this.problems = more.problems ?? [];
+  }
+}
+
+export function exitOf({ kind, code }: Pick<Refusal, 'kind' | 'code'>): Exit {
+  switch (kind) {
+    case 'credential':
+    case 'route':
+      return kind;
+    case 'authority':
+    case 'flow':
+    case 'lineage':
+      return 'denied';
+    case 'request':
+      if (code === 'not_found') return 'missing';
+      return code === 'conflict' ? 'conflict' : 'usage';
+    case 'limit':
+      return code === 'too_large' ? 'usage' : 'later';
+    case 'unavailable':
+      return 'later';
+  }
+}
+
+export const isRefusal = (thrown: unknown, ...codes: Refusal['code'][]): thrown is LeaseholdError =>
+  thrown instanceof LeaseholdError && codes.includes(thrown.code);
+
+/** The `code` of a Node or library error, such as `ENOENT`. */
+export const codeOf = (thrown: unknown): unknown =>
+  thrown instanceof Error && 'code' in thrown ? thrown.code : undefined;
+
+export const messageOf = (thrown: unknown): string =>
+  thrown instanceof Error ? thrown.message : String(thrown);

@@ -1,0 +1,30 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Failure } from '../failure.ts';
+
+const MARK = 'server.json';
+const ANSWER_WITHIN_MS = 2000;
+
+export const markServed = (data: string, url: string): Promise<void> =>
+  writeFile(join(data, MARK), JSON.stringify({ pid: process.pid, url }));
+
+/** The mark outlives its server, and both pids and ports are reused, so it counts only while both are alive. */
+async function servedAt(data: string): Promise<string | undefined> {
+  try {
+    const { pid, url } = JSON.parse(await readFile(join(data, MARK), 'utf8')) as { pid: number; url: string };
+    process.kill(pid, 0);
+    const health = await fetch(`${url}/health`, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) });
+    return health.ok ? url : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Two servers on one folder would run each object twice, and a revocation in one would not stop the other. */
+export async function refuseIfServed(data: string): Promise<void> {
+  const url = await servedAt(data);
+  if (url === undefined) return;
+  throw new Failure('failed', `The data in ${data} is already being served, at ${url}.`, {
+    hint: 'Use that server, stop it, or give this one a folder of its own with --data.',
+  });
+}
