@@ -1,6 +1,9 @@
 import type { Input, Output } from '../contract/operations.ts';
+import { listen } from './listen/listen.ts';
+import type { Handler, Listener, ListenOptions } from './listen/types.ts';
 import { type OperationMethods, operationMethods } from './operations.ts';
 import type { ClientOptions } from './options.ts';
+import { rawMethods } from './raw.ts';
 import { type Repeaters, repeaters } from './repeat.ts';
 import { request } from './request.ts';
 import { checkUrl } from './wire.ts';
@@ -8,6 +11,8 @@ import { checkUrl } from './wire.ts';
 export interface Client extends OperationMethods, Repeaters {
   /** A client with the same settings and another credential. */
   as: (credential: string) => Client;
+  /** Runs `handler` for each of the agent's messages until stopped. It takes an agent key or a device token. */
+  listen: <Payload = unknown>(handler: Handler<Payload>, options?: ListenOptions) => Listener;
   /** Opens a turn, runs `work` in it, and closes it however `work` ends. It takes an agent key. */
   withTurn: <Value>(
     purpose: string | Input<'openTurn'>,
@@ -23,9 +28,11 @@ export function createClient(options: ClientOptions): Client {
   const methods = operationMethods(options);
   const client: Client = {
     ...methods,
+    ...rawMethods(options),
     ...repeaters(methods),
     request: (input, call) => request(methods, input, call),
     as: (credential) => createClient({ ...options, credential }),
+    listen: (handler, settings) => listen(options, handler as Handler, settings),
     async withTurn(purpose, work) {
       const opened = await client.openTurn(typeof purpose === 'string' ? { purpose } : purpose);
       const turn = { ...client.as(opened.token), ...opened };

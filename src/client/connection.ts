@@ -2,7 +2,7 @@ import { parseJson } from '../contract/json.ts';
 import { type Refusal, refusal, type RefusalCode } from '../contract/refusals.ts';
 import { errorOf, LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
-import { backoffMs, onAbort, pause } from './time.ts';
+import { backoffMs, LONGEST_TIMER_MS, onAbort, pause } from './time.ts';
 import { identityHeaders } from './wire.ts';
 
 const DEFAULTS = { retries: 4, timeoutSeconds: 60 };
@@ -71,7 +71,7 @@ async function attempt<Value>(
   const cutOff = new AbortController();
   const timer = setTimeout(
     () => cutOff.abort(new Error('it took too long')),
-    Math.min(1000 * (timeoutSeconds + waitSeconds), 2 ** 31 - 1),
+    Math.min(1000 * (timeoutSeconds + waitSeconds), LONGEST_TIMER_MS),
   );
   const unwatch = onAbort(signal, () => cutOff.abort());
   try {
@@ -83,7 +83,7 @@ async function attempt<Value>(
       redirect: 'manual',
       signal: cutOff.signal,
     });
-    const isSuccess = response.ok || response.status === 304 || response.status === 101;
+    const isSuccess = response.ok || response.status === 101;
     return isSuccess ? { value: await read(response) } : { error: await readRefusal(response, url) };
   } catch (thrown) {
     return { error: unanswered(url, thrown) };

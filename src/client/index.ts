@@ -1,11 +1,16 @@
 export { type Client, createClient, type TurnClient } from './client.ts';
 export { LeaseholdError } from './errors.ts';
+export { Busy, Failed } from './listen/outcomes.ts';
+export type { Handler, Listener, ListenerStatus, ListenOptions } from './listen/types.ts';
 export type { OperationMethods } from './operations.ts';
-export type { CallOptions, ClientOptions } from './options.ts';
+export type { CallOptions, ClientOptions, WebSocketClass } from './options.ts';
 export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './repeat.ts';
+export * from './verify-audit.ts';
 
 export type { Agent } from '../contract/agents.ts';
+export type { AuditEvent, Stats } from '../contract/audit.ts';
 export type { Capability, Constraints } from '../contract/capabilities.ts';
+export type { Hit, StoredFile } from '../contract/files.ts';
 export type { Grant } from '../contract/grants.ts';
 export type { Ack, Acked, Message } from '../contract/inbox.ts';
 export type { Key } from '../contract/keys.ts';

@@ -54,9 +54,8 @@ async function untilComplete(
   const untilMs = Date.now() + 1000 * waitSeconds;
   for (let looks = 0; ; looks++) {
     const answer = await takeBack(input, options);
-    // A dry run, or an operation with nothing to complete, must not be repeated.
-    if ((answer.complete as boolean | undefined) !== false || ('dryRun' in input && input.dryRun))
-      return answer;
+    // Only an explicit false asks for another call, in case this is an operation that has no `complete`.
+    if ((answer.complete as boolean | undefined) !== false) return answer;
     const leftMs = untilMs - Date.now();
     if (!(leftMs > 0)) {
       const message = `It has begun, and was not complete after ${waitSeconds} s. The service will finish it.`;

@@ -13,13 +13,29 @@ export function onAbort(signal: AbortSignal | undefined, callback: () => void): 
   return () => signal?.removeEventListener('abort', callback);
 }
 
-/** Resolves when the time is up or the signal fires, whichever is first. */
-export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  let wake = (): void => undefined;
-  const woken = new Promise<void>((resolve) => (wake = resolve));
-  const timer = setTimeout(wake, ms);
-  const unwatch = onAbort(signal, wake);
-  await woken;
-  clearTimeout(timer);
-  unwatch();
+/** A timer set for longer than this fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Lets a loop sleep until something has changed. */
+export class Bell {
+  readonly #sleepers = new Set<() => void>();
+
+  ring(): void {
+    for (const wake of this.#sleepers) wake();
+  }
+
+  /** Resolves when the bell rings, the time is up or the signal fires, whichever is first. */
+  async wait(ms: number, signal?: AbortSignal): Promise<void> {
+    let wake = (): void => undefined;
+    const woken = new Promise<void>((resolve) => (wake = resolve));
+    const timer = setTimeout(wake, Math.min(ms, LONGEST_TIMER_MS));
+    const unwatch = onAbort(signal, wake);
+    this.#sleepers.add(wake);
+    await woken;
+    this.#sleepers.delete(wake);
+    clearTimeout(timer);
+    unwatch();
+  }
 }
+
+export const pause = (ms: number, signal?: AbortSignal): Promise<void> => new Bell().wait(ms, signal);

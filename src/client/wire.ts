@@ -44,6 +44,9 @@ export function locate(
 /** The URL of an operation whose fields all travel in its path and query. */
 export function urlWithQuery(client: ClientOptions, operation: Pick<Operation, 'path'>, input: object): URL {
   const { url, fields } = locate(client, operation, input);
+  // The service reads an empty parameter as absent, which would make a conditional write an unconditional one.
+  for (const name of ['ifMatch', 'ifNoneMatch'])
+    if (name in fields && !fields[name]) throw fieldError(name, 'must not be empty');
   // A null is left out, so that a page's `next` can be passed back as it came.
   for (const [name, value] of Object.entries(fields))
     if (value !== null) url.searchParams.set(name, typeof value === 'string' ? value : JSON.stringify(value));
@@ -51,13 +54,18 @@ export function urlWithQuery(client: ClientOptions, operation: Pick<Operation, '
 }
 
 /** Checked here, because the error that `fetch` throws for a bad header quotes the secret. */
-export function identityHeaders({ credential, purpose }: ClientOptions): Record<string, string> {
+export function tokenOf({ credential }: ClientOptions): string {
   const token = (credential as string | undefined)?.trim() ?? '';
   if (!HEADER_TEXT.test(token))
     throw errorOf('invalid_credential', 'The credential is missing, or holds characters that none has.');
+  return token;
+}
+
+export function identityHeaders(client: ClientOptions): Record<string, string> {
+  const { purpose } = client;
   if (purpose && !HEADER_TEXT.test(purpose))
     throw fieldError('purpose', 'must be printable ASCII to travel in a header; a turn takes any purpose');
-  return { authorization: `Bearer ${token}`, ...(purpose && { 'leasehold-purpose': purpose }) };
+  return { authorization: `Bearer ${tokenOf(client)}`, ...(purpose && { 'leasehold-purpose': purpose }) };
 }
 
 /** `JSON.stringify`, less its habit of turning what JSON cannot hold into null or `{}` without a word. */
