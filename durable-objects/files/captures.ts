@@ -23,8 +23,10 @@ export class Captures {
     this.#db = db;
   }
 
-  record({ turnId, agent, expiresMs }: Reader, paths: string[]): void {
+  record({ turnId, agent, expiresMs, captured }: Reader, paths: string[]): void {
     if (paths.length === 0) return;
+    // A record that was lost must not be replaced by one that looks clean.
+    if (captured && !this.#db.has('SELECT 1 FROM turns WHERE id = ?', turnId)) unprovable();
     this.keep([turnId], expiresMs);
     this.#db.run('UPDATE turns SET reader = ? WHERE id = ? AND reader IS NULL', agent, turnId);
     this.#db.run(

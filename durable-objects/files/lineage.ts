@@ -16,4 +16,6 @@ export interface Reader {
   turnId: string;
   agent: string;
   expiresMs: number;
+  /** Whether it has read before, and so must be on record already. */
+  captured: boolean;
 }

@@ -30,8 +30,8 @@ const writerOf = (call: FileCall): Lineage =>
 
 function readerOf(call: FileCall): Reader | null {
   if (!isTurn(call)) return null;
-  const { id, agent, expiresMs } = call.caller;
-  return { turnId: id, agent, expiresMs };
+  const { id, agent, expiresMs, captured } = call.caller;
+  return { turnId: id, agent, expiresMs, captured };
 }
 
 /** Comes before content is released. From then on the turn's own object has each of its effects proved. */
