@@ -6,7 +6,7 @@ import { asOf, type Charter, type Lease, NO_MAIL, sessionView, statusOf } from '
 import type { Report } from '../session/session.ts';
 import type { Database } from '../storage/database.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
-import { type Filter, rowAfter, toPage, where } from '../storage/pages.ts';
+import { type Filter, onward, toPage, where } from '../storage/pages.ts';
 
 interface Row {
   n: number;
@@ -110,7 +110,7 @@ export class Sessions {
   /** A `party` sees only its own. */
   list(query: Checked<'listSessions'>, party: string | undefined, nowMs: number): Page<Session> {
     const [clause, ...bindings] = where(
-      ['n > ?', rowAfter(query)],
+      onward('n', query),
       ['sender = ?', query.from],
       ['recipient = ?', query.to],
       ['status = ?', query.status],
@@ -120,7 +120,7 @@ export class Sessions {
       involving(party),
     );
     const rows = this.#db.all<Row>(
-      `SELECT n, lease, tally FROM sessions WHERE ${clause} ORDER BY n LIMIT ?`,
+      `SELECT n, lease, tally FROM sessions WHERE ${clause} ORDER BY n ${query.order} LIMIT ?`,
       ...bindings,
       query.limit + 1,
     );

@@ -1,8 +1,10 @@
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
+import type { OrderedQuery } from '../../src/contract/sessions.ts';
 import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
 import { BATCH } from '../storage/batches.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
+import { onward, where } from '../storage/pages.ts';
 
 /** A delivery without its payload. */
 export interface Stored extends Progress {
@@ -103,15 +105,18 @@ export class Deliveries {
     return this.#db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
   }
 
-  /** The rows in these states that come after a number, or from the start if it is 0. */
-  page(after: number, order: 'asc' | 'desc', states: DeliveryState[], most: number): Stored[] {
+  /** A page of the rows in these states, and one more if there is one. */
+  page(query: OrderedQuery, states: DeliveryState[]): Stored[] {
     // The backlog is bounded and the history is not, so a search for the one does not read the other.
     const among = states.some(isFinal)
       ? 'WHERE'
       : 'INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND';
-    const onward = order === 'asc' || after === 0 ? 'seq > ?' : 'seq < ?';
-    const query = `${SELECT} ${among} ${onward} AND state ${IN_LIST} ORDER BY seq ${order} LIMIT ?`;
-    return this.#db.all(query, after, JSON.stringify(states), most);
+    const [clause, ...bindings] = where(onward('seq', query), [`state ${IN_LIST}`, JSON.stringify(states)]);
+    return this.#db.all(
+      `${SELECT} ${among} ${clause} ORDER BY seq ${query.order} LIMIT ?`,
+      ...bindings,
+      query.limit + 1,
+    );
   }
 
   hasReady(): boolean {
@@ -142,9 +147,9 @@ export class Deliveries {
     return this.#db.batch(BATCH.bytes, weight, query, nowMs);
   }
 
-  nextDueMs(ended: boolean): number | null {
+  nextDueMs(endedMs: number | undefined): number | null {
     const unfinished = 'FROM deliveries INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL';
-    if (ended && this.#db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return 0;
+    if (endedMs !== undefined && this.#db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return endedMs;
     return this.#db.number(`SELECT min(wake_ms) ${unfinished}`);
   }
 

@@ -2,11 +2,12 @@ import type { AuditContext } from '../../src/contract/events.ts';
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { type Delivery, DeliveryState } from '../../src/contract/messages.ts';
-import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import type { Page } from '../../src/contract/operation.ts';
 import { type Refusal, refuse } from '../../src/contract/refusals.ts';
+import type { OrderedQuery } from '../../src/contract/sessions.ts';
 import { advance, isFinal } from '../../src/transport/delivery.ts';
 import { codeOf, routeRefusal } from '../../src/transport/lease.ts';
-import { rowAfter, toPage } from '../storage/pages.ts';
+import { toPage } from '../storage/pages.ts';
 import type { Stored } from './deliveries.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -19,7 +20,7 @@ export type Inspected = Omit<Delivery, 'payload' | 'reply'> & {
   reply: { payload?: string } | null;
 };
 
-export type Listing = PageQuery & { order: 'asc' | 'desc'; state?: DeliveryState };
+export type Listing = OrderedQuery & { state?: DeliveryState };
 
 export interface Sighting {
   delivery: Inspected;
@@ -44,7 +45,7 @@ export function inspectPage(tx: Transaction, reader: Reader, query: Listing): Pa
   // Rows that the cascade has not reached yet are listed as it will leave them.
   const shownAs = (state: DeliveryState): DeliveryState => (ending && !isFinal(state) ? 'revoked' : state);
   const states = DeliveryState.options.filter((state) => !query.state || shownAs(state) === query.state);
-  const rows = tx.deliveries.page(rowAfter(query), query.order, states, query.limit + 1).map((row) => ({
+  const rows = tx.deliveries.page(query, states).map((row) => ({
     ...row,
     ...(ending && advance(row, { type: 'revoke', reason: codeOf(ending.way) }, ending.atMs)),
   }));

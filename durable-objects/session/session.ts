@@ -152,7 +152,7 @@ export class Session extends StoredObject {
         name: 'deadlines',
         dueMs: () => {
           const { ending, expiresMs } = this.#state.require().lease;
-          return earliest(this.#deliveries.nextDueMs(ending !== null), ending ? null : expiresMs);
+          return earliest(this.#deliveries.nextDueMs(ending?.atMs), ending ? null : expiresMs);
         },
         run: () => void this.#step(null, (tx) => tx.catchUp()),
       },

@@ -20,6 +20,14 @@ export function toPage<Row, Item>(
 
 export type Filter = [condition: string, ...bindings: (SqlStorageValue | undefined)[]];
 
+/** Matches the rows that come after a page's cursor, in the order asked. */
+export function onward(column: string, { after, order }: { after?: string; order: 'asc' | 'desc' }): Filter {
+  return [
+    `${column} ${order === 'asc' ? '>' : '<'} ?`,
+    after === undefined ? undefined : rowAfter({ after }),
+  ];
+}
+
 /** A WHERE clause and its bindings, from the filters whose values were given. */
 export function where(...filters: Filter[]): [clause: string, ...bindings: SqlStorageValue[]] {
   const given = filters.filter((filter) => !filter.includes(undefined));

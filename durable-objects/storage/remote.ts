@@ -1,4 +1,4 @@
-import { Refused, refuse, type Result, unwrap } from '../../src/contract/refusals.ts';
+import { REFUSALS, Refused, refuse, type Result, unwrap } from '../../src/contract/refusals.ts';
 import { logFault } from './faults.ts';
 
 /** An object's methods as its callers see them: each gives its value, or throws `Refused`. */
@@ -18,7 +18,9 @@ type Stub = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
 function isResult(answer: unknown): answer is Result<unknown> {
   const { ok, error } = (answer ?? {}) as { ok?: unknown; error?: { code?: unknown } };
-  return ok === true || (ok === false && typeof error?.code === 'string');
+  return (
+    ok === true || (ok === false && typeof error?.code === 'string' && Object.hasOwn(REFUSALS, error.code))
+  );
 }
 
 /** Fails with `unavailable` if the call throws or is late. The object may have committed all the same. */

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { AgentId, Id, line, Purpose, seconds, Time } from './fields.ts';
 import { Payload } from './json.ts';
 import { LIMITS } from './limits.ts';
-import { operation, pageOf, PageQuery } from './operation.ts';
+import { operation, pageOf } from './operation.ts';
+import { OrderedQuery } from './sessions.ts';
 
 export const DeliveryState = z.enum([
   'queued',
@@ -122,12 +123,7 @@ export const messageOperations = {
     who: ['owner', 'turn'],
     event: 'message.read',
     summary: "List a session's deliveries",
-    input: PageQuery.extend({
-      sessionId: Id,
-      state: DeliveryState.optional(),
-      order: z.enum(['asc', 'desc']).default('asc').describe('By seq.'),
-      include: Include,
-    }),
+    input: OrderedQuery.extend({ sessionId: Id, state: DeliveryState.optional(), include: Include }),
     output: pageOf(Delivery),
   }),
   getDelivery: operation({

@@ -56,6 +56,11 @@ export const Bar = z
   .meta({ id: 'Bar' });
 export type Bar = z.output<typeof Bar>;
 
+export const OrderedQuery = PageQuery.extend({
+  order: z.enum(['asc', 'desc']).default('asc').describe('Oldest first, or newest first.'),
+});
+export type OrderedQuery = z.output<typeof OrderedQuery>;
+
 const WithReason = ById.extend({ reason: Note.optional() });
 const SessionEnded = Tally.extend({ session: Session, complete: Complete });
 const SessionChanged = Session.extend({ complete: Complete });
@@ -82,7 +87,7 @@ export const sessionOperations = {
     who: ['owner', 'turn'],
     event: 'session.list',
     summary: 'List sessions: for a turn, those of its agent',
-    input: PageQuery.extend({
+    input: OrderedQuery.extend({
       from: AgentId.optional(),
       to: AgentId.optional(),
       agent: AgentId.optional().describe('Either party.'),
