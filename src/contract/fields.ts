@@ -47,7 +47,9 @@ export const spawnLine = (agent: string): string[] =>
 
 export const Time = z.iso
   .datetime({ offset: true, error: 'must be an RFC 3339 time, such as 2030-01-31T09:00:00Z' })
-  .overwrite((text) => (Number.isNaN(Date.parse(text)) ? text : timeText(Date.parse(text))));
+  .overwrite((text) => (Number.isNaN(Date.parse(text)) ? text : timeText(Date.parse(text))))
+  // An offset can carry a time out of the years that RFC 3339 can write.
+  .refine((text) => !/^[+-]\d{6}-/.test(text), 'must fall in the years 0000 to 9999, in UTC');
 
 export const timeText = (ms: number): string => new Date(ms).toISOString();
 export const timeOrNull = (ms: number | null): string | null => (ms === null ? null : timeText(ms));

@@ -72,10 +72,26 @@ export const LIMITS = {
   fileBytes: MiB,
   queryChars: 1000,
   searchRoots: 100,
+  /** A list or search that names no roots covers at most this many. */
+  reachedRoots: 1000,
+  forgetReadersListed: 1000,
+  /** Files and their index. Well under an object's 10 GB, so that there is always room to forget. */
+  workspaceFileBytes: 8000 * MiB,
   searchHits: { default: 10, most: 100 },
 
   // Tools
   upstreamsPerWorkspace: 100,
+  upstreamNameChars: 32,
+  upstreamUrlChars: 2 * KiB,
+  upstreamHeaders: { most: 16, chars: 4 * KiB },
+  upstreamTools: 1000,
+  costPerExchange: 1_000_000_000,
+  /** A task's id or a round's state, as the upstream issues it. */
+  upstreamHandleChars: { task: KiB, round: 256 * KiB },
+  exchangesPerTask: 20_000,
+  /** The longest that a task stays open, and how long it is kept once closed. */
+  taskSeconds: { open: 30 * DAY, kept: 7 * DAY },
+  inputRoundSeconds: DAY,
   upstreamResultBytes: 4 * MiB,
   upstreamSeconds: { list: 5, call: 60 },
   openTasksPerAgent: 1024,

@@ -25,7 +25,8 @@ function requestOf(operation: Operation): RouteConfig['request'] {
   const fields = Object.entries(operation.input.shape) as [string, z.ZodType][];
   const params = z.object(Object.fromEntries(fields.filter(([name]) => inPath.includes(name))));
   const rest = z.strictObject(Object.fromEntries(fields.filter(([name]) => !inPath.includes(name))));
-  if (operation.media?.request) return { params, body: { content: asBytes(operation.media.request) } };
+  const type = operation.media?.request;
+  if (type) return { params, query: rest.omit({ content: true }), body: { content: asBytes(type) } };
   return hasBody(operation) ? { params, body: { content: asJson(rest) } } : { params, query: rest };
 }
 

@@ -26,7 +26,9 @@ async function* exportText({ env, objects }: Call, { start, through }: Extent): 
   let [reached, index] = [start, 0];
   do {
     const { lines, end } =
-      reached.seq < through ? await objects.ledger.excerpt(reached.seq, through) : { lines: '', end: reached };
+      reached.seq < through
+        ? await objects.ledger.excerpt(reached.seq, through)
+        : { lines: '', end: reached };
     yield (await checkpoint(reached, index++, end.seq)) + lines;
     reached = end;
   } while (reached.seq < through);
