@@ -4,6 +4,7 @@ import { routeMcp } from './mcp/route.ts';
 routeMcp(app);
 
 export default app;
+export { Leasehold } from './binding/entrypoint.ts';
 
 export { Agent } from '../durable-objects/agent/agent.ts';
 export { Authority } from '../durable-objects/authority/authority.ts';

@@ -10,7 +10,8 @@ import { eventsOf, exportOf, feed, jwks, ledgerOf, many, quietWorkspace } from '
 const linesOf = async (w: Workspace, query = '') => (await exportOf(w, query)).trimEnd().split('\n');
 const verify = async (lines: string[], options?: VerifyAuditOptions) =>
   verifyAudit(lines.map((line) => `${line}\n`).join(''), await jwks(), options);
-const claimsOf = (line: string) => JSON.parse(Buffer.from(JSON.parse(line).checkpoint.split('.')[1], 'base64url').toString());
+const claimsOf = (line: string) =>
+  JSON.parse(Buffer.from(JSON.parse(line).checkpoint.split('.')[1], 'base64url').toString());
 
 /** Changes an event and makes every hash after it agree, as someone without the signing key could. */
 function rechain(lines: string[], from: number) {
@@ -32,7 +33,10 @@ describe('an export', () => {
   beforeAll(async () => {
     w = await quietWorkspace();
     const details = { z: 1e21, a: { é: [1.5, null], 10: 'line\nbreak\u2028', 9: '😀' }, half: '\ud800' };
-    await feed(w, many(8, (n) => ({ agent: 'planner', resource: `files/日本/${n}`, details })));
+    await feed(
+      w,
+      many(8, (n) => ({ agent: 'planner', resource: `files/日本/${n}`, details })),
+    );
     lines = await linesOf(w);
   });
 
@@ -56,7 +60,9 @@ describe('an export', () => {
 
   it('fails at whichever line is edited', async () => {
     for (const index of everyLine()) {
-      const edited = lines[index]!.replace(/"allowed"|\.ey/, (found) => (found === '.ey' ? '.ez' : '"refused"'));
+      const edited = lines[index]!.replace(/"allowed"|\.ey/, (found) =>
+        found === '.ey' ? '.ez' : '"refused"',
+      );
       expect(await verify(lines.with(index, edited))).toMatchObject({ ok: false, line: index + 1 });
     }
   });
@@ -66,7 +72,11 @@ describe('an export', () => {
       const [line, next] = [lines[index]!, lines[index + 1]];
       expect(await verify(lines.toSpliced(index, 1))).toMatchObject({ ok: false, line: index + 1 });
       expect(await verify(lines.toSpliced(index, 0, line))).toMatchObject({ ok: false });
-      if (next) expect(await verify(lines.toSpliced(index, 2, next, line))).toMatchObject({ ok: false, line: index + 1 });
+      if (next)
+        expect(await verify(lines.toSpliced(index, 2, next, line))).toMatchObject({
+          ok: false,
+          line: index + 1,
+        });
     }
   });
 
@@ -109,7 +119,10 @@ describe('an export', () => {
   });
 
   it('still verifies during a rotation of the signing secret', async () => {
-    const rotated = { SIGNING_SECRET: 'another-secret-of-the-tests-0123456789', SIGNING_SECRET_PREVIOUS: env.SIGNING_SECRET };
+    const rotated = {
+      SIGNING_SECRET: 'another-secret-of-the-tests-0123456789',
+      SIGNING_SECRET_PREVIOUS: env.SIGNING_SECRET,
+    };
     expect(await verifyAudit(lines.join('\n'), await publicKeys(rotated))).toMatchObject({ ok: true });
   });
 });
@@ -119,14 +132,20 @@ describe('a log that was changed in storage', () => {
     const w = await quietWorkspace();
     await feed(w, [{ agent: 'planner' }, { agent: 'reviewer' }]);
     await sql(ledgerOf(w), `UPDATE blocks SET lines = replace(lines, '"planner"', 'torn')`);
-    await feed(w, many(400, () => ({})));
+    await feed(
+      w,
+      many(400, () => ({})),
+    );
     expect(await eventsOf(w)).toHaveLength(402);
     expect(await verify(await linesOf(w))).toMatchObject({ ok: false, line: 3 });
   });
 
   it('is found out by a checkpoint kept from before, even if every hash was made to agree', async () => {
     const w = await quietWorkspace();
-    await feed(w, many(3, () => ({ agent: 'planner' })));
+    await feed(
+      w,
+      many(3, () => ({ agent: 'planner' })),
+    );
     const lines = await linesOf(w);
     const earlier = JSON.parse(lines.at(-1)!).checkpoint;
     await feed(w, [{}]);
@@ -135,7 +154,12 @@ describe('a log that was changed in storage', () => {
     expect(await verify(await linesOf(w, '?after=5'), { earlier })).toMatchObject({ ok: false, line: 1 });
 
     const forged = rechain(await linesOf(w), 2).slice(1, -1);
-    await sql(ledgerOf(w), 'UPDATE blocks SET lines = ?, hash = ?', `${forged.join('\n')}\n`, JSON.parse(forged.at(-1)!).hash);
+    await sql(
+      ledgerOf(w),
+      'UPDATE blocks SET lines = ?, hash = ?',
+      `${forged.join('\n')}\n`,
+      JSON.parse(forged.at(-1)!).hash,
+    );
     expect(await verify(await linesOf(w), { earlier })).toMatchObject({ ok: false, line: 5 });
   });
 });
@@ -145,19 +169,28 @@ describe('a long export', () => {
 
   beforeAll(async () => {
     w = await quietWorkspace();
-    for (let shipment = 0; shipment < 5; shipment++) await feed(w, many(50, () => ({ details: { note: 'x'.repeat(20_000) } })));
+    for (let shipment = 0; shipment < 5; shipment++)
+      await feed(
+        w,
+        many(50, () => ({ details: { note: 'x'.repeat(20_000) } })),
+      );
   });
 
   it('has checkpoints on the way, and cannot be cut at one', async () => {
     const lines = await linesOf(w);
-    const inner = lines.flatMap((line, index) => (line.startsWith('{"checkpoint') ? [index] : [])).slice(1, -1);
+    const inner = lines
+      .flatMap((line, index) => (line.startsWith('{"checkpoint') ? [index] : []))
+      .slice(1, -1);
     expect(inner.length).toBeGreaterThan(1);
     expect(await verify(lines)).toMatchObject({ ok: true, events: 251 });
     for (const index of inner) {
       expect(await verify(lines.slice(0, index + 1))).toMatchObject({ ok: false, line: index + 2 });
       expect(await verify(lines.slice(index))).toMatchObject({ ok: false, line: 1 });
       expect(await verify(lines.toSpliced(index, 1))).toMatchObject({ ok: false, line: index + 1 });
-      expect(await verify(lines.toSpliced(index, 0, lines[index]!))).toMatchObject({ ok: false, line: index + 2 });
+      expect(await verify(lines.toSpliced(index, 0, lines[index]!))).toMatchObject({
+        ok: false,
+        line: index + 2,
+      });
     }
   });
 

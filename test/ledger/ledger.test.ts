@@ -1,6 +1,6 @@
 import { runInDurableObject } from 'cloudflare:test';
 import fc from 'fast-check';
-import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
 import { Blocks } from '../../durable-objects/ledger/blocks.ts';
 import { Ledger } from '../../durable-objects/ledger/ledger.ts';
 import { LEDGER_BYTES } from '../../durable-objects/ledger/pruning.ts';
@@ -14,6 +14,9 @@ import { http, refused, workspace, type Workspace } from '../support/world.ts';
 import { DAY, eventsOf, exportOf, feed, jwks, ledgerOf, many, quietWorkspace } from './log.ts';
 
 const MINUTE = 60_000;
+
+// A fault or a clock must be gone before the next `beforeAll`.
+afterEach(() => void vi.restoreAllMocks());
 
 describe('an empty log', () => {
   it('answers empty lists, zeros and an export that verifies, and makes no storage', async () => {
@@ -45,8 +48,10 @@ describe('a log of many blocks', () => {
       sessionId: `ses_${n % 7}`,
       messageId: n % 400 === 0 ? odd[n / 400] : `msg_${n}`,
       ...(n % 10 === 1 && ({ outcome: 'refused', kind: 'route', code: 'route_moved' } as const)),
-      ...(n % 10 === 2 && ({ outcome: 'ended', code: 'route_moved', details: { subject: 'ab', agent: 'a' } } as const)),
-      ...(n === 3 && ({ outcome: 'refused', kind: 'authority', code: 'no_matching_grant', count: 50 } as const)),
+      ...(n % 10 === 2 &&
+        ({ outcome: 'ended', code: 'route_moved', details: { subject: 'ab', agent: 'a' } } as const)),
+      ...(n === 3 &&
+        ({ outcome: 'refused', kind: 'authority', code: 'no_matching_grant', count: 50 } as const)),
       ...(n === 4 && ({ outcome: 'refused', kind: 'unavailable', code: 'authority_unresolved' } as const)),
     }));
     for (let from = 0; from < events.length; from += 333) await feed(w, events.slice(from, from + 333));
@@ -146,9 +151,12 @@ describe('a log of many blocks', () => {
     expect(verdict).toMatchObject({ ok: true, after, through, events: through - after });
   });
 
-  it.each(['after=2002', 'through=2002', 'after=9&through=8', 'after=-1', 'from=1'])('refuses an export of %s', async (query) => {
-    expect((await http(`/v1/audit/export?${query}`, { token: w.token })).status).toBe(400);
-  });
+  it.each(['after=2002', 'through=2002', 'after=9&through=8', 'after=-1', 'from=1'])(
+    'refuses an export of %s',
+    async (query) => {
+      expect((await http(`/v1/audit/export?${query}`, { token: w.token })).status).toBe(400);
+    },
+  );
 });
 
 describe('cost', () => {
@@ -157,12 +165,18 @@ describe('cost', () => {
     return runInDurableObject(ledgerOf(w), (ledger, { storage }) => {
       const exec = vi.spyOn(storage.sql, 'exec');
       for (let cursor = 1; cursor <= shipments; cursor++) {
-        const events = many(messagesEach, () => ({ messageId: crypto.randomUUID(), traceId: crypto.randomUUID() })).flatMap(
-          (ids) => ['send', 'dispatch', 'ack'].map((type) => ({ ...ids, type, outcome: 'allowed', atMs: Date.now() })),
+        const events = many(messagesEach, () => ({
+          messageId: crypto.randomUUID(),
+          traceId: crypto.randomUUID(),
+        })).flatMap((ids) =>
+          ['send', 'dispatch', 'ack'].map((type) => ({ ...ids, type, outcome: 'allowed', atMs: Date.now() })),
         );
         (ledger as Ledger).append('session/s', [{ cursor, events: JSON.stringify(events) }]);
       }
-      return exec.mock.results.reduce((rows, { value }) => rows + value.rowsWritten, 0) / (shipments * messagesEach);
+      return (
+        exec.mock.results.reduce((rows, { value }) => rows + value.rowsWritten, 0) /
+        (shipments * messagesEach)
+      );
     });
   }
 
@@ -178,10 +192,16 @@ describe('cost', () => {
 describe('pruning', () => {
   it('sleeps until the oldest events are due, drops them, and leaves the rest verifiable', async () => {
     const w = await quietWorkspace();
-    await feed(w, many(700, () => ({ agent: 'old' })));
+    await feed(
+      w,
+      many(700, () => ({ agent: 'old' })),
+    );
     expect(await alarmOf(ledgerOf(w))).toBeGreaterThan(Date.now() + 89 * DAY);
     skip(60 * DAY);
-    await feed(w, many(400, () => ({ agent: 'new' })));
+    await feed(
+      w,
+      many(400, () => ({ agent: 'new' })),
+    );
     const before = await verifyAudit(await exportOf(w), await jwks());
     skip(29 * DAY);
     await ring(ledgerOf(w));
@@ -193,25 +213,41 @@ describe('pruning', () => {
     expect(await eventsOf(w, { agent: 'new' })).toHaveLength(400);
     expect(await w.getStats()).toMatchObject({ total: 400 });
     const earlier = before.ok ? before.checkpoint : '';
-    expect(await verifyAudit(await exportOf(w), await jwks(), { earlier })).toMatchObject({ ok: true, after: 701, through: 1101 });
-    expect(JSON.parse(await exportOf(w, '?after=3'))).toMatchObject({ error: { details: { prunedThrough: 701 } } });
+    expect(await verifyAudit(await exportOf(w), await jwks(), { earlier })).toMatchObject({
+      ok: true,
+      after: 701,
+      through: 1101,
+    });
+    expect(JSON.parse(await exportOf(w, '?after=3'))).toMatchObject({
+      error: { details: { prunedThrough: 701 } },
+    });
   });
 
   it('has no alarm and no rows once all is pruned, and then chains on from where it was', async () => {
     const w = await quietWorkspace();
-    await feed(w, many(700, () => ({})));
+    await feed(
+      w,
+      many(700, () => ({})),
+    );
     skip(91 * DAY);
     await ring(ledgerOf(w));
     expect(await alarmOf(ledgerOf(w))).toBeNull();
     for (const table of ['blocks', 'block_terms', 'periods', 'sources'])
       expect(await sql(ledgerOf(w), `SELECT 1 FROM ${table}`)).toEqual([]);
     await feed(w, [{}]);
-    expect(await verifyAudit(await exportOf(w), await jwks())).toMatchObject({ ok: true, after: 701, events: 1 });
+    expect(await verifyAudit(await exportOf(w), await jwks())).toMatchObject({
+      ok: true,
+      after: 701,
+      events: 1,
+    });
   });
 
   it('keeps events for AUDIT_DAYS', async () => {
     const w = await quietWorkspace();
-    await runInDurableObject(ledgerOf(w), (ledger: any) => void (ledger.env = { ...ledger.env, AUDIT_DAYS: '2' }));
+    await runInDurableObject(
+      ledgerOf(w),
+      (ledger: any) => void (ledger.env = { ...ledger.env, AUDIT_DAYS: '2' }),
+    );
     await feed(w, [{}]);
     skip(2 * DAY + 1000);
     await ring(ledgerOf(w));
@@ -220,14 +256,20 @@ describe('pruning', () => {
 
   it('drops young events, and no more than it must, when the log nears the size of an object', async () => {
     const w = await quietWorkspace();
-    await feed(w, many(2000, () => ({})));
+    await feed(
+      w,
+      many(2000, () => ({})),
+    );
     const real = Object.getOwnPropertyDescriptor(Database.prototype, 'bytes')!.get!;
     vi.spyOn(Database.prototype, 'bytes', 'get').mockImplementation(function (this: Database) {
       return real.call(this) + LEDGER_BYTES - 500_000;
     });
     await feed(w, [{}]);
     await ring(ledgerOf(w));
-    await vi.waitFor(async () => expect((await w.listAudit({ limit: 1 })).items[0]?.seq).toBeGreaterThan(1), 60_000);
+    await vi.waitFor(
+      async () => expect((await w.listAudit({ limit: 1 })).items[0]?.seq).toBeGreaterThan(1),
+      60_000,
+    );
     const verdict = await verifyAudit(await exportOf(w), await jwks());
     expect(verdict).toMatchObject({ ok: true, through: 2002 });
     expect(verdict.ok && verdict.events).toBeGreaterThan(500);

@@ -9,7 +9,8 @@ import { env, http, workspace, type Workspace } from '../support/world.ts';
 
 export const DAY = 86_400_000;
 
-export const ledgerOf = (w: Workspace) => stubOf(env.LEDGER, w.id) as DurableObjectStub & Pick<Ledger, 'append'>;
+export const ledgerOf = (w: Workspace) =>
+  stubOf(env.LEDGER, w.id) as DurableObjectStub & Pick<Ledger, 'append'>;
 
 let cursor = 0;
 
@@ -20,7 +21,8 @@ export async function feed(w: Workspace, events: Partial<JournalEvent>[]) {
   expect(await Promise.resolve(ledgerOf(w).append('test/', [entry]))).toMatchObject({ ok: true });
 }
 
-export const many = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
+export const many = <T>(length: number, make: (index: number) => T) =>
+  Array.from({ length }, (_, index) => make(index));
 
 export async function eventsOf(w: Workspace, query: Input<'listAudit'> = {}) {
   const events: AuditEvent[] = [];
