@@ -1,0 +1,29 @@
+// Judges a history by the documented rules. Nothing in this folder imports the product, or the rest of the simulation.
+import { auditInvariants } from './audit.mjs';
+import { credentialInvariants } from './credentials.mjs';
+import { Facts } from './facts.mjs';
+import { grantInvariants } from './grants.mjs';
+import { lineageInvariants } from './lineage.mjs';
+import { outcomeInvariants } from './outcomes.mjs';
+import { routeInvariants } from './routes.mjs';
+
+/** Each is named by the sentence that it holds to be true, and yields every case against it. */
+export const INVARIANTS = {
+  ...routeInvariants,
+  ...credentialInvariants,
+  ...grantInvariants,
+  ...lineageInvariants,
+  ...outcomeInvariants,
+  ...auditInvariants,
+};
+
+export const RUN_ENDS = 'every request is answered, and the run comes to its end';
+
+/** The violations in a history, each as `{invariant, evidence}`. */
+export function check(history, invariants = Object.keys(INVARIANTS)) {
+  if (history.broken) return [{ invariant: RUN_ENDS, evidence: history.broken }];
+  const facts = new Facts(history);
+  return invariants.flatMap((invariant) =>
+    Array.from(INVARIANTS[invariant](facts), (evidence) => ({ invariant, evidence })),
+  );
+}

@@ -1,0 +1,122 @@
+// A history, indexed. Times are virtual milliseconds, and no two steps of a run share one.
+
+export const ms = Date.parse;
+export const isUnder = (path, top) => path === top || path.startsWith(`${top}/`);
+export const isInFamily = (agent, founder) => agent === founder || Boolean(agent?.startsWith(`${founder}.`));
+export const keyOf = ({ sessionId, messageId }) => `${sessionId} ${messageId}`;
+export const describe = ({ op, by, n }) => `call ${n} (${op} by ${by.agent ?? by.kind})`;
+
+export const SENDS = ['send', 'sendBatch', 'request'];
+
+export const succeeded = ({ status, body }) => status < 300 && !body.error;
+/** It succeeded, or nobody can tell. */
+export const mayHaveActed = ({ body }) => !body.error || body.error.kind === 'unavailable';
+/** A call that timed out can take effect after its answer, until this. */
+export const settledMs = ({ endMs, landedMs = 0 }) => Math.max(endMs, landedMs);
+
+export function groupBy(items, keyFor) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyFor(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return (key) => groups.get(key) ?? [];
+}
+
+const byId = (items) => new Map(items.map((item) => [item.id, item]));
+
+/** Frames in the form of calls: a message is a `push`, and an ack that got no answer has an unknown outcome. */
+function callsIn(frames) {
+  const answersTo = groupBy(
+    frames.filter(({ frame }) => frame.type !== 'ack'),
+    ({ frame }) => frame.id,
+  );
+  return frames.flatMap(({ by, frame, sentMs }, index) => {
+    const call = { n: `frame ${index}`, by, input: frame, startMs: sentMs, endMs: sentMs, status: 200 };
+    if (frame.type === 'message') return { ...call, op: 'push', body: { items: [frame.message] } };
+    if (frame.type !== 'ack') return [];
+    const [answer = { sentMs, frame: { error: { kind: 'unavailable' } } }] = answersTo(frame.id);
+    return { ...call, op: 'ack', endMs: answer.sentMs, body: answer.frame, faulted: true };
+  });
+}
+
+export class Facts {
+  #callsOf;
+  #eventsOf;
+
+  constructor(history) {
+    const { agents, grants, sessions, deliveries, audit } = history.final;
+    this.history = history;
+    this.calls = [...history.calls.map((call, n) => ({ ...call, n })), ...callsIn(history.frames)];
+    this.#callsOf = groupBy(this.calls, ({ op }) => op);
+    this.#eventsOf = groupBy(audit, ({ type, outcome }) => outcome !== 'refused' && type);
+
+    this.audit = audit;
+    this.agents = byId(agents);
+    this.sessions = byId(sessions);
+    this.deliveries = deliveries;
+    this.deliveryOf = new Map(deliveries.map((delivery) => [keyOf(delivery), delivery]));
+    this.deliveriesIn = groupBy(deliveries, ({ sessionId }) => sessionId);
+    /** For each turn, the call that opened it. */
+    this.openings = new Map(this.done('openTurn').map((call) => [call.body.id, call]));
+    /** As they were issued. One whose answer was lost has never been changed, so the last list has it. */
+    this.grants = byId([
+      ...grants,
+      ...this.done('createGrant').map(({ body }) => body),
+      ...this.done('createAgent').flatMap(({ body }) => body.grants),
+    ]);
+    /** The messages that a caller was told had been accepted by that very call. */
+    this.receipts = this.itemsOf(...SENDS).filter(({ item }) => !item.duplicate);
+    this.handOvers = this.itemsOf('receive', 'push');
+    this.suspensions = this.completed('suspendAgent').map((call) => ({
+      agent: call.input.id,
+      fromMs: call.endMs,
+      untilMs: this.firstChance(call, 'resumeAgent', ({ input }) => input.id === call.input.id),
+    }));
+  }
+
+  all(...ops) {
+    return ops.flatMap(this.#callsOf);
+  }
+
+  done(...ops) {
+    return this.all(...ops).filter(succeeded);
+  }
+
+  completed(...ops) {
+    return this.done(...ops).filter(({ body }) => body.complete);
+  }
+
+  itemsOf(...ops) {
+    return this.done(...ops).flatMap((call) =>
+      (call.body.items ?? [call.body]).map((item, index) => ({ call, item, index })),
+    );
+  }
+
+  /** The audit events of these types that are not refusals. */
+  events(...types) {
+    return types.flatMap(this.#eventsOf);
+  }
+
+  /** The earliest that one of these calls could have undone what `call` did. */
+  firstChance(call, op, undoes) {
+    const rivals = this.all(op).filter(
+      (rival) => mayHaveActed(rival) && settledMs(rival) > call.startMs && undoes(rival),
+    );
+    return Math.min(...rivals.map(({ startMs }) => startMs));
+  }
+
+  /** Whether the agent was certainly suspended for the whole of this time. */
+  isSuspended(agent, fromMs, toMs = fromMs) {
+    return this.suspensions.some(
+      (span) => isInFamily(agent, span.agent) && span.fromMs <= fromMs && toMs < span.untilMs,
+    );
+  }
+
+  /** From when the agent was certainly halted or out of time. */
+  goneMs(agent) {
+    const halts = this.completed('haltAgent').filter(({ input }) => isInFamily(agent, input.id));
+    return Math.min(ms(this.agents.get(agent)?.expiresAt) || Infinity, ...halts.map(({ endMs }) => endMs));
+  }
+}

@@ -1,0 +1,92 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { check, INVARIANTS, RUN_ENDS } from './checker/check.mjs';
+import { FORGERIES, NoOpening } from './forgeries.ts';
+import { failureOf, Totals } from './report.mjs';
+import { bundle, startSimulator } from './simulator.mjs';
+
+const SEEDS = [1, 2, 3];
+
+let contents;
+let histories;
+
+async function historiesOf(seeds) {
+  const simulator = startSimulator(contents);
+  try {
+    const found = [];
+    for (const seed of seeds) found.push(await simulator.run(seed));
+    return found;
+  } finally {
+    await simulator.stop();
+  }
+}
+
+beforeAll(async () => {
+  contents = await bundle();
+  histories = await historiesOf(SEEDS);
+});
+
+describe('the real objects under faults', () => {
+  it.each(SEEDS)('keep every invariant with seed %i', (seed) => {
+    const violations = check(histories[SEEDS.indexOf(seed)]);
+    if (violations.length > 0) expect.fail(failureOf(seed, violations));
+  });
+
+  it('meet faults, overlapping calls and every way for a message to end', () => {
+    const totals = new Totals();
+    for (const history of histories) totals.add(history);
+    expect(Object.keys(totals.faults)).toEqual(
+      expect.arrayContaining([
+        'drop',
+        'repeat',
+        'delay',
+        'lostAnswer',
+        'abort',
+        'lateAlarm',
+        'repeatedAlarm',
+      ]),
+    );
+    expect(totals.overlapping).toBeGreaterThan(totals.operations / 2);
+    expect(Object.keys(totals.finalStates).sort()).toEqual(['failed', 'revoked', 'runtime_acked']);
+    expect(totals.refusals).not.toHaveProperty('invalid_request');
+  });
+
+  it('do exactly the same again when a seed is run by itself', async () => {
+    const [again] = await historiesOf(SEEDS.slice(-1));
+    expect(again).toEqual(histories.at(-1));
+  });
+});
+
+/** The first history that gives the forgery an opening, doctored. */
+function forged(forge) {
+  for (const history of histories) {
+    const copy = structuredClone(history);
+    try {
+      forge(copy);
+      return copy;
+    } catch (thrown) {
+      if (!(thrown instanceof NoOpening)) throw thrown;
+    }
+  }
+  throw new Error('none of the seeds does what this forgery needs: add one that does');
+}
+
+describe('the checker', () => {
+  describe.each([RUN_ENDS, ...Object.keys(INVARIANTS)])('denies that %s', (invariant) => {
+    it.each(Object.entries(FORGERIES[invariant]))('given %s', (_, forge) => {
+      expect(check(forged(forge), [invariant])).not.toEqual([]);
+    });
+  });
+
+  it('imports nothing but itself and Node', () => {
+    const folder = new URL('checker/', import.meta.url);
+    const sources = readdirSync(folder).map((name) => readFileSync(new URL(name, folder), 'utf8'));
+    const imports = sources.join('\n').match(/(?<=from ')[^']+/g);
+    expect(imports.filter((path) => !/^(node:\w+|\.\/[\w-]+\.mjs)$/.test(path))).toEqual([]);
+  });
+
+  it('names the seed and the command that replays it', () => {
+    const report = failureOf(7, [{ invariant: RUN_ENDS, evidence: 'still busy' }]);
+    expect(report).toContain('npm run simulate -- --seed 7');
+  });
+});

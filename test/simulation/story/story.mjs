@@ -1,0 +1,61 @@
+import { VARIABLES } from '../world/network.mjs';
+import * as authority from './authority.mjs';
+import * as files from './files.mjs';
+import * as mail from './mail.mjs';
+import { Scene } from './scene.mjs';
+import { settle } from './settle.mjs';
+import * as takeBacks from './take-backs.mjs';
+import * as turns from './turns.mjs';
+
+const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...takeBacks };
+
+// prettier-ignore
+const WEIGHTS = {
+  send: 150, sendAgain: 10, receive: 90, ack: 110, reply: 20, getDelivery: 10, openSocket: 10, closeSocket: 5,
+  openSession: 40, approveSession: 8, createCollaboration: 4,
+  openTurn: 15, pauseTurn: 5, resumeTurn: 6,
+  createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
+  putFile: 20, getFile: 20, search: 6, deleteFile: 2,
+  revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
+  closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
+  revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,
+};
+
+/** Few enough that operations keep running into each other. */
+const FOUNDERS = 4;
+
+/** Mostly shorter than a request takes, so that several are under way. Now and then, long enough for things to expire. */
+function gapMs(random) {
+  const [least, most] = { busy: [1, 150], lull: [150, 20_000], idle: [20_000, 3_600_000] }[
+    random.weighted({ busy: 970, lull: 27, idle: 3 })
+  ];
+  return random.spread(least, most);
+}
+
+/** One workspace's life: a calm start, this many operations under faults, and a calm end. */
+export async function play(caller, random, operations) {
+  const scene = new Scene(caller, random);
+  const admin = { token: VARIABLES.ADMIN_KEY, by: { kind: 'admin' } };
+  const { body } = await scene.call('createWorkspace', admin, { name: 'simulation' });
+  scene.workspace = body.id;
+  scene.owner = { token: body.ownerKey, by: { kind: 'owner', keyId: body.keyId } };
+  for (let made = 0; made < FOUNDERS; made++) await authority.createAgent(scene);
+  for (let made = 0; made < FOUNDERS; made++)
+    await Promise.all([mail.openSession(scene), files.putFile(scene)]);
+
+  // Each run leans on some actions and neglects others.
+  const weights = Object.fromEntries(
+    Object.entries(WEIGHTS).map(([name, weight]) => [name, weight * random.pick([0.3, 1, 1, 2])]),
+  );
+  caller.faults.start();
+  while (caller.history.calls.length < operations) {
+    const isShortHanded =
+      scene.agents.filter(({ id, ended }) => !ended && !id.includes('.')).length < FOUNDERS;
+    const action = isShortHanded && random.chance(0.1) ? 'createAgent' : random.weighted(weights);
+    scene.start(() => ACTIONS[action](scene));
+    await scene.sleep(gapMs(random));
+  }
+  await scene.allFinished();
+  caller.faults.stop();
+  await settle(scene);
+}

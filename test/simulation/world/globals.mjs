@@ -1,0 +1,37 @@
+/* global scheduler */
+// Everything that could differ between two runs of a seed. It is imported before the product, which may keep references.
+
+let run;
+
+/** From now on time, chance, the log and the internet are this run's. */
+export function takeOver(next) {
+  run = next;
+}
+
+const replace = (target, name, value) => Object.defineProperty(target, name, { value, configurable: true });
+
+const RealDate = Date;
+replace(RealDate, 'now', () => run?.timeline.nowMs ?? 0);
+globalThis.Date = new Proxy(RealDate, {
+  construct: (_, args) => (args.length > 0 ? new RealDate(...args) : new RealDate(RealDate.now())),
+});
+replace(performance, 'now', () => RealDate.now());
+
+replace(globalThis, 'setTimeout', (callback, delayMs) => run.timeline.setTimer(callback, delayMs));
+replace(globalThis, 'clearTimeout', (timer) => timer && run.timeline.cancel(timer));
+replace(scheduler, 'wait', (delayMs) => run.timeline.sleep(delayMs));
+replace(AbortSignal, 'timeout', (delayMs) => {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new DOMException('The operation timed out.', 'TimeoutError')), delayMs);
+  return controller.signal;
+});
+
+replace(Math, 'random', () => run?.ids.fraction() ?? 0);
+replace(crypto, 'randomUUID', () => run.ids.uuid());
+replace(crypto, 'getRandomValues', (array) => {
+  for (let index = 0; index < array.length; index++) array[index] = run.ids.word();
+  return array;
+});
+
+replace(console, 'error', (...parts) => run.log(parts.join(' ')));
+replace(globalThis, 'fetch', (url, init) => run.fetch(url, init));

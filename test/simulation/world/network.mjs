@@ -1,0 +1,138 @@
+/* global WebSocketPair */
+import * as product from '../../../src/index.ts';
+import { Place } from './places.mjs';
+
+const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
+
+export const VARIABLES = {
+  ADMIN_KEY: 'the-admin-key-of-the-simulation-0123456789',
+  SIGNING_SECRET: 'the-signing-secret-of-the-simulation-0123456789',
+};
+
+const injected = (what) => new Error(`injected: ${what}`);
+
+/** Stands where the namespaces stand in `env`, and carries every call on the timeline. */
+export class Network {
+  /** The Worker, and the callers outside it. It is never aborted. */
+  worker = { life: 0 };
+  #places = new Map();
+  #downUntilMs = new Map();
+  #wires = new WeakMap();
+
+  constructor(timeline, faults, log) {
+    this.timeline = timeline;
+    this.faults = faults;
+    this.crashed = (fault) => log(`uncaught ${fault?.stack ?? fault}`);
+  }
+
+  /** `trace` learns whether a fault touched the calls made through this `env`, and when the last of them landed. */
+  envOf(caller, trace = {}) {
+    const env = { ...VARIABLES };
+    for (const kind of CLASSES) {
+      const stubOf = (place) =>
+        new Proxy(place, {
+          get:
+            (_, method) =>
+            (...args) =>
+              this.#call({ caller, place, method, args, trace }),
+        });
+      env[kind.toUpperCase()] = { getByName: (name) => stubOf(this.#placeOf(kind, name)) };
+    }
+    return env;
+  }
+
+  /** One request to the Worker's routes. */
+  fetch(request, trace) {
+    const context = { waitUntil: (promise) => promise.catch(this.crashed) };
+    return product.default.fetch(request, this.envOf(this.worker, trace), context);
+  }
+
+  wireOf(response) {
+    return this.#wires.get(response.webSocket);
+  }
+
+  #placeOf(kind, name) {
+    const key = `${kind} ${name}`;
+    if (!this.#places.has(key)) this.#places.set(key, new Place(this, product[kind], name));
+    return this.#places.get(key);
+  }
+
+  #call({ caller, place, method, args, trace }) {
+    const { timeline, faults } = this;
+    const { life } = caller;
+    const travelMs = () => {
+      const ms = faults.latencyMs();
+      if (ms > 1000) trace.faulted = true;
+      return ms;
+    };
+    // RPC copies its arguments as the call is made.
+    const sent = structuredClone(args);
+    return new Promise((resolve, reject) => {
+      const answer = (step, waitMs = 0) =>
+        timeline.after(waitMs + travelMs(), caller, step, () => caller.life === life);
+      const fail = (fault) => {
+        trace.faulted = true;
+        answer(() => reject(fault));
+      };
+      if (faults.strikes('drop') || this.#isDown(place)) return fail(injected('the call was dropped'));
+
+      timeline.after(travelMs(), place, (state) => {
+        trace.landedMs = Date.now();
+        let waitMs = 0;
+        if (method !== 'fetch' && faults.strikes('repeat')) {
+          const copy = structuredClone(sent);
+          const delayMs = faults.random.spread(1, caller === this.worker ? 200 : 120_000);
+          // An object's call may come again at any time. The Worker's comes again before its request is answered.
+          if (caller === this.worker) waitMs = delayMs;
+          timeline.after(delayMs, place, () => {
+            trace.landedMs = Date.now();
+            this.#serve(place, state, method, copy).catch(this.crashed);
+          });
+        }
+        const breakOff = () => fail(injected('the object was aborted'));
+        place.serving.add(breakOff);
+        this.#serve(place, state, method, sent)
+          .then(
+            (open) =>
+              faults.strikes('lostAnswer')
+                ? fail(injected('the answer was lost'))
+                : answer(() => resolve(open()), waitMs),
+            fail,
+          )
+          .finally(() => place.serving.delete(breakOff));
+        if (faults.strikes('abort')) {
+          const keepSockets = faults.random.chance(0.5);
+          timeline.after(faults.random.between(0, 60), place, () => place.abort({ keepSockets }));
+        }
+      });
+    });
+  }
+
+  /** Gives a function that makes the caller's own copy of the answer. */
+  async #serve(place, state, method, args) {
+    const instance = place.instance(state);
+    if (method !== 'fetch') {
+      const value = structuredClone(await instance[method](...args));
+      return () => value;
+    }
+    const response = await instance.fetch(new Request(...args));
+    if (!response.webSocket) {
+      const text = await response.text();
+      return () => new Response(text);
+    }
+    const wire = place.wires.at(-1);
+    return () => {
+      const { 0: webSocket } = new WebSocketPair();
+      this.#wires.set(webSocket, wire);
+      return { webSocket };
+    };
+  }
+
+  /** In an outage every call to one object fails, for long enough that retries back off. */
+  #isDown(place) {
+    const { faults } = this;
+    if (faults.strikes('outage'))
+      this.#downUntilMs.set(place, Date.now() + faults.random.spread(500, 20_000));
+    return Date.now() < (this.#downUntilMs.get(place) ?? 0);
+  }
+}
