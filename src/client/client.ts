@@ -1,9 +1,10 @@
+import type { JSONWebKeySet } from 'jose';
 import type { Input, Output } from '../contract/operations.ts';
 import { listen } from './listen/listen.ts';
 import type { Handler, Listener, ListenOptions } from './listen/types.ts';
 import { type OperationMethods, operationMethods } from './operations.ts';
-import type { ClientOptions } from './options.ts';
-import { rawMethods } from './raw.ts';
+import type { CallOptions, ClientOptions } from './options.ts';
+import { getPublicKeys, rawMethods } from './raw.ts';
 import { type Repeaters, repeaters } from './repeat.ts';
 import { request } from './request.ts';
 import { checkUrl } from './wire.ts';
@@ -11,6 +12,8 @@ import { checkUrl } from './wire.ts';
 export interface Client extends OperationMethods, Repeaters {
   /** A client with the same settings and another credential. */
   as: (credential: string) => Client;
+  /** The keys that audit exports and receipts verify against. */
+  getPublicKeys: (options?: CallOptions) => Promise<JSONWebKeySet>;
   /** Runs `handler` for each of the agent's messages until stopped. It takes an agent key or a device token. */
   listen: <Payload = unknown>(handler: Handler<Payload>, options?: ListenOptions) => Listener;
   /** Opens a turn, runs `work` in it, and closes it however `work` ends. It takes an agent key. */
@@ -32,6 +35,7 @@ export function createClient(options: ClientOptions): Client {
     ...repeaters(methods),
     request: (input, call) => request(methods, input, call),
     as: (credential) => createClient({ ...options, credential }),
+    getPublicKeys: (call) => getPublicKeys(options, call),
     listen: (handler, settings) => listen(options, handler as Handler, settings),
     async withTurn(purpose, work) {
       const opened = await client.openTurn(typeof purpose === 'string' ? { purpose } : purpose);

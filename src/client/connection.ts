@@ -31,6 +31,8 @@ export interface Exchange<Value> {
   body?: RequestInit['body'];
   /** Whether doing it twice is the same as doing it once. */
   isRepeatable: boolean;
+  /** Set where no credential is wanted. */
+  isPublic?: boolean;
   /** How long the service was asked to hold the request. */
   waitSeconds?: number;
   /** Reads a successful answer. If this throws, the answer counts as lost. */
@@ -66,7 +68,7 @@ async function attempt<Value>(
   { method, url, body, read, waitSeconds = 0, ...request }: Exchange<Value>,
   { signal, timeoutSeconds = client.timeoutSeconds ?? DEFAULTS.timeoutSeconds }: CallOptions,
 ): Promise<Attempt<Value>> {
-  const headers = { ...identityHeaders(client), ...request.headers };
+  const headers = { ...(!request.isPublic && identityHeaders(client)), ...request.headers };
   const send = client.fetch ?? fetch;
   const cutOff = new AbortController();
   const timer = setTimeout(

@@ -1,9 +1,10 @@
+import type { JSONWebKeySet } from 'jose';
 import { FILE_MEDIA } from '../contract/files.ts';
 import { type Input, OPERATIONS, type Output } from '../contract/operations.ts';
 import { exchange, readJson } from './connection.ts';
 import { fieldError } from './errors.ts';
 import type { OperationMethods } from './operations.ts';
-import type { ClientOptions } from './options.ts';
+import type { CallOptions, ClientOptions } from './options.ts';
 import { urlWithQuery } from './wire.ts';
 
 /** The operations whose request or answer is bytes, not JSON. */
@@ -40,6 +41,12 @@ export function rawMethods(
       return signal ? stream.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal }) : stream;
     },
   };
+}
+
+export async function getPublicKeys(client: ClientOptions, options?: CallOptions): Promise<JSONWebKeySet> {
+  const url = urlWithQuery(client, { path: '/.well-known/jwks.json' }, {});
+  const request = { method: 'GET', url, isRepeatable: true, isPublic: true, read: readJson };
+  return (await exchange(client, request, options)) as JSONWebKeySet;
 }
 
 /** `fetch` would store anything else as its `toString()`. */

@@ -1,6 +1,6 @@
 import { afterAll, expect, it } from 'vitest';
 import { serve } from '../support/server.ts';
-import { runExample } from './run.ts';
+import { isInstalled, runExample } from './run.ts';
 
 const server = await serve();
 afterAll(() => server.stop());
@@ -30,5 +30,38 @@ it('revokes a running handler', async () => {
     "the handler's signal fired: route_lease_revoked",
     'a late reply is refused: route_lease_revoked',
     'another send is refused: route_lease_revoked',
+  ]);
+});
+
+it.skipIf(!isInstalled('bash') || !isInstalled('curl'))('does the same in plain curl', async () => {
+  const lines = await runExample('04-plain-curl.sh', server);
+  expect(lines.filter((line) => !line.startsWith('# ')).map((line) => JSON.parse(line))).toMatchObject([
+    { status: 'accepted', messageId: 'plan-1' },
+    { items: [{ sender: 'planner', payload: 'Review the plan' }] },
+    { state: 'runtime_acked' },
+    { reply: { payload: 'Approved' } },
+    { items: [{ messageId: 'plan-2' }] },
+    { complete: true, stopped: 0, exposed: 1, delivered: 1 },
+    { items: [{ state: 'revoked', error: { code: 'route_lease_revoked' } }] },
+    { status: 'denied', error: { code: 'route_lease_revoked' } },
+  ]);
+});
+
+it.skipIf(!isInstalled('python3'))('receives in Python', async () => {
+  expect(await runExample('05-python-receiver.py', server)).toEqual([
+    'counter got "what an owner takes back stops" from planner',
+    'planner got {"words": 6}',
+    'counter got "this one is revoked halfway" from planner',
+    'the reply was refused: route_lease_revoked',
+  ]);
+});
+
+it('spawns five researchers on one allowance, and stops one', async () => {
+  expect(await runExample('06-orchestrator.mjs', server)).toEqual([
+    'round 1: 5 accepted; 7 uses left',
+    'orchestrator.forums is halted, and 1 of its messages never left',
+    'round 2: 4 accepted, 1 turn_ended; 3 uses left',
+    'round 3: 3 accepted, 1 grant_exhausted, 1 turn_ended; 0 uses left',
+    'after the revoke: 4 ancestor_revoked, 1 turn_ended; 0 uses left',
   ]);
 });
