@@ -1,0 +1,31 @@
+// npm run bench -- [--rounds N] [--seconds N] [name ...]
+import { execFileSync } from 'node:child_process';
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+
+execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
+
+const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
+const BENCHMARKS = { throughput, batches, socket, scale, revoke, ...(await import('./authorizer.mjs')) };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: 'string', default: '5' }, seconds: { type: 'string', default: '2' } },
+});
+const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown)
+  throw new Error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
+
+function report(what, figure, { least = -Infinity, most = Infinity }, detail) {
+  const target = most === Infinity ? `at least ${least}` : `at most ${most}`;
+  const verdict = figure >= least && figure <= most ? 'met' : 'MISSED';
+  console.log(`| ${what} | ${Number(figure.toPrecision(3))} | ${target}: ${verdict} | ${detail} |`);
+}
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}, median of ${values.rounds} rounds\n`,
+);
+console.log('| What | Figure | Target | Behind it |\n|---|---|---|---|');
+for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+  await BENCHMARKS[name]({ rounds: Number(values.rounds), seconds: Number(values.seconds), report });
+}
