@@ -1,7 +1,10 @@
+import type { FlowText } from '../../src/authority/flow-text.ts';
 import type { StoredSnapshot } from '../../src/authority/snapshot.ts';
 import type { AuditContext } from '../../src/contract/events.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
+import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import { failure, ok, type Refusal, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { Env } from '../env.ts';
 import type { Filter } from '../storage/pages.ts';
@@ -12,23 +15,43 @@ import { type Legacy, Pauses } from './pauses.ts';
 import { AGENT_SCHEMA } from './schema.ts';
 import { Snapshots } from './snapshots.ts';
 import { Heard, type Standing, type Withdrawn } from './standing.ts';
+import type { ToolBooks } from './tools/books.ts';
+import { type Cancellation, cancelUpstream } from './tools/cancel.ts';
+import { applyRechecks, tidy } from './tools/endings.ts';
+import {
+  type Answered,
+  arrive,
+  depart,
+  type Departure,
+  type Settled,
+  turnAway,
+  type TurnedAway,
+} from './tools/exchanges.ts';
+import { type Job, Jobs } from './tools/jobs.ts';
+import { receiptsPage, taskInFull, type TaskReport, tasksPage } from './tools/reports.ts';
+import { type Finding, Seen } from './tools/seen.ts';
 import { type NewTurn, type StoredTurn, Turns, turnView } from './turns.ts';
 
 const TURN_ENDED = refusal('turn_ended', 'The turn has ended.');
 
-/** An agent's turns, with their snapshots, and its pauses. Every request of the agent's starts here. */
+/** An agent's turns, pauses and tool tasks, and the untrusted text it has seen. Every request of the agent's starts here. */
 export class Agent extends StoredObject {
   readonly #heard = new Heard(this.db);
   readonly #turns = new Turns(this.db);
   readonly #snapshots = new Snapshots(this.db);
   readonly #pauses = new Pauses(this.db);
   readonly #rate = new RateLimit(this.env);
+  readonly #jobs = new Jobs(this.db);
+  readonly #seen = new Seen(this.db);
+  readonly #cancellations = this.openOutbox<Cancellation>((order) =>
+    cancelUpstream(this.env, this.objects, order),
+  );
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
       name: 'agent',
       schema: AGENT_SCHEMA,
-      whenAbsent: refusal('not_found', 'This agent has no such turn or pause.'),
+      whenAbsent: refusal('not_found', 'This agent has no such turn, pause or task.'),
     });
   }
 
@@ -133,12 +156,63 @@ export class Agent extends StoredObject {
     return ok(turns.map((turn) => turnView(this.ownId, turn)));
   }
 
+  // Tool calls
+
+  findJob(id: string): Result<Job | null> {
+    return ok((this.db.exists && this.#jobs.find(id)) || null);
+  }
+
+  depart(departure: Departure, audit: AuditContext): Result<boolean> {
+    return this.establish(null, (nowMs) => depart(this.#tools(nowMs), departure, audit));
+  }
+
+  arrive(answered: Answered, audit: AuditContext): Result<Settled> {
+    return this.decide(null, (nowMs) => arrive(this.#tools(nowMs), answered, audit));
+  }
+
+  turnAway(exchange: TurnedAway, audit: AuditContext): Result<ReceiptClaims> {
+    return this.establish(null, (nowMs) => turnAway(this.#tools(nowMs), exchange, audit));
+  }
+
+  getTask(id: string): Result<TaskReport & { outcome: string | null }> {
+    return this.read((nowMs) => taskInFull(this.#tools(nowMs), id));
+  }
+
+  listTasks(query: PageQuery & { status?: TaskStatus }): Result<Page<TaskReport>> {
+    if (!this.db.exists) return ok({ items: [], next: null });
+    return this.read((nowMs) => tasksPage(this.#tools(nowMs), query));
+  }
+
+  listReceipts(taskId: string, query: PageQuery): Result<Page<ReceiptClaims>> {
+    return this.read((nowMs) => receiptsPage(this.#tools(nowMs), taskId, query));
+  }
+
+  // Untrusted text
+
+  /** Call it before the text is released to the agent. */
+  remember(text: FlowText): Result<void> {
+    return this.establish(null, (nowMs) => this.#seen.remember(text, nowMs));
+  }
+
+  searchSeen(outgoing: Uint8Array): Result<Finding> {
+    return ok(this.db.exists ? this.#seen.search(outgoing, Date.now()) : { verdict: 'clean' });
+  }
+
+  clearSeen(audit: AuditContext): Result<number> {
+    return this.establish(null, () => {
+      const clearedBytes = this.#seen.clear();
+      this.journal.record(audit, { details: { subject: this.ownId, clearedBytes } });
+      return clearedBytes;
+    });
+  }
+
   // News from the authority
 
   updateStanding(standing: Standing): Result<void> {
     return this.establish(null, (nowMs) => {
       this.#heard.standing(standing);
       this.#endTurns('standing', nowMs, ['revision < ?', standing.turnsFrom]);
+      this.#jobs.askRecheck(nowMs);
     });
   }
 
@@ -154,6 +228,7 @@ export class Agent extends StoredObject {
     const withdrawn = new Set(grantIds);
     return this.establish(null, (nowMs) => {
       this.#heard.revision(revision);
+      this.#jobs.askRecheck(nowMs, { grantIds });
       let lastTurnEndsMs = 0;
       for (const { digest, lastMs } of this.#turns.snapshotsBefore(revision, nowMs)) {
         const { grants } = JSON.parse(this.#snapshots.get(digest)) as StoredSnapshot;
@@ -174,7 +249,33 @@ export class Agent extends StoredObject {
     return [
       { name: 'turns', dueMs: () => this.#turns.nextPruneMs(), run: () => this.commit(pruneTurns) },
       { name: 'pauses', dueMs: () => this.#pauses.nextPruneMs(), run: (nowMs) => this.#pauses.prune(nowMs) },
+      { name: 'rechecks', dueMs: () => this.#jobs.nextRecheckMs(), run: (nowMs) => this.#recheck(nowMs) },
+      {
+        name: 'jobs',
+        dueMs: () => this.#jobs.nextDueMs(),
+        run: () => this.commit((nowMs) => tidy(this.#tools(nowMs))),
+      },
+      {
+        name: 'seen',
+        dueMs: () => this.#seen.nextPruneMs(),
+        run: () => this.commit((nowMs) => this.#seen.prune(nowMs)),
+      },
+      this.#cancellations,
     ];
+  }
+
+  /** By alarm, since the news that calls for it comes from the authority, which must not be called back. */
+  async #recheck(dueMs: number): Promise<void> {
+    const tasks = this.#jobs.rechecksDue(dueMs);
+    const answers = await this.objects.authority.recheck(
+      tasks.map(({ grantId, resource, purpose }) => ({ grantId, resource, purpose })),
+    );
+    this.commit((nowMs) => applyRechecks(this.#tools(nowMs), tasks, answers));
+  }
+
+  #tools(nowMs: number): ToolBooks {
+    const { ownId: agent, journal } = this;
+    return { agent, jobs: this.#jobs, seen: this.#seen, cancellations: this.#cancellations, journal, nowMs };
   }
 
   #requireOpen(id: string, nowMs: number): StoredTurn {

@@ -32,5 +32,40 @@ export const AGENT_SCHEMA: Migrations = [
    ) WITHOUT ROWID;
    CREATE INDEX pauses_by_expiry ON pauses (expires_ms);
 
-   CREATE TABLE revoked_keys (hash TEXT PRIMARY KEY) WITHOUT ROWID;`,
+   CREATE TABLE revoked_keys (hash TEXT PRIMARY KEY) WITHOUT ROWID;
+
+   CREATE TABLE jobs (
+     n INTEGER PRIMARY KEY AUTOINCREMENT,
+     id TEXT NOT NULL UNIQUE,
+     stage TEXT NOT NULL,
+     status TEXT NOT NULL,
+     grant_id TEXT NOT NULL,
+     due_ms INTEGER NOT NULL,
+     check_ms INTEGER,
+     checks INTEGER NOT NULL DEFAULT 0,
+     job TEXT NOT NULL
+   );
+   CREATE INDEX jobs_by_stage ON jobs (stage);
+   CREATE INDEX jobs_by_due ON jobs (due_ms);
+   CREATE INDEX jobs_to_check ON jobs (check_ms) WHERE check_ms IS NOT NULL;
+
+   CREATE TABLE receipts (
+     job INTEGER NOT NULL,
+     seq INTEGER NOT NULL,
+     id TEXT NOT NULL,
+     claims TEXT NOT NULL,
+     PRIMARY KEY (job, seq)
+   ) WITHOUT ROWID;
+
+   CREATE TABLE outcomes (job INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (job, start));
+
+   CREATE TABLE seen (
+     n INTEGER PRIMARY KEY,
+     digest TEXT UNIQUE,
+     size INTEGER NOT NULL,
+     at_ms INTEGER NOT NULL,
+     until_ms INTEGER NOT NULL,
+     text BLOB NOT NULL
+   );
+   CREATE INDEX seen_by_expiry ON seen (until_ms);`,
 ];

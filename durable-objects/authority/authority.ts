@@ -35,6 +35,7 @@ import * as granting from './granting.ts';
 import { Grants } from './grants.ts';
 import { Holds } from './holds.ts';
 import { Keys, keyView, type NewKey } from './keys.ts';
+import { type PastCall, type Recheck, recheck } from './rechecks.ts';
 import * as roster from './roster.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
 import { type NewUpstream, type StoredUpstream, Upstreams, upstreamView } from './upstreams.ts';
@@ -119,6 +120,10 @@ export class Authority extends StoredObject {
 
   reachOf(grantIds: string[], purpose: string): Result<Capability[][]> {
     return this.#look((books) => reachOf(books, grantIds, purpose));
+  }
+
+  recheck(calls: PastCall[]): Result<Recheck[]> {
+    return this.#look((books) => calls.map((call) => recheck(books, call)));
   }
 
   explain(question: Checked<'explain'>): Result<Output<'explain'>> {

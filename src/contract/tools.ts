@@ -1,21 +1,8 @@
 import { z } from 'zod';
 import { AgentId, Complete, line, Name, Time } from './fields.ts';
+import { LIMITS } from './limits.ts';
 import { ById, CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
 import { Refusal } from './refusals.ts';
-
-export const TOOL_LIMITS = {
-  upstreamNameChars: 32,
-  upstreamUrlChars: 2048,
-  upstreamHeaders: { most: 16, chars: 4096 },
-  upstreamTools: 1000,
-  costPerExchange: 1_000_000_000,
-  /** A task's id or a round's state, as the upstream issues it. */
-  upstreamHandleChars: { task: 1024, round: 256 * 1024 },
-  exchangesPerTask: 20_000,
-  /** The longest that a task stays open, and how long it is kept once closed. */
-  taskSeconds: { open: 30 * 86_400, kept: 7 * 86_400 },
-  inputRoundSeconds: 86_400,
-} as const;
 
 /** Joins an upstream's name to a tool's at `/mcp`. */
 export const TOOL_SEPARATOR = '__';
@@ -30,7 +17,7 @@ export const META = {
 /** The `typ` in the header of a receipt's JWS. */
 export const RECEIPT_TYPE = 'leasehold-receipt';
 
-export const UpstreamName = Name.max(TOOL_LIMITS.upstreamNameChars).refine(
+export const UpstreamName = Name.max(LIMITS.upstreamNameChars).refine(
   (name) => !`${name}_`.includes(TOOL_SEPARATOR),
   'must not hold "__" or end with "_"',
 );
@@ -44,15 +31,14 @@ const UpstreamHeaders = z
     z.string(),
     z
       .string()
-      .max(TOOL_LIMITS.upstreamHeaders.chars)
+      .max(LIMITS.upstreamHeaders.chars)
       .regex(/^[\t\x20-\x7e]*$/, 'must be printable ASCII'),
   )
   .superRefine((headers, context) => {
     const names = Object.keys(headers);
     const reject = (message: string, ...path: string[]): void =>
       context.addIssue({ code: 'custom', message, path });
-    if (names.length > TOOL_LIMITS.upstreamHeaders.most)
-      reject(`may be ${TOOL_LIMITS.upstreamHeaders.most} at most`);
+    if (names.length > LIMITS.upstreamHeaders.most) reject(`may be ${LIMITS.upstreamHeaders.most} at most`);
     for (const name of names) {
       if (!/^[\w!#$%&'*+.^`|~-]{1,128}$/.test(name)) reject('is not the name of a header', name);
       else if (RESERVED_HEADER.test(name)) reject('is set by Leasehold', name);
@@ -153,11 +139,11 @@ export const toolOperations = {
     event: 'upstream.put',
     summary: 'Register an MCP server, or replace its settings',
     input: ByName.extend({
-      url: line(TOOL_LIMITS.upstreamUrlChars).describe('HTTPS, or loopback when Leasehold runs locally.'),
+      url: line(LIMITS.upstreamUrlChars).describe('HTTPS, or loopback when Leasehold runs locally.'),
       headers: UpstreamHeaders.default({}).describe('Sent with every request, and stored encrypted.'),
       trust: Trust.default('untrusted'),
       cost: z
-        .strictObject({ perExchange: z.int().min(0).max(TOOL_LIMITS.costPerExchange) })
+        .strictObject({ perExchange: z.int().min(0).max(LIMITS.costPerExchange) })
         .default({ perExchange: 1 }),
     }),
     output: Upstream.extend({ created: z.boolean() }),

@@ -1,6 +1,6 @@
-import { refuse } from '../contract/refusals.ts';
 import type { toolOperations } from '../contract/tools.ts';
 import type { Handlers } from './call.ts';
+import { clearSeen, getTask, listTaskReceipts, listTasks } from './tools/tasks.ts';
 import { deleteUpstream, getUpstream, listUpstreams, putUpstream } from './tools/upstreams.ts';
 
 export const toolHandlers: Handlers<typeof toolOperations> = {
@@ -8,9 +8,8 @@ export const toolHandlers: Handlers<typeof toolOperations> = {
   deleteUpstream,
   getUpstream,
   listUpstreams,
-  // Nothing can open a task or read untrusted text until /mcp is served.
-  listTasks: () => Promise.resolve({ items: [], next: null }),
-  getTask: () => refuse('not_found', 'There is no such task.'),
-  listTaskReceipts: () => refuse('not_found', 'There is no such task.'),
-  clearSeen: (_call, { id }) => Promise.resolve({ agent: id, clearedBytes: 0 }),
+  listTasks,
+  getTask,
+  listTaskReceipts,
+  clearSeen,
 };

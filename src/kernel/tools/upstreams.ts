@@ -1,10 +1,15 @@
-import { upstreamView } from '../../../durable-objects/authority/upstreams.ts';
+import { type StoredUpstream, upstreamView } from '../../../durable-objects/authority/upstreams.ts';
 import { refuseField } from '../../contract/operation.ts';
 import { refuse } from '../../contract/refusals.ts';
 import { mintId } from '../../crypto/ids.ts';
 import { sealHeaders } from '../../crypto/sealed-headers.ts';
 import { flawInAddress } from '../../upstream/address.ts';
-import { by, type Handler } from '../call.ts';
+import { live } from '../admit.ts';
+import { by, type Call, type Handler } from '../call.ts';
+import { orUnresolved } from '../unresolved.ts';
+
+export const findUpstream = async ({ objects }: Call, name: string): Promise<StoredUpstream | undefined> =>
+  (await orUnresolved('authority_unresolved', live(objects).authority.readUpstreams(name)))[0];
 
 export const putUpstream: Handler<'putUpstream'> = async (call, { headers, ...settings }) => {
   const flaw = flawInAddress(settings.url, call.env);

@@ -1,0 +1,95 @@
+import type { TaskReport } from '../../../durable-objects/agent/tools/reports.ts';
+import { BATCH } from '../../../durable-objects/storage/batches.ts';
+import { timeText } from '../../contract/fields.ts';
+import { refuseField } from '../../contract/operation.ts';
+import { refuse } from '../../contract/refusals.ts';
+import type { Task, TaskOutcome } from '../../contract/tools.ts';
+import { agentOfId } from '../../crypto/ids.ts';
+import { live } from '../admit.ts';
+import { agentOf, type Call, type Handler, isTurn } from '../call.ts';
+import { remember } from '../flow.ts';
+import { orUnresolved } from '../unresolved.ts';
+import { holds } from './follow-up.ts';
+import { closingOf, signReceipt } from './receipts.ts';
+
+type Viewer = Call<'owner' | 'turn'>;
+
+/** The agent whose task this is. An owner may name any task, and a turn only its agent's. */
+function holderOf(call: Viewer, id: string): string {
+  const agent = agentOfId('task', id);
+  return agent && agent === (agentOf(call) ?? agent) ? agent : refuse('not_found', 'There is no such task.');
+}
+
+async function taskView(call: Viewer, agent: string, task: TaskReport): Promise<Task> {
+  const { id, upstream, tool, grantId, status, meter } = task;
+  return {
+    ...{ id, agent, upstream, tool, grantId, status, meter },
+    reason: task.ending?.cut?.reason ?? null,
+    createdAt: timeText(task.createdMs),
+    updatedAt: timeText(task.updatedMs),
+    expiresAt: timeText(task.expiresMs),
+    closing: await closingOf(call, agent, task),
+  };
+}
+
+async function grantLives(call: Viewer, { grantId, resource, purpose }: TaskReport): Promise<boolean> {
+  if (isTurn(call) && !holds(call.caller, grantId)) return false;
+  const asked = { grantId, resource, purpose: isTurn(call) ? call.caller.purpose : purpose };
+  const [answer] = await orUnresolved('authority_unresolved', live(call.objects).authority.recheck([asked]));
+  return answer?.refusal === null;
+}
+
+export const getTask: Handler<'getTask'> = async (call, { id }) => {
+  const agent = holderOf(call, id);
+  const { outcome: json, ...task } = await call.objects.agent(agent).getTask(id);
+  const outcome = json !== null && (await grantLives(call, task)) ? (JSON.parse(json) as TaskOutcome) : null;
+  // What was remembered when the task closed may have aged out since, or been cleared.
+  if (task.tainted && isTurn(call)) await remember(call, outcome);
+  return { ...(await taskView(call, agent, task)), outcome };
+};
+
+export const listTaskReceipts: Handler<'listTaskReceipts'> = async (call, { id, ...query }) => {
+  const { items, next } = await call.objects.agent(holderOf(call, id)).listReceipts(id, query);
+  const signed = items.map(async (claims) => ({
+    id: claims.id,
+    receipt: await signReceipt(call.env, claims),
+  }));
+  return { items: await Promise.all(signed), next };
+};
+
+/** A list of tasks goes on within an agent's (`agent/row`), or after all of them (`agent/`). */
+function readCursor(after: string | undefined): { agent?: string; row?: string } {
+  if (after === undefined) return {};
+  const [, agent, row] =
+    /^([a-z0-9_.-]+)\/(\d+)?$/.exec(after) ?? refuseField('after', 'is not the "next" of an earlier page');
+  return { agent, row };
+}
+
+/** Tasks live with their agents, so an owner's list asks a batch of agents. A page may be short. */
+export const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, limit, after }) => {
+  const only = named ?? agentOf(call);
+  if (only !== (agentOf(call) ?? only)) refuse('not_found', 'There is no such agent.');
+  const from = readCursor(after);
+  const others = only
+    ? undefined
+    : await call.objects.authority.listAgents({ limit: BATCH.calls, after: from.agent });
+  const agents = only
+    ? [only]
+    : [...(from.agent && from.row ? [from.agent] : []), ...(others?.items.map(({ id }) => id) ?? [])];
+
+  const items: Task[] = [];
+  for (const [index, agent] of agents.entries()) {
+    const query = { status, limit: limit - items.length, after: agent === from.agent ? from.row : undefined };
+    const page = await call.objects.agent(agent).listTasks(query);
+    items.push(...(await Promise.all(page.items.map((task) => taskView(call, agent, task)))));
+    if (page.next !== null) return { items, next: `${agent}/${page.next}` };
+    if (items.length === limit && index < agents.length - 1) return { items, next: `${agent}/` };
+  }
+  return { items, next: others?.next ? `${others.next}/` : null };
+};
+
+export const clearSeen: Handler<'clearSeen'> = async ({ objects, audit }, { id }) => {
+  // The agent must exist before its object is written to.
+  await objects.authority.getAgent(id);
+  return { agent: id, clearedBytes: await objects.agent(id).clearSeen(audit) };
+};

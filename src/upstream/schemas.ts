@@ -1,0 +1,80 @@
+// What Leasehold reads from the JSON Schemas that an upstream hands out.
+import { Buffer } from 'node:buffer';
+import type { JsonSchemaType, Tool } from '@modelcontextprotocol/server';
+import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/server/validators/cf-worker';
+import { holdsARun } from '../authority/flow-text.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { unavailable } from './connection.ts';
+import { isObject, type JsonObject, member } from './json.ts';
+
+const ISSUED = { most: 256, chars: 256 };
+const BASE64 = /^=\?base64\?(.*)\?=$/;
+
+const entriesOf = (value: unknown): [string, unknown][] => (isObject(value) ? Object.entries(value) : []);
+
+/** Why the arguments do not fit the tool's schema, if they do not. */
+export function flawInArguments(
+  upstream: string,
+  { inputSchema }: Tool,
+  args: JsonObject,
+): string | undefined {
+  const draft = /draft-0/.test(String(inputSchema.$schema)) ? '7' : '2020-12';
+  try {
+    // The validator writes on its schema, and knows no integer that is kept as digits.
+    const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(
+      structuredClone(inputSchema) as JsonSchemaType,
+    );
+    return validate(JSON.parse(JSON.stringify(args))).errorMessage?.slice(0, LIMITS.noteChars);
+  } catch {
+    return unavailable(upstream, 'gives this tool a schema that cannot be checked');
+  }
+}
+
+function* namesIn(schema: unknown): Generator {
+  if (typeof schema !== 'object' || schema === null) return;
+  const choices = member(schema, 'enum');
+  yield* entriesOf(member(schema, 'properties')).map(([name]) => name);
+  yield* Array.isArray(choices) ? choices : [member(schema, 'const')];
+  for (const each of Object.values(schema)) yield* namesIn(each);
+}
+
+const isHandle = (name: unknown): name is string =>
+  typeof name === 'string' && name.length <= ISSUED.chars && holdsARun(name);
+
+/** The field names and fixed choices that a caller has to repeat in order to call a tool at all. */
+export const issuedByTool = ({ inputSchema }: Tool): string[] => [...namesIn(inputSchema)].filter(isHandle);
+
+/** The same for requests for input, with their keys. */
+export const issuedByRequests = (inputRequests: unknown): string[] =>
+  entriesOf(inputRequests)
+    .flatMap(([key, request]) => [key, ...namesIn(member(member(request, 'params'), 'requestedSchema'))])
+    .filter(isHandle)
+    .slice(0, ISSUED.most);
+
+/** The arguments that a schema's `x-mcp-header` repeats in headers, by the header's name. */
+export function mirroredArguments(
+  schema: unknown,
+  args: unknown,
+): [header: string, value: string | number | boolean][] {
+  return entriesOf(member(schema, 'properties')).flatMap(([field, property]) => {
+    const [name, value] = [member(property, 'x-mcp-header'), member(args, field)];
+    if (typeof name !== 'string') return mirroredArguments(property, value);
+    const isPrimitive = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+    return isPrimitive && /^[\w!#$%&'*+.^`|~-]+$/.test(name) ? [[`Mcp-Param-${name}`, value]] : [];
+  });
+}
+
+export function headerText(value: string | number | boolean): string {
+  const text = String(value);
+  const isPlain = /^[\x20-\x7e]+$/.test(text) && text === text.trim() && !BASE64.test(text);
+  return isPlain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`;
+}
+
+export function headerSays(header: string | null, value: string | number | boolean): boolean {
+  if (header === null) return false;
+  const encoded = BASE64.exec(header)?.[1];
+  if (encoded !== undefined) return encoded === Buffer.from(String(value)).toString('base64');
+  return typeof value === 'number' && /^-?\d+(\.\d+)?$/.test(header)
+    ? Number(header) === value
+    : header === String(value);
+}
