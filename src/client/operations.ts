@@ -7,9 +7,10 @@ import type { CallOptions, ClientOptions } from './options.ts';
 import { locate, toJson, urlWithQuery } from './wire.ts';
 
 /** The input may be left out where no field is required. */
-export type Arguments<Fields, Options = CallOptions> = object extends Fields
-  ? [input?: Fields, options?: Options]
-  : [input: Fields, options?: Options];
+export type Arguments<Fields, Options = CallOptions> =
+  Record<string, never> extends Fields
+    ? [input?: Fields, options?: Options]
+    : [input: Fields, options?: Options];
 
 /** One method for each operation of the contract, under the operation's name. */
 export type OperationMethods = {
@@ -18,9 +19,15 @@ export type OperationMethods = {
 
 type Fields = Record<string, unknown>;
 
+/** Not `randomUUID`, which a page served over plain HTTP lacks. */
+const randomId = (): string =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join(
+    '',
+  );
+
 const withId = (message: unknown): Fields => {
   const fields = message as Fields | null;
-  return { ...fields, id: fields?.id ?? crypto.randomUUID() };
+  return { ...fields, id: fields?.id ?? randomId() };
 };
 
 /** A send is repeatable once each message has an id. `ids` lets a caller left in doubt repeat it too. */
