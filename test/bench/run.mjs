@@ -6,7 +6,10 @@ import { parseArgs } from 'node:util';
 execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
 const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
-const BENCHMARKS = { throughput, batches, socket, scale, revoke, ...(await import('./authorizer.mjs')) };
+const { authorizer } = await import('./authorizer.mjs');
+const { gateway } = await import('./gateway.mjs');
+const { footprint } = await import('./footprint.mjs');
+const BENCHMARKS = { throughput, batches, socket, authorizer, scale, revoke, gateway, footprint };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
