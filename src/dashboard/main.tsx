@@ -1,3 +1,9 @@
+import './no-eval.ts';
 import { render } from 'preact';
+import { App } from './app.tsx';
+import { takeKeyFromAddress } from './state/key.ts';
+import { applyTheme, storedTheme } from './state/theme.ts';
 
-render(<h1>Leasehold</h1>, document.body);
+takeKeyFromAddress();
+applyTheme(storedTheme());
+render(<App />, document.getElementById('app') ?? document.body);

@@ -1,0 +1,48 @@
+import type { Agent, Session } from '../../client/index.ts';
+import { groupBy } from '../model/group.ts';
+import { backlogOf, byUrgency, isLive, type Pair } from '../model/sessions.ts';
+
+/** One line on the map: the sessions from one agent to another. */
+export interface Link extends Pair {
+  /** The most pressing of them, which gives the line its colour. */
+  lead: Session;
+  sessions: number;
+  backlog: number;
+}
+
+export interface Graph {
+  agents: string[];
+  links: Link[];
+}
+
+export interface Room {
+  agents: number;
+  links: number;
+}
+
+/** The most pressing first. A pair's ended sessions count only while it has no live one. */
+export function linksOf(sessions: Session[]): Link[] {
+  const pairs = groupBy(sessions.toSorted(byUrgency), ({ from, to }) => `${from} ${to}`);
+  return [...pairs.values()].flatMap((all) => {
+    const shown = all.some(isLive) ? all.filter(isLive) : all;
+    const [lead] = shown;
+    return lead
+      ? { from: lead.from, to: lead.to, lead, sessions: shown.length, backlog: backlogOf(shown) }
+      : [];
+  });
+}
+
+/** As much as there is room for: the most pressing links, then agents that have none. */
+export function graphOf(links: Link[], agents: Agent[], room: Room): Graph {
+  const drawn = new Set<string>();
+  const kept: Link[] = [];
+  for (const link of links) {
+    const newcomers = new Set([link.from, link.to].filter((id) => !drawn.has(id)));
+    if (kept.length === room.links || drawn.size + newcomers.size > room.agents) continue;
+    for (const id of newcomers) drawn.add(id);
+    kept.push(link);
+  }
+  const linked = new Set(links.flatMap(({ from, to }) => [from, to]));
+  for (const { id } of agents) if (!linked.has(id) && drawn.size < room.agents) drawn.add(id);
+  return { agents: [...drawn].sort(), links: kept };
+}

@@ -1,0 +1,139 @@
+import type { VNode } from 'preact';
+import type { Agent, Turn } from '../../client/index.ts';
+import { EditAgent } from '../dialogs/agents.tsx';
+import { NewGrant } from '../dialogs/grants.tsx';
+import { NewKey } from '../dialogs/keys.tsx';
+import { withRelatives } from '../model/grants.ts';
+import { AgentActions } from '../parts/agent-actions.tsx';
+import { Events } from '../parts/events.tsx';
+import { GrantTree, NoGrants } from '../parts/grants.tsx';
+import { KeyTable } from '../parts/keys.tsx';
+import { PartialNote, SessionTable } from '../parts/sessions.tsx';
+import { href } from '../state/address.ts';
+import { everything, recentSessions } from '../state/lists.ts';
+import { useLive } from '../state/live.ts';
+import { Status } from '../ui/badge.tsx';
+import { Opens } from '../ui/dialog.tsx';
+import { Loaded } from '../ui/loaded.tsx';
+import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import { AgentLink, Ago, Foreign, ShortId } from '../ui/text.tsx';
+
+const ROWS = 10;
+
+const TURN_COLUMNS: Column<Turn>[] = [
+  {
+    head: 'Turn',
+    cell: ({ id }) => (
+      <a href={href('audit', { turnId: id })}>
+        <ShortId id={id} />
+      </a>
+    ),
+  },
+  { head: 'Purpose', cell: ({ purpose }) => <Foreign text={purpose} /> },
+  { head: 'Opened', cell: ({ createdAt }) => <Ago at={createdAt} /> },
+  { head: 'Expires', cell: ({ expiresAt }) => <Ago at={expiresAt} /> },
+];
+
+export function AgentPage({ id }: PageProps): VNode {
+  const live = useLive((api) => api.getAgent({ id }), [id]);
+  const actions = live.data && live.data.status !== 'halted' && (
+    <>
+      <Opens dialog={<EditAgent agent={live.data} />}>Edit</Opens>
+      <AgentActions agent={live.data} />
+    </>
+  );
+  return (
+    <Page
+      title={live.data?.id ?? 'Agent'}
+      about={live.data?.description && <Foreign text={live.data.description} />}
+      actions={actions}
+    >
+      <Loaded live={live}>{(agent) => <Holdings agent={agent} />}</Loaded>
+    </Page>
+  );
+}
+
+function Holdings({
+  agent: { id, status, approval, spawnedBy, createdAt, expiresAt },
+}: {
+  agent: Agent;
+}): VNode {
+  const sessions = useLive((api) => recentSessions(api, { agent: id }), [id]);
+  const grants = useLive((api) => everything(api, 'listGrants', { status: 'active' }));
+  const keys = useLive((api) => everything(api, 'listKeys', { agent: id }), [id]);
+  const turns = useLive((api) => everything(api, 'listTurns', { agent: id }), [id]);
+  const adds = (label: string, dialog: VNode): VNode | false =>
+    status !== 'halted' && (
+      <Opens look="small" dialog={dialog}>
+        {label}
+      </Opens>
+    );
+  return (
+    <>
+      <div class="panel">
+        <Facts
+          of={{
+            Status: <Status of={status} />,
+            'Sessions to it': approval === 'owner' ? 'need an owner’s approval' : 'open without approval',
+            Created: <Ago at={createdAt} />,
+            'Spawned by': spawnedBy && <AgentLink id={spawnedBy} />,
+            Expires: expiresAt && <Ago at={expiresAt} />,
+          }}
+        />
+      </div>
+      <Panel title="Sessions" actions={<a href={href('', { agent: id })}>On the map</a>}>
+        <Loaded live={sessions}>
+          {({ items, isPartial }) => (
+            <>
+              <SessionTable sessions={items} pageRows={ROWS} />
+              {isPartial && <PartialNote />}
+            </>
+          )}
+        </Loaded>
+      </Panel>
+      <Panel
+        title="Grants"
+        about="With where they came from, and where they went."
+        actions={adds('New grant', <NewGrant subject={id} />)}
+      >
+        <Loaded live={grants}>
+          {(all) => (
+            <GrantTree
+              grants={withRelatives(all, ({ subject, live }) => live && subject === id)}
+              empty={<NoGrants />}
+            />
+          )}
+        </Loaded>
+      </Panel>
+      <Panel title="Keys" actions={adds('New key', <NewKey agent={id} />)}>
+        <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
+      </Panel>
+      <Panel title="Open turns">
+        <Loaded live={turns}>
+          {(all) => (
+            <Table
+              rows={all}
+              columns={TURN_COLUMNS}
+              keyOf={(turn) => turn.id}
+              pageRows={ROWS}
+              empty={
+                <Empty title="No open turns">
+                  A turn is one run of the agent, with its grants as they stood when it began.
+                </Empty>
+              }
+            />
+          )}
+        </Loaded>
+      </Panel>
+      <Panel title="Recent activity" actions={<a href={href('audit', { agent: id })}>In the audit log</a>}>
+        <Events
+          filter={() => ({ agent: id })}
+          inputs={[id]}
+          rows={ROWS}
+          empty={<Empty title="It has done nothing yet" />}
+        />
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import type { VNode } from 'preact';
+import { NewKey } from '../dialogs/keys.tsx';
+import { count, matches } from '../model/format.ts';
+import { KeyTable } from '../parts/keys.tsx';
+import { everything } from '../state/lists.ts';
+import { useLive } from '../state/live.ts';
+import { Opens } from '../ui/dialog.tsx';
+import { Find, Toggle } from '../ui/filters.tsx';
+import { Loaded } from '../ui/loaded.tsx';
+import { Page, type PageProps, Panel } from '../ui/page.tsx';
+
+export function KeysPage({ query }: PageProps): VNode {
+  const live = useLive((api) => everything(api, 'listKeys'));
+  const shown = live.data?.filter(
+    ({ id, kind, agent, label, status }) =>
+      (Boolean(query.revoked) || status === 'active') && matches(query.find, id, agent ?? kind, label),
+  );
+  const filters = (
+    <>
+      <Toggle query={query} name="revoked" label="Show revoked" />
+      <Find query={query} label="Find by holder, label or id" />
+    </>
+  );
+  return (
+    <Page
+      title="Keys"
+      about="To rotate a key, create a second one, move over to it, then revoke the first. An agent’s keys are created on its page."
+      actions={<Opens dialog={<NewKey />}>New owner key</Opens>}
+    >
+      <Panel title={shown ? count(shown.length, 'key') : 'Keys'} actions={filters}>
+        <Loaded live={live}>{() => <KeyTable keys={shown ?? []} />}</Loaded>
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,170 @@
+import type { VNode } from 'preact';
+import type { Delivery, Session } from '../../client/index.ts';
+import type { AuditEvent } from '../../contract/audit.ts';
+import { DeliveryState } from '../../contract/messages.ts';
+import { dateTime, duration } from '../model/format.ts';
+import { href, oneOf, type Query } from '../state/address.ts';
+import { useCursor } from '../state/cursor.ts';
+import { useLive } from '../state/live.ts';
+import { Badge, type Tone } from '../ui/badge.tsx';
+import { Choice } from '../ui/filters.tsx';
+import { Loaded } from '../ui/loaded.tsx';
+import { Empty, Facts, NoMatch, Panel } from '../ui/page.tsx';
+import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
+import { Ago, Foreign, Moment, None, ShortId } from '../ui/text.tsx';
+
+const EVENTS_SHOWN = 200;
+
+const STATES: Record<DeliveryState, { tone: Tone; means: string }> = {
+  queued: { tone: 'waiting', means: 'Waiting in the service' },
+  dispatched: { tone: 'held', means: 'Handed to the device' },
+  device_acked: { tone: 'held', means: 'The device has it' },
+  runtime_pending: { tone: 'held', means: 'The handler is running' },
+  queued_busy: { tone: 'urgent', means: 'The recipient was busy, and will be offered it again' },
+  runtime_unavailable: { tone: 'urgent', means: 'The runtime was down, and will be offered it again' },
+  runtime_acked: { tone: 'good', means: 'Done' },
+  failed: { tone: 'bad', means: 'Given up' },
+  revoked: { tone: 'bad', means: 'The session ended first' },
+};
+
+const State = ({ of }: { of: DeliveryState }): VNode => <Badge tone={STATES[of].tone} label={of} />;
+
+const IMPLIED: Partial<Record<string, DeliveryState>> = {
+  'message.send': 'queued',
+  'message.fail': 'failed',
+  'message.revoke': 'revoked',
+};
+
+/** The state in which an event left its delivery. Refusals and reads leave none. */
+function stateAfter({ type, outcome, details }: AuditEvent): DeliveryState | undefined {
+  return outcome === 'refused' ? undefined : (DeliveryState.safeParse(details.state).data ?? IMPLIED[type]);
+}
+
+function History({ delivery }: { delivery: Delivery }): VNode {
+  const { sessionId, messageId, traceId, createdAt, expiresAt, state } = delivery;
+  const events = useLive(
+    (api) => api.listAudit({ sessionId, messageId, order: 'desc', limit: EVENTS_SHOWN }),
+    [sessionId, messageId],
+  );
+  return (
+    <div class="stack">
+      <Loaded live={events}>
+        {({ items, next }) => {
+          const steps = items.filter((event) => stateAfter(event) ?? event.code).reverse();
+          return (
+            <>
+              {next !== null && <p class="muted">Earlier steps are in the audit log.</p>}
+              <ol class="timeline" aria-label="States over time">
+                {steps.map((event) => (
+                  <Step key={event.seq} event={event} sinceMs={Date.parse(createdAt)} />
+                ))}
+              </ol>
+              {steps.map(stateAfter).findLast(Boolean) !== state && (
+                <p class="muted">It is {state} now. The audit log follows within a few seconds.</p>
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+      <Facts
+        of={{
+          'Message id': (
+            <code>
+              <Foreign text={messageId} />
+            </code>
+          ),
+          Trace: (
+            <a href={href('audit', { traceId })}>
+              <ShortId id={traceId} />
+            </a>
+          ),
+          Expires: <Moment at={expiresAt} />,
+        }}
+      />
+    </div>
+  );
+}
+
+function Step({ event, sinceMs }: { event: AuditEvent; sinceMs: number }): VNode {
+  const { at, type, code, details } = event;
+  const state = stateAfter(event);
+  return (
+    <li class={state ? STATES[state].tone : 'quiet'}>
+      <time dateTime={at} title={at}>
+        {dateTime(Date.parse(at))}{' '}
+        <span class="muted">+{duration(Math.max(0, Date.parse(at) - sinceMs))}</span>
+      </time>
+      {state ? <State of={state} /> : <Badge tone="quiet" label={`${type} refused`} />}
+      <span class="muted">
+        {state && STATES[state].means}
+        {typeof details.attempt === 'number' && `, attempt ${details.attempt}`}
+        {type === 'message.reply' && state && ', with a reply'} {code && <code>{code}</code>}
+      </span>
+    </li>
+  );
+}
+
+function noteOn({ state, parked, firstDispatchedAt, reason, reply }: Delivery): VNode {
+  if (state === 'revoked')
+    return firstDispatchedAt ? (
+      <Badge tone="urgent" label="exposed" />
+    ) : (
+      <Badge tone="quiet" label="stopped" />
+    );
+  if (reason) return <Foreign text={reason} />;
+  return parked || reply ? <>{parked ? 'parked' : 'replied'}</> : <None />;
+}
+
+const COLUMNS: Column<Delivery>[] = [
+  { head: 'No.', kind: 'number', cell: ({ seq }) => seq },
+  { head: 'Message', cell: ({ messageId }) => <ShortId id={messageId} /> },
+  { head: 'State', cell: ({ state }) => <State of={state} /> },
+  { head: 'Note', cell: noteOn },
+  { head: 'Attempts', kind: 'number', cell: ({ attempts }) => attempts },
+  { head: 'Accepted', cell: ({ createdAt }) => <Ago at={createdAt} /> },
+  { head: 'First left', cell: ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} /> },
+  { head: 'Finished', cell: ({ finishedAt }) => <Ago at={finishedAt} /> },
+];
+
+export function Deliveries({ session, query }: { session: Session; query: Query }): VNode {
+  const state = oneOf(DeliveryState.options, query.state);
+  const cursor = useCursor([state]);
+  const page = useLive(
+    (api) =>
+      api.listDeliveries({
+        sessionId: session.id,
+        state,
+        order: 'desc',
+        limit: PAGE_ROWS,
+        after: cursor.after,
+      }),
+    [session.id, state, cursor.after],
+  );
+  const none = (
+    <Empty title="No messages">
+      Each message sent on this route appears here with its states over time. Payloads are never shown.
+    </Empty>
+  );
+  return (
+    <Panel
+      title="Deliveries"
+      about="Newest first."
+      actions={
+        <Choice query={query} name="state" label="State" unset="Any state" options={DeliveryState.options} />
+      }
+    >
+      <Loaded live={page}>
+        {({ items, next }) => (
+          <Table
+            rows={items}
+            columns={COLUMNS}
+            keyOf={({ seq }) => seq}
+            detail={(delivery) => <History delivery={delivery} />}
+            paged={{ cursor, next }}
+            empty={state ? <NoMatch /> : none}
+          />
+        )}
+      </Loaded>
+    </Panel>
+  );
+}

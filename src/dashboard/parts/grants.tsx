@@ -1,0 +1,120 @@
+import type { VNode } from 'preact';
+import type { Capability, Grant } from '../../client/index.ts';
+import { RevokeGrant } from '../dialogs/grants.tsx';
+import { number } from '../model/format.ts';
+import { actionsOf, asTree, type Branch, conditionsOf, standingOf } from '../model/grants.ts';
+import { href } from '../state/address.ts';
+import { Status } from '../ui/badge.tsx';
+import { Opens } from '../ui/dialog.tsx';
+import { Empty } from '../ui/page.tsx';
+import { type Column, Table } from '../ui/table.tsx';
+import { AgentLink, Foreign, None, ShortId } from '../ui/text.tsx';
+
+export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
+  <ul class="plain">
+    {of.map((capability) => (
+      <li>
+        <code>
+          <Foreign text={capability.resource} />
+        </code>{' '}
+        <span class="muted">{actionsOf(capability)}</span>
+      </li>
+    ))}
+  </ul>
+);
+
+function Holder({ grant: { id, subject, issuer, name }, depth }: Branch): VNode {
+  return (
+    <div class={`holder ${depth > 0 ? 'delegated' : ''}`} style={{ '--depth': String(depth) }}>
+      <AgentLink id={subject} /> <span class="muted">from {issuer ?? 'an owner'}</span>
+      <small>
+        <a class="muted" href={href('audit', { grantId: id })} title="See what was done under it">
+          {name ? <Foreign text={name} /> : <ShortId id={id} />}
+        </a>
+      </small>
+    </div>
+  );
+}
+
+function Allowance({
+  left,
+  of,
+  unit,
+}: {
+  left: number | null;
+  of: number | undefined;
+  unit: string;
+}): VNode | null {
+  if (left === null) return null;
+  return (
+    <div class="allowance">
+      <span>
+        <strong>{number(left)}</strong> {of !== undefined && `of ${number(of)}`} {unit}
+      </span>
+      {of !== undefined && (
+        <meter min={0} max={of || 1} value={left} low={of / 5} optimum={of} aria-label={`${unit} left`} />
+      )}
+    </div>
+  );
+}
+
+function Remaining({ grant: { live, remaining, constraints } }: Branch): VNode {
+  if (!live) return <None />;
+  if (remaining.uses === null && remaining.budget === null) return <span class="muted">no limit</span>;
+  return (
+    <div>
+      <Allowance left={remaining.uses} of={constraints.maxUses} unit="uses" />
+      <Allowance left={remaining.budget} of={constraints.budget} unit="budget" />
+    </div>
+  );
+}
+
+const COLUMNS: Column<Branch>[] = [
+  { head: 'Holder', cell: (branch) => <Holder {...branch} /> },
+  {
+    head: 'Allows',
+    cell: ({ grant }) => (
+      <div>
+        <Capabilities of={grant.capabilities} />
+        <small class="muted">
+          <bdi>{conditionsOf(grant.constraints).join(' · ')}</bdi>
+        </small>
+      </div>
+    ),
+  },
+  { head: 'Remaining', cell: (branch) => <Remaining {...branch} /> },
+  {
+    head: 'Status',
+    cell: ({ grant }) => (
+      <div>
+        <Status of={standingOf(grant)} />
+        {grant.reason && (
+          <small class="muted">
+            <Foreign text={grant.reason} />
+          </small>
+        )}
+      </div>
+    ),
+  },
+  {
+    head: 'Actions',
+    kind: 'actions',
+    cell: ({ grant }) =>
+      grant.live && (
+        <Opens look="small danger" dialog={<RevokeGrant grant={grant} />}>
+          Revoke
+        </Opens>
+      ),
+  },
+];
+
+export const NoGrants = (): VNode => (
+  <Empty title="No live grants" command="leasehold connect planner reviewer">
+    An agent can do nothing until a grant allows it. A grant names a resource, such as messages/reviewer or
+    files/specs, and the actions allowed there.
+  </Empty>
+);
+
+export const GrantTree = ({ grants, empty }: { grants: Grant[]; empty: VNode }): VNode => (
+  <Table rows={asTree(grants)} columns={COLUMNS} keyOf={({ grant }) => grant.id} empty={empty} />
+);

@@ -1,0 +1,47 @@
+import { useLayoutEffect, useState } from 'preact/hooks';
+
+export type Query = Partial<Record<string, string>>;
+
+/** `#/sessions/ID?state=failed`. Filters live here, so that a view can be pasted to a colleague. */
+export interface Address {
+  section: string;
+  id: string;
+  query: Query;
+}
+
+function current(): Address {
+  const [, section = '', id = '', search = ''] = /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  // Ids are letters, digits and a little punctuation, so they need no decoding.
+  return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+export function href(path: string, query: Partial<Record<string, string | null>> = {}): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  return `#/${path}${given.length > 0 ? `?${new URLSearchParams(given)}` : ''}`;
+}
+
+/** The present address with some filters changed. An empty value removes one. */
+export function hrefWith(change: Query): string {
+  const { section, id, query } = current();
+  return href(id ? `${section}/${id}` : section, { ...query, ...change });
+}
+
+/** Changes filters without adding to the history. */
+export function setQuery(change: Query): void {
+  history.replaceState(null, '', hrefWith(change));
+  dispatchEvent(new Event('hashchange'));
+}
+
+export function useAddress(): Address {
+  const [address, setAddress] = useState(current);
+  useLayoutEffect(() => {
+    const follow = (): void => setAddress(current());
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  return address;
+}
+
+/** A value from the address, if it is one of the options. */
+export const oneOf = <T extends string>(options: readonly T[], value: string | undefined): T | undefined =>
+  options.find((option) => option === value);

@@ -1,0 +1,73 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Client } from '../../client/index.ts';
+import { useApi } from './api.ts';
+
+const POLL_MS = { least: 3000, most: 30_000 };
+/** A slow answer lengthens the pause, so that a dashboard never adds much to a service in trouble. */
+const PAUSE_PER_MS_WAITED = 5;
+
+/** With both `data` and `error`, the data is the last that could be read. */
+export interface Live<T> {
+  data?: T;
+  readAtMs?: number;
+  error?: unknown;
+}
+
+const changes = new EventTarget();
+
+/** Makes everything on screen read again, after the owner has changed something. */
+export const refreshAll = (): void => void changes.dispatchEvent(new Event('change'));
+
+type Pace = 'live' | 'onDemand' | 'once';
+
+/** Repeats `work` while the tab is visible, until the signal aborts. */
+function poll(work: (isWanted: () => boolean) => Promise<void>, pace: Pace, signal: AbortSignal): void {
+  let timer: number | undefined;
+  let latest = 0;
+  async function run(): Promise<void> {
+    clearTimeout(timer);
+    if (document.hidden || signal.aborted) return;
+    const [mine, startedMs] = [++latest, Date.now()];
+    await work(() => mine === latest && !signal.aborted);
+    if (mine !== latest || pace !== 'live') return;
+    const pauseMs = Math.max(POLL_MS.least, (Date.now() - startedMs) * PAUSE_PER_MS_WAITED);
+    timer = window.setTimeout(start, Math.min(pauseMs, POLL_MS.most));
+  }
+  const start = (): void => void run();
+  document.addEventListener('visibilitychange', start, { signal });
+  changes.addEventListener('change', start, { signal });
+  start();
+}
+
+function useRead<T>(read: (api: Client) => Promise<T>, inputs: unknown[], pace: Pace): Live<T> {
+  const api = useApi();
+  const key = JSON.stringify(inputs);
+  const [state, setState] = useState<Live<T> & { key: string }>({ key });
+  useEffect(() => {
+    const controller = new AbortController();
+    async function work(isWanted: () => boolean): Promise<void> {
+      try {
+        const data = await read(api);
+        if (isWanted()) setState({ key, data, readAtMs: Date.now() });
+      } catch (error) {
+        if (isWanted()) setState((last) => ({ ...(last.key === key && last), key, error }));
+      }
+    }
+    if (pace === 'once') void work(() => !controller.signal.aborted);
+    else poll(work, pace, controller.signal);
+    return () => controller.abort();
+  }, [api, key]);
+  // What was read for other inputs is never shown as the answer to these.
+  return state.key === key ? state : {};
+}
+
+/** Reads now, and again every few seconds. `inputs` are the values that `read` depends on. */
+export const useLive = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
+  useRead(read, inputs, 'live');
+
+/** For a read that leaves an audit event: it is repeated after a change or a return to the tab, not by the clock. */
+export const useOnDemand = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
+  useRead(read, inputs, 'onDemand');
+
+export const useOnce = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
+  useRead(read, inputs, 'once');

@@ -1,0 +1,97 @@
+import type { VNode } from 'preact';
+import { oneOf, type Query, setQuery } from '../state/address.ts';
+
+interface Filter {
+  query: Query;
+  name: string;
+  label: string;
+}
+
+/** Narrows what is already on the page, as it is typed. The `/` key comes here. */
+export function Find({ query, label }: Omit<Filter, 'name'>): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      aria-keyshortcuts="/"
+      placeholder={label}
+      value={query.find ?? ''}
+      onInput={(event) => setQuery({ find: event.currentTarget.value })}
+    />
+  );
+}
+
+/** Asks the service again, and so waits for Enter or for the focus to leave. */
+export function Exact({ query, name, label }: Filter): VNode {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      autocapitalize="off"
+      // A refresh must not undo what is half typed, so the address sets the value only when it changes.
+      ref={(input) => {
+        const value = query[name] ?? '';
+        if (input && input.dataset.applied !== value) input.value = input.dataset.applied = value;
+      }}
+      onChange={(event) => setQuery({ [name]: event.currentTarget.value.trim() })}
+      onInput={(event) => event.currentTarget.value === '' && setQuery({ [name]: '' })}
+    />
+  );
+}
+
+interface ChoiceProps<Option> extends Filter {
+  /** What it says while nothing is chosen. */
+  unset: string;
+  options: readonly Option[];
+  wordsFor?: (option: Option) => string;
+}
+
+export function Choice<Option extends string>(props: ChoiceProps<Option>): VNode {
+  const { query, name, label, unset, options, wordsFor = String } = props;
+  return (
+    <select aria-label={label} onChange={(event) => setQuery({ [name]: event.currentTarget.value })}>
+      <option value="" selected={!oneOf(options, query[name])}>
+        {unset}
+      </option>
+      {options.map((option) => (
+        <option value={option} selected={option === query[name]}>
+          {wordsFor(option)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Toggle({ query, name, label }: Filter): VNode {
+  return (
+    <label class="check">
+      <input
+        type="checkbox"
+        checked={Boolean(query[name])}
+        onChange={(event) => setQuery({ [name]: event.currentTarget.checked ? 'yes' : '' })}
+      />
+      {label}
+    </label>
+  );
+}
+
+/** Filters that came with a link and have no field of their own. Each shows as a button that removes it. */
+export function Chips({ query, names }: { query: Query; names: string[] }): VNode {
+  return (
+    <>
+      {names
+        .filter((name) => query[name])
+        .map((name) => (
+          <button
+            type="button"
+            class="chip"
+            title="Remove this filter"
+            onClick={() => setQuery({ [name]: '' })}
+          >
+            {name}: <bdi>{query[name]}</bdi> ×
+          </button>
+        ))}
+    </>
+  );
+}

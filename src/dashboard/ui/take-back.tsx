@@ -1,0 +1,113 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { type Client, LeaseholdError } from '../../client/index.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import { useApi } from '../state/api.ts';
+import { refreshAll, useOnce } from '../state/live.ts';
+import { CloseButton, Dialog } from './dialog.tsx';
+import { Field, Form, type Values } from './form.tsx';
+import { Loading, Problem } from './loaded.tsx';
+
+const REPEAT_MS = { first: 500, most: 5000 };
+
+export interface Outcome {
+  complete: boolean;
+  report: ComponentChildren;
+}
+
+interface Props {
+  title: string;
+  verb: string;
+  /** What it would affect, as things stand. */
+  preview: (api: Client) => Promise<ComponentChildren>;
+  /** Called again until it is complete, so it must be harmless to repeat. */
+  act: (api: Client, values: Values) => Promise<Outcome>;
+  look?: 'danger' | 'primary';
+  children?: ComponentChildren;
+}
+
+interface Progress {
+  outcome?: Outcome;
+  error?: unknown;
+  /** Set once the service has refused for good. */
+  isRefused?: boolean;
+}
+
+/** Carries out an order, and repeats it until every object has committed or the dialog closes. */
+function useOrder(act: Props['act'], order: Values | undefined): Progress {
+  const api = useApi();
+  const [progress, setProgress] = useState<Progress>({});
+  useEffect(() => {
+    if (!order) return;
+    let isOpen = true;
+    async function attempt(values: Values, pauseMs: number): Promise<void> {
+      const next: Progress = await act(api, values).then(
+        (outcome) => ({ outcome }),
+        (error: unknown) => ({ error, isRefused: !(error instanceof LeaseholdError && error.retryable) }),
+      );
+      setProgress(({ outcome }) => ({ outcome, ...next }));
+      refreshAll();
+      if (next.outcome?.complete || next.isRefused) return;
+      setTimeout(() => isOpen && void attempt(values, Math.min(2 * pauseMs, REPEAT_MS.most)), pauseMs);
+    }
+    setProgress({});
+    void attempt(order, REPEAT_MS.first);
+    return () => void (isOpen = false);
+  }, [order]);
+  return progress;
+}
+
+/** Says first what an order will affect, and afterwards what it did. */
+export function TakeBack({ title, verb, preview, act, look = 'danger', children }: Props): VNode {
+  const affected = useOnce(preview);
+  const [order, setOrder] = useState<Values>();
+  const { outcome, error, isRefused } = useOrder(act, order);
+  const isReading = affected.data === undefined && affected.error === undefined;
+  const isWorking = order !== undefined && !isRefused;
+  const problem = error !== undefined && (
+    <Problem error={error}>
+      {!isRefused && <p>It may or may not have taken effect. Trying again while this stays open.</p>}
+    </Problem>
+  );
+  return (
+    <Dialog title={title}>
+      {outcome ? (
+        <div class="stack">
+          <p class={`notice ${outcome.complete ? 'good' : 'urgent'}`} role="status">
+            <strong>{outcome.complete ? 'Complete.' : 'Not complete yet.'}</strong>{' '}
+            {outcome.complete
+              ? 'Every part of the service has committed it.'
+              : 'Some of it may still be running, and the figures may rise. The service finishes the job even if you close this.'}
+          </p>
+          {outcome.report}
+          {problem}
+          <footer>
+            <CloseButton takesFocus>Close</CloseButton>
+          </footer>
+        </div>
+      ) : (
+        <Form look="stack" onSubmit={(values) => !isWorking && setOrder(values)}>
+          {isReading ? <Loading what="Working out what this affects" /> : affected.data}
+          {affected.error !== undefined && (
+            // In an outage, being able to stop something matters more than its preview.
+            <Problem error={affected.error}>
+              <p>What this affects could not be read. You can still go ahead.</p>
+            </Problem>
+          )}
+          {children}
+          {problem}
+          <footer>
+            <CloseButton takesFocus>{isWorking ? 'Close' : 'Cancel'}</CloseButton>
+            <button class={`solid ${look}`} disabled={isReading} aria-disabled={isWorking}>
+              {isWorking ? 'Working…' : verb}
+            </button>
+          </footer>
+        </Form>
+      )}
+    </Dialog>
+  );
+}
+
+export const Reason = (): VNode => (
+  <Field label="Reason (optional)" name="reason" maxLength={LIMITS.noteChars} hint="Kept in the audit log." />
+);
