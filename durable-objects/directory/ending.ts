@@ -1,4 +1,5 @@
 import type { AuditContext } from '../../src/contract/events.ts';
+import { spawnLine } from '../../src/contract/fields.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { codeOf, type Ending, type Way } from '../../src/transport/lease.ts';
 import type { Party } from '../../src/transport/party.ts';
@@ -27,18 +28,25 @@ function end({ sessions }: Books, id: string, ending: Ending, ender: string): vo
   if (!lease.ending) sessions.attribute(id, ender);
 }
 
-/** Bars a pair, and ends what its agents, or any that they spawned, opened for themselves. */
-function part(books: Books, pair: Pair, ending: Ending, ender: string): void {
-  books.bars.add(pair, ending.way, books.nowMs);
-  for (const id of books.sessions.ids(LIVE, ["opened_by = 'agent'"], ...underBar(pair)))
-    end(books, id, ending, ender);
+/** Bars pairs, and ends what their agents, or any that they spawned, opened for themselves. */
+function part(books: Books, pairs: Pair[], ending: Ending, ender: string): void {
+  // By sender, so that a thousand pairs around one agent do not each search that agent's sessions.
+  const recipientsBySender = new Map<string, Set<string>>();
+  for (const { from, to } of pairs)
+    recipientsBySender.set(from, (recipientsBySender.get(from) ?? new Set<string>()).add(to));
+  for (const [from, recipients] of recipientsBySender) {
+    for (const to of recipients) books.bars.add({ from, to }, ending.way, books.nowMs);
+    for (const { id, to } of books.sessions.openedByFamily(from)) {
+      if (spawnLine(to).some((agent) => recipients.has(agent))) end(books, id, ending, ender);
+    }
+  }
 }
 
 export function revoke(books: Books, id: string, reason: string | undefined, audit: AuditContext): Pair {
   const { from, to } = books.sessions.require(id);
   const ending: Ending = { way: 'revoked', atMs: books.nowMs, reason };
   end(books, id, ending, id);
-  part(books, { from, to }, ending, id);
+  part(books, [{ from, to }], ending, id);
   books.journal.record(audit, { details: { from, to, reason } });
   return { from, to };
 }
@@ -84,13 +92,9 @@ export function expireCollaborations(books: Books): void {
 }
 
 function endMembers(books: Books, collaborationId: string, ending: Ending): void {
-  const pairs = new Map<string, Pair>();
-  for (const id of books.sessions.ids(['collaboration_id = ?', collaborationId])) {
-    const { from, to } = books.sessions.require(id);
-    pairs.set(`${from} ${to}`, { from, to });
-    end(books, id, ending, collaborationId);
-  }
-  for (const pair of pairs.values()) part(books, pair, ending, collaborationId);
+  const members = books.sessions.inCollaboration(collaborationId);
+  for (const { id } of members) end(books, id, ending, collaborationId);
+  part(books, members, ending, collaborationId);
 }
 
 /** A halt ends an agent's sessions in both directions, and a suspension holds them. */

@@ -6,13 +6,17 @@ import { asOf, type Charter, type Lease, NO_MAIL, sessionView, statusOf } from '
 import type { Report } from '../session/session.ts';
 import type { Database } from '../storage/database.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
-import { type Filter, onward, toPage, where } from '../storage/pages.ts';
+import { type Filter, inFamily, onward, toPage, where } from '../storage/pages.ts';
 
 interface Row {
   n: number;
   lease: string;
   tally: string;
 }
+
+type Entry = Pick<Lease, 'id' | 'from' | 'to'>;
+
+const SELECT_ENTRY = 'SELECT id, sender AS "from", recipient AS "to" FROM sessions';
 
 export const LIVE: Filter = ["status IN ('pending', 'active')"];
 
@@ -77,6 +81,16 @@ export class Sessions {
   ids(...filters: Filter[]): string[] {
     const [clause, ...bindings] = where(...filters);
     return this.#db.column(`SELECT id FROM sessions WHERE ${clause} ORDER BY n`, ...bindings);
+  }
+
+  inCollaboration(id: string): Entry[] {
+    return this.#db.all(`${SELECT_ENTRY} WHERE collaboration_id = ? ORDER BY n`, id);
+  }
+
+  /** The live sessions that an agent, or any that it spawned, opened for itself. */
+  openedByFamily(agent: string): Entry[] {
+    const [clause, ...bindings] = where(LIVE, ["opened_by = 'agent'"], inFamily('sender', agent));
+    return this.#db.all(`${SELECT_ENTRY} WHERE ${clause}`, ...bindings);
   }
 
   /** The oldest of the pair's approved sessions, so that a retry by name meets its first attempt. */

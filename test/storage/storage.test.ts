@@ -1,0 +1,341 @@
+import { runInDurableObject } from 'cloudflare:test';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { BATCH, eachRow } from '../../durable-objects/storage/batches.ts';
+import { Cell } from '../../durable-objects/storage/cell.ts';
+import { Database } from '../../durable-objects/storage/database.ts';
+import { type Courier, MOST_AT_ONCE } from '../../durable-objects/storage/outbox.ts';
+import { awaitObject } from '../../durable-objects/storage/remote.ts';
+import type { Chore } from '../../durable-objects/storage/schedule.ts';
+import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
+import { refusal, refuse } from '../../src/contract/refusals.ts';
+import { sql, stubOf } from '../support/faults.ts';
+import { env, refused, workspace } from '../support/world.ts';
+import { HOUR, pass, restart, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
+
+beforeEach(stopClock);
+
+/** Runs a test on the real storage of an object that has none of its own. */
+const withStorage = (run: (state: DurableObjectState) => unknown) => () =>
+  runInDurableObject(
+    stubOf(env.SESSION, 'storage', crypto.randomUUID()),
+    async (_, state) => void (await run(state)),
+  );
+
+const fail = (): never => {
+  throw new Error('injected');
+};
+
+/** The least that an object can be, with its insides showing. A second one on the same storage is a restart. */
+class Probe extends StoredObject {
+  courier: Courier<number> = () => Promise.resolve();
+  extra: Chore[] = [];
+  readonly outbox = this.openOutbox<number>((effect) => this.courier(effect));
+  readonly database = this.db;
+  readonly write = this.establish.bind(this, null);
+
+  constructor(state: DurableObjectState) {
+    super(state, env, { name: 'probe', schema: [], whenAbsent: refusal('not_found', 'Absent.') });
+  }
+
+  queue(count: number, prefix = 'key/') {
+    this.write(() => upTo(count).forEach((n) => this.outbox.add(prefix + n, n)));
+  }
+
+  /** Lets time run to the alarm and rings it as the runtime does. Says how long that took, or null if none was set. */
+  async nextRing() {
+    const dueMs = await this.ctx.storage.getAlarm();
+    if (dueMs === null) return null;
+    const waitMs = Math.max(0, dueMs - Date.now());
+    await pass(waitMs);
+    await this.ctx.storage.deleteAlarm();
+    await this.alarm();
+    return waitMs;
+  }
+
+  async rings(count: number) {
+    const waits = [];
+    for (const _ of upTo(count)) waits.push(await this.nextRing());
+    return waits;
+  }
+
+  protected chores() {
+    return [this.outbox, ...this.extra];
+  }
+}
+
+describe('a schema', () => {
+  const V1 = ['CREATE TABLE notes (text TEXT)'];
+  const V2 = [...V1, 'ALTER TABLE notes ADD COLUMN pinned INTEGER DEFAULT 0'];
+
+  function created({ storage }: DurableObjectState) {
+    const db = new Database(storage, { notes: V1 });
+    db.transaction(() => db.create());
+    db.run("INSERT INTO notes VALUES ('kept')");
+    return db;
+  }
+
+  test(
+    'is made by the first write that is not refused',
+    withStorage((state) => {
+      const probe = new Probe(state);
+      expect(probe.write(() => refuse('conflict', 'No.'))).toMatchObject({ ok: false });
+      expect([probe.database.exists, new Probe(state).database.exists]).toEqual([false, false]);
+      probe.write(() => undefined);
+      expect([probe.database.exists, new Probe(state).database.exists]).toEqual([true, true]);
+    }),
+  );
+
+  test(
+    'is brought forward once, keeping its rows',
+    withStorage((state) => {
+      created(state);
+      for (const _ of upTo(2))
+        expect(new Database(state.storage, { notes: V2 }).all('SELECT * FROM notes')).toEqual([
+          { text: 'kept', pinned: 0 },
+        ]);
+    }),
+  );
+
+  test(
+    'is left as it was if a step fails',
+    withStorage((state) => {
+      created(state);
+      expect(() => new Database(state.storage, { notes: [...V2, 'NOT SQL'] })).toThrow('syntax error');
+      expect(new Database(state.storage, { notes: V1 }).all('SELECT * FROM notes')).toEqual([
+        { text: 'kept' },
+      ]);
+    }),
+  );
+
+  test(
+    'from a newer release is refused by name',
+    withStorage((state) => {
+      created(state);
+      new Database(state.storage, { notes: V2 });
+      expect(() => new Database(state.storage, { notes: V1 })).toThrow('the notes schema is at version 2');
+    }),
+  );
+
+  test('from a newer release makes its object unavailable', async () => {
+    const w = await workspace();
+    const { turn, sessionId } = await w.pair();
+    await sql(sessionStub(w, sessionId), 'UPDATE schema_versions SET version = version + 1');
+    await restart(sessionStub(w, sessionId));
+    await refused(turn.send({ sessionId, payload: 1 }), 'unavailable');
+  });
+});
+
+describe('a batch', () => {
+  test(
+    'stops at its bytes, but always takes one row',
+    withStorage(({ storage }) => {
+      const sizes = (most: number) =>
+        new Database(storage, {}).batch<{ value: number }>(
+          most,
+          (row) => row.value,
+          "SELECT value FROM json_each('[5, 5, 5]')",
+        );
+      expect([1, 10, 14, 15].map((most) => sizes(most).length)).toEqual([1, 2, 2, 3]);
+    }),
+  );
+
+  test(
+    'rolls back one bad row, sets it aside and goes on',
+    withStorage(({ storage }) => {
+      const db = new Database(storage, {});
+      db.run('CREATE TABLE handled (n INTEGER)');
+      const setAside = vi.fn();
+      const handle = (n: number) => {
+        db.run('INSERT INTO handled VALUES (?)', n);
+        if (n === 1) fail();
+      };
+      db.transaction(() => eachRow(db, upTo(3), handle, setAside));
+      expect(db.column('SELECT n FROM handled')).toEqual([0, 2]);
+      expect(setAside.mock.calls).toEqual([[1, Date.now() + HOUR]]);
+    }),
+  );
+});
+
+describe('the outbox', () => {
+  test(
+    'retries one effect by alarm, backing off to five minutes, while the rest arrive once',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const arrived: number[] = [];
+      probe.courier = async (n) => (n === 1 ? fail() : void arrived.push(n));
+      probe.queue(3);
+      expect(await probe.outbox.deliverUnder('key/')).toBe(false);
+      expect(await probe.outbox.deliver(['key/0', 'key/2'])).toBe(true);
+      expect(await probe.rings(11)).toEqual(
+        [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300].map((seconds) => seconds * SECOND),
+      );
+
+      probe.courier = async (n) => void arrived.push(n);
+      expect(await probe.rings(2)).toEqual([300 * SECOND, null]);
+      expect(arrived).toEqual([0, 2, 1]);
+    }),
+  );
+
+  test(
+    'survives a row that cannot be read',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      probe.queue(3);
+      probe.database.run("UPDATE outbox SET effect = '{' WHERE key = 'key/0'");
+      expect(await probe.rings(3)).toEqual([0, SECOND, 2 * SECOND]);
+      expect(probe.database.column('SELECT key FROM outbox')).toEqual(['key/0']);
+    }),
+  );
+
+  test(
+    'makes a bounded number of calls in a request and in each alarm',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const courier = (probe.courier = vi.fn(() => Promise.resolve()));
+      probe.queue(MOST_AT_ONCE + BATCH.calls + 1);
+      expect(await probe.outbox.deliverUnder('key/')).toBe(false);
+      expect(courier).toHaveBeenCalledTimes(MOST_AT_ONCE);
+      expect(await probe.rings(3)).toEqual([0, 0, null]);
+      expect(courier).toHaveBeenCalledTimes(MOST_AT_ONCE + BATCH.calls + 1);
+    }),
+  );
+
+  test(
+    'tries each effect once in a request, whether or not it failed before, and none of another prefix',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const failing = (probe.courier = vi.fn(fail));
+      probe.queue(BATCH.calls + 1);
+      probe.queue(1, 'other/');
+      expect(await probe.outbox.deliverUnder('key/')).toBe(false);
+      expect(failing).toHaveBeenCalledTimes(BATCH.calls + 1);
+      probe.courier = () => Promise.resolve();
+      expect(await probe.outbox.deliverUnder('key/')).toBe(true);
+      expect(probe.database.column('SELECT key FROM outbox')).toEqual(['other/0']);
+    }),
+  );
+
+  test(
+    'answers a request after one slow batch, and leaves the rest to the alarm',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const slow = (probe.courier = vi.fn((n) => pass(n === 0 ? 10 * SECOND : 0)));
+      probe.queue(2 * BATCH.calls);
+      expect(await probe.outbox.deliverUnder('key/')).toBe(false);
+      expect(slow).toHaveBeenCalledTimes(BATCH.calls);
+    }),
+  );
+
+  test(
+    'does not take the arrival of an effect for that of the one that replaced it',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const arrived: number[] = [];
+      probe.courier = async (n) => {
+        if (n === 0) probe.write(() => probe.outbox.add('key/0', 1));
+        arrived.push(n);
+      };
+      probe.queue(1);
+      expect(await probe.outbox.deliver(['key/0'])).toBe(true);
+      expect(arrived).toEqual([0, 1]);
+    }),
+  );
+
+  test(
+    'shares one call between those that want the same effect',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const courier = (probe.courier = vi.fn(() => scheduler.wait(1)));
+      probe.queue(1);
+      expect(await Promise.all([probe.outbox.deliver(['key/0']), probe.outbox.deliverUnder('key/')])).toEqual(
+        [true, true],
+      );
+      expect(courier).toHaveBeenCalledOnce();
+    }),
+  );
+});
+
+describe('the alarm', () => {
+  /** A chore that is due from a stored time until it has run. */
+  function chore(probe: Probe, name: string, run: () => void = () => undefined) {
+    const due = new Cell<number | null>(probe.database, name);
+    probe.extra.push({ name, dueMs: () => due.get() ?? null, run: () => (run(), due.set(null)) });
+    return (inMs: number) => probe.write(() => due.set(Date.now() + inMs));
+  }
+
+  test(
+    'is set for the earliest chore, is not moved for a later one, and stops with the last',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const setAlarm = vi.spyOn(state.storage, 'setAlarm');
+      chore(probe, 'second')(20 * SECOND);
+      chore(probe, 'first')(10 * SECOND);
+      chore(probe, 'third')(HOUR);
+      expect(setAlarm).toHaveBeenCalledTimes(2);
+      expect(await probe.rings(4)).toEqual([10 * SECOND, 10 * SECOND, HOUR - 20 * SECOND, null]);
+    }),
+  );
+
+  test(
+    'is set again after an error, with a backoff that holds up no other chore and outlives a restart',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const sound = vi.fn();
+      chore(probe, 'broken', fail)(0);
+      chore(probe, 'sound', sound)(2 * SECOND);
+      expect(await probe.rings(4)).toEqual([0, SECOND, SECOND, SECOND]);
+      expect(sound).toHaveBeenCalledOnce();
+
+      const restarted = new Probe(state);
+      const run = vi.fn().mockImplementationOnce(fail);
+      const schedule = chore(restarted, 'broken', run);
+      expect(await restarted.rings(3)).toEqual([4 * SECOND, 8 * SECOND, null]);
+      run.mockImplementationOnce(fail);
+      schedule(0);
+      expect(await restarted.rings(3)).toEqual([0, SECOND, null]);
+    }),
+  );
+
+  test(
+    'backs off from a chore that cannot say when it is due, and commits go on',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      probe.extra.push({ name: 'broken', dueMs: fail, run: fail });
+      expect(probe.write(() => 'written')).toEqual({ ok: true, value: 'written' });
+      expect(await probe.rings(3)).toEqual([0, SECOND, 2 * SECOND]);
+    }),
+  );
+
+  test(
+    'is set for work that was committed while it rang',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const later = chore(probe, 'later');
+      probe.courier = () => scheduler.wait(1).then(() => void later(HOUR));
+      probe.queue(1);
+      expect(await probe.rings(3)).toEqual([0, HOUR, null]);
+    }),
+  );
+
+  test(
+    'rolls back with its write, and is set by the next one',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      probe.write(() => undefined);
+      probe.write(() => {
+        probe.queue(1);
+        refuse('conflict', 'No.');
+      });
+      expect([await state.storage.getAlarm(), probe.outbox.dueMs()]).toEqual([null, null]);
+      probe.queue(1);
+      expect(await state.storage.getAlarm()).toBe(Date.now());
+    }),
+  );
+});
+
+test('an object that throws or is late is unavailable', async () => {
+  for (const call of [fail, () => scheduler.wait(1000)])
+    await expect(awaitObject('a call', 5, call)).rejects.toMatchObject({
+      failure: { error: { code: 'unavailable' } },
+    });
+});
