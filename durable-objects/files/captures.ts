@@ -62,7 +62,7 @@ export class Captures {
     const there = spans(subtree(path));
     const query = `SELECT reader AS agent, id AS turnId FROM turns WHERE id IN (${READ_THERE}) ORDER BY 1, 2 LIMIT ?`;
     return {
-      readers: this.#db.all(query, there, LIMITS.page.most),
+      readers: this.#db.all(query, there, LIMITS.forgetReadersListed),
       readerCount: this.#db.number(`SELECT count(DISTINCT turn_id) FROM (${READ_THERE})`, there) ?? 0,
     };
   }

@@ -56,7 +56,7 @@ export class Files extends StoredObject {
       this.#captures.prove(lineage, nowMs);
       const old = this.#shelf.find(file.path);
       requireVersion(old, conditions);
-      if (this.db.bytes > LIMITS.sessionBytes)
+      if (this.db.bytes > LIMITS.workspaceFileBytes)
         refuse('limit_reached', "The workspace's files and their index have filled its storage.");
       this.journal.record(audit, { details: { size: file.content.length } });
       return { ...this.#shelf.put(file, nowMs), created: !old, indexed: file.document !== null };

@@ -74,10 +74,10 @@ const namedRoots = (call: Call<'turn'>, permits: Permits, action: Browse, paths:
 /** Reach is only advice, so each of its roots is authorized too. One that has just been lost is left out. */
 async function reachedRoots(call: Call<'turn'>, permits: Permits, action: Browse): Promise<Root[]> {
   const reached = rootsIn(await reachOf(call.objects, call.caller), action);
-  if (reached.length > LIMITS.grantsPerAgent)
+  if (reached.length > LIMITS.reachedRoots)
     refuse(
       'limit_reached',
-      `The turn reaches more than ${LIMITS.grantsPerAgent} roots. Name the ones to ${action}.`,
+      `The turn reaches more than ${LIMITS.reachedRoots} roots. Name the ones to ${action}.`,
     );
   const roots = await outermost(reached, (root) => unlessDenied(permit(call, permits, action, root)));
   if (roots.length > 0) return roots;

@@ -16,7 +16,7 @@ const { values } = parseArgs({
 const [OUTSIDE, ROUNDS] = [Number(values.outside), Number(values.rounds)];
 const IN_REACH = 1000;
 const MOST_RATIO = 2;
-const WRITERS = 32;
+const FILES_AT_ONCE = 100;
 const WARM_UP_ROUNDS = 20;
 
 const QUERIES = {
@@ -42,12 +42,28 @@ function* filesOf(outside) {
   }
 }
 
+/** Stands before the Worker and makes many PUTs of one, which only shortens the setting up. */
+const LOADER = `
+  import worker from './worker.js';
+  export * from './worker.js';
+  export default {
+    async fetch(request, env, context) {
+      const { url, method, headers } = request;
+      if (method !== 'PUT') return worker.fetch(request, env, context);
+      const init = { method, headers: { authorization: headers.get('authorization') } };
+      const put = ([path, body]) => worker.fetch(new Request(url + path, { ...init, body }), env, context);
+      const answers = await Promise.all((await request.json()).map(put));
+      return answers.find((answer) => !answer.ok) ?? answers[0];
+    },
+  };`;
+
 const ADMIN_KEY = randomBytes(24).toString('hex');
 const data = mkdtempSync(join(tmpdir(), 'leasehold-bench-'));
 const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
 const miniflare = new Miniflare({
   cf: false,
   modules: [
+    { type: 'ESModule', path: 'loader.js', contents: LOADER },
     {
       type: 'ESModule',
       path: 'worker.js',
@@ -67,11 +83,10 @@ const miniflare = new Miniflare({
 const origin = await miniflare.unsafeGetDirectURL();
 
 async function call(token, method, path, body) {
-  const response = await fetch(new URL(`/v1/${path}`, origin), {
-    method,
-    headers: { authorization: `Bearer ${token}` },
-    body: typeof body === 'string' ? body : JSON.stringify(body),
-  });
+  const init = { method, headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(body) };
+  const send = () => fetch(new URL(`/v1/${path}`, origin), init);
+  // On a busy machine, the server may close an idle connection just as it is taken up again.
+  const response = await send().catch(send).catch(send);
   const answer = await response.json();
   assert(response.ok, `${method} ${path}: ${answer.error?.message}`);
   return answer;
@@ -81,11 +96,8 @@ async function call(token, method, path, body) {
 async function fill(outside) {
   console.error(`Writing ${IN_REACH + outside} files`);
   const { ownerKey } = await call(ADMIN_KEY, 'POST', 'workspaces', { name: 'search benchmark' });
-  const files = filesOf(outside);
-  const write = async () => {
-    for (const [path, text] of files) await call(ownerKey, 'PUT', `files/${path}`, text);
-  };
-  await Promise.all(Array.from({ length: WRITERS }, write));
+  const files = [...filesOf(outside)];
+  while (files.length > 0) await call(ownerKey, 'PUT', 'files/', files.splice(0, FILES_AT_ONCE));
   const { key } = await call(ownerKey, 'POST', 'agents', { id: 'analyst' });
   const capabilities = [{ resource: 'files/Teams/Mine', actions: ['search'] }];
   await call(ownerKey, 'POST', 'grants', { subject: 'analyst', capabilities });
