@@ -13,6 +13,9 @@ export interface Chore {
 
 const BACKOFF_MS = { first: 1000, most: 300_000 };
 
+/** The runtime refuses an alarm that is centuries away. One that rings early only sets itself again. */
+const LONGEST_SLEEP_MS = 366 * 24 * 3_600_000;
+
 export const backoffMs = (failures: number): number =>
   Math.min(BACKOFF_MS.first * 2 ** failures, BACKOFF_MS.most);
 
@@ -47,7 +50,7 @@ export class Schedule {
     // An alarm that is too early is left alone: moving it costs a row, and it sets itself right when it rings.
     if (dueMs === null || (this.#armedMs !== null && this.#armedMs <= dueMs)) return;
     this.#armedMs = dueMs;
-    void this.#storage.setAlarm(Math.max(dueMs, 1));
+    void this.#storage.setAlarm(Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS)));
   }
 
   /** The alarm handler. A chore that throws is put off by itself, so the platform's few retries are never needed. */

@@ -10,7 +10,7 @@ import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
 import { refusal, refuse } from '../../src/contract/refusals.ts';
 import { sql, stubOf } from '../support/faults.ts';
 import { env, refused, workspace } from '../support/world.ts';
-import { HOUR, pass, restart, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
+import { DAY, HOUR, pass, restart, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
 
 beforeEach(stopClock);
 
@@ -303,6 +303,17 @@ describe('the alarm', () => {
       probe.extra.push({ name: 'broken', dueMs: fail, run: fail });
       expect(probe.write(() => 'written')).toEqual({ ok: true, value: 'written' });
       expect(await probe.rings(3)).toEqual([0, SECOND, 2 * SECOND]);
+    }),
+  );
+
+  test(
+    'for the year 9999 rings once a year, and still moves for something sooner',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      chore(probe, 'distant')(Date.UTC(9999, 0) - Date.now());
+      expect(await probe.rings(2)).toEqual([366 * DAY, 366 * DAY]);
+      chore(probe, 'sooner')(HOUR);
+      expect(await probe.nextRing()).toBe(HOUR);
     }),
   );
 
