@@ -11,13 +11,14 @@ function find(items, test) {
 }
 
 const done = (history, op, test = (_call) => true) =>
-  find(history.calls, (call) => call.op === op && call.status < 300 && test(call));
+  find(history.calls, (call) => call.op === op && !call.body.error && test(call));
 const completed = (history, op, test = (_call) => true) =>
   done(history, op, (call) => call.body.complete && test(call));
 const event = (history, type, test = (_event) => true) =>
   find(history.final.audit, (each) => each.type === type && each.outcome !== 'refused' && test(each));
 const session = (history, id) => history.final.sessions.find((each) => each.id === id);
 const grant = (history, id) => history.final.grants.find((each) => each.id === id);
+const issued = (history, id) => done(history, 'createGrant', ({ body }) => body.id === id).body;
 const freshSend = (history, test = (_call) => true) =>
   done(history, 'send', (call) => !call.body.duplicate && call.by.kind === 'turn' && test(call));
 const delegatedSend = (history) => freshSend(history, ({ body }) => grant(history, body.grantId).parentId);
@@ -166,7 +167,10 @@ export const FORGERIES = {
   'no allowance is overspent': {
     "a child's use that its parent did not have"(history) {
       const { parentId } = grant(history, delegatedSend(history).body.grantId);
-      done(history, 'createGrant', ({ body }) => body.id === parentId).body.constraints.maxUses = 0;
+      issued(history, parentId).constraints.maxUses = 0;
+    },
+    'a tool call with no budget'(history) {
+      issued(history, done(history, 'callTool').body.receipt.grantId).constraints.budget = 0;
     },
   },
   'nothing is admitted through an erased lineage': {
@@ -184,6 +188,36 @@ export const FORGERIES = {
   'a pause is resumed at most once': {
     'a second resume': (history) =>
       history.calls.push(done(history, 'openTurn', ({ input }) => input.resume)),
+  },
+  'the upstream hears only what was admitted': {
+    'a call that nobody made': (history) => history.upstream.push({ method: 'tools/call', ref: 'stray' }),
+    'a poll after a revocation'(history) {
+      const { body, startMs } = done(history, 'pollTask');
+      takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, startMs);
+    },
+  },
+  'only its own agent follows up a task or a round, and only while it is open': {
+    "a stranger's poll": (history) => (done(history, 'pollTask').by.agent = 'stranger'),
+    'a poll of a closed task'(history) {
+      const poll = done(history, 'pollTask');
+      poll.body.status = 'completed';
+      history.calls.push({ ...poll, startMs: poll.endMs + 1 });
+    },
+    'a second retry': (history) =>
+      history.calls.push(done(history, 'callTool', ({ input }) => input.requestState)),
+  },
+  'a task whose grant was revoked is cancelled upstream': {
+    'a task that runs on'(history) {
+      const { body, endMs } = done(history, 'callTool', (call) => call.body.taskId);
+      takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, endMs);
+      history.upstream = history.upstream.filter(({ method }) => method === 'tools/call');
+    },
+  },
+  'untrusted text does not leave under a trusted flow ceiling': {
+    'a quotation'(history) {
+      const { body } = done(history, 'callTool', ({ input }) => input.arguments.quote && !input.requestState);
+      issued(history, body.receipt.grantId).constraints.flowCeiling = 'trusted';
+    },
   },
   'every accepted message reaches exactly one final state': {
     'a lost message': (history) => freshSend(history).body.seq++,

@@ -13,6 +13,8 @@ const EVENT_OF = {
   createCollaboration: 'collaboration.create', revokeCollaboration: 'collaboration.revoke',
   registerDevice: 'device.register', openSocket: 'socket.open', reply: 'message.reply',
   putFile: 'file.write', getFile: 'file.read', deleteFile: 'file.delete', forget: 'file.forget',
+  putUpstream: 'upstream.put', callTool: 'tool.call',
+  pollTask: 'task.get', updateTask: 'task.update', cancelTask: 'task.cancel',
 };
 
 /** RFC 8785, for values that came from JSON. */

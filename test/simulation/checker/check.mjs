@@ -6,6 +6,7 @@ import { grantInvariants } from './grants.mjs';
 import { lineageInvariants } from './lineage.mjs';
 import { outcomeInvariants } from './outcomes.mjs';
 import { routeInvariants } from './routes.mjs';
+import { toolInvariants } from './tools.mjs';
 
 /** Each is named by the sentence that it holds to be true, and yields every case against it. */
 export const INVARIANTS = {
@@ -13,6 +14,7 @@ export const INVARIANTS = {
   ...credentialInvariants,
   ...grantInvariants,
   ...lineageInvariants,
+  ...toolInvariants,
   ...outcomeInvariants,
   ...auditInvariants,
 };

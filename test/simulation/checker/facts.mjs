@@ -8,6 +8,9 @@ export const describe = ({ op, by, n }) => `call ${n} (${op} by ${by.agent ?? by
 
 export const SENDS = ['send', 'sendBatch', 'request'];
 
+export const FOLLOW_UPS = ['pollTask', 'updateTask', 'cancelTask'];
+export const EXCHANGES = ['callTool', ...FOLLOW_UPS];
+
 export const succeeded = ({ status, body }) => status < 300 && !body.error;
 /** It succeeded, or nobody can tell. */
 export const mayHaveActed = ({ body }) => !body.error || body.error.kind === 'unavailable';

@@ -1,4 +1,4 @@
-import { describe, groupBy, isUnder, ms } from './facts.mjs';
+import { describe, EXCHANGES, groupBy, isUnder, ms } from './facts.mjs';
 
 const inboxOf = (agent) => `messages/${agent.replaceAll('.', '/')}`;
 const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' };
@@ -22,6 +22,20 @@ export function* usesOf(facts) {
     yield { call, resource: party(item, 'to'), action: 'send', grantId: item.grantId };
   for (const { call, item } of facts.itemsOf('reply'))
     yield { call, resource: party(item, 'from'), action: 'reply', grantId: item.grantId };
+  for (const call of facts.done(...EXCHANGES)) {
+    const { name = 'job', requestState, taskId } = call.input;
+    const isFollowUp = Boolean(requestState ?? taskId);
+    const { grantId } = call.body.receipt;
+    yield {
+      call,
+      resource: `tools/lab/${name}`,
+      action: 'call',
+      grantId,
+      isFollowUp,
+      uses: Number(!isFollowUp),
+      cost: 1,
+    };
+  }
   for (const call of facts.done('openSession', 'createAgent', 'search', ...Object.keys(FILE_ACTIONS))) {
     const { op, by, input, body } = call;
     if (!by.agent) continue;
@@ -71,12 +85,15 @@ function notHeld(facts, call, grant) {
 
 function objection(facts, { call, resource, action, isFollowUp }, grant) {
   const opening = facts.openings.get(call.by.turnId);
-  const need = { resource, action, purpose: isFollowUp ? undefined : (opening?.body.purpose ?? 'general') };
-  if (isFollowUp) return deadLink(facts, chainOf(facts, grant?.id), need, call);
+  const need = { resource, action, purpose: opening?.body.purpose ?? 'general' };
   // A plain grant lasts in the turns that were open already, until the time that the answer gave.
   const binds = ({ endMs, body }) =>
     endMs <= call.startMs &&
-    (!opening || !isPlain(grant) || endMs <= opening.startMs || ms(body.effectiveBy) <= call.startMs);
+    (!opening ||
+      isFollowUp ||
+      !isPlain(grant) ||
+      endMs <= opening.startMs ||
+      ms(body.effectiveBy) <= call.startMs);
   return notHeld(facts, call, grant) ?? deadLink(facts, chainOf(facts, grant.id), need, call, binds);
 }
 

@@ -1,6 +1,6 @@
-import { describe, groupBy, isUnder, SENDS, settledMs } from './facts.mjs';
+import { describe, EXCHANGES, groupBy, isUnder, SENDS, settledMs } from './facts.mjs';
 
-const EFFECTS = ['reply', 'putFile', 'deleteFile', 'createAgent', 'createGrant', 'pauseTurn', 'callTool'];
+const EFFECTS = ['reply', 'putFile', 'deleteFile', 'createAgent', 'createGrant', 'pauseTurn', ...EXCHANGES];
 
 const versionIn = (text) => /version\d+/.exec(text)?.[0];
 

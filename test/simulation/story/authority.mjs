@@ -28,7 +28,8 @@ function limits(scene) {
   const { random } = scene;
   return {
     maxUses: random.maybe(0.3, random.spread(1, 20)),
-    budget: random.maybe(0.2, random.spread(1, 12)),
+    budget: random.maybe(0.2, random.spread(1, 6)),
+    flowCeiling: random.maybe(0.12, 'trusted'),
     expiresAt: random.maybe(0.15, scene.soon()),
     purposes: random.maybe(0.08, ['review']),
   };

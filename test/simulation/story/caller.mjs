@@ -1,6 +1,6 @@
 import { OPERATIONS } from '../../../src/contract/operations.ts';
 
-const ORIGIN = 'https://leasehold.invalid';
+const ORIGIN = 'http://127.0.0.1';
 
 function requestOf(name, input) {
   const { method, path, media } = OPERATIONS[name];

@@ -1,5 +1,7 @@
 const KINDS =
-  'agents keys turns pauses grants sessions collaborations devices sockets sent received tasks'.split(' ');
+  'agents keys turns pauses grants sessions collaborations devices sockets sent received tasks findings'.split(
+    ' ',
+  );
 
 /** How often an operation picks something that it knows to have ended. */
 const STALE = 0.03;

@@ -5,9 +5,10 @@ import * as mail from './mail.mjs';
 import { Scene } from './scene.mjs';
 import { settle } from './settle.mjs';
 import * as takeBacks from './take-backs.mjs';
+import * as tools from './tools.mjs';
 import * as turns from './turns.mjs';
 
-const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...takeBacks };
+const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...tools, ...takeBacks };
 
 // prettier-ignore
 const WEIGHTS = {
@@ -16,6 +17,7 @@ const WEIGHTS = {
   openTurn: 15, pauseTurn: 5, resumeTurn: 6,
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
+  callTool: 16, followUp: 12,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,
@@ -39,6 +41,7 @@ export async function play(caller, random, operations) {
   const { body } = await scene.call('createWorkspace', admin, { name: 'simulation' });
   scene.workspace = body.id;
   scene.owner = { token: body.ownerKey, by: { kind: 'owner', keyId: body.keyId } };
+  await scene.call('putUpstream', scene.owner, tools.UPSTREAM);
   for (let made = 0; made < FOUNDERS; made++) await authority.createAgent(scene);
   for (let made = 0; made < FOUNDERS; made++)
     await Promise.all([mail.openSession(scene), files.putFile(scene)]);

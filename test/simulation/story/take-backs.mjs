@@ -3,6 +3,7 @@ import { delegate, EVERYTHING, holds, partOf, spawn } from './authority.mjs';
 import { getFile, PATHS, putFile, search } from './files.mjs';
 import { otherDevice, receive, registerDevice, send, useSession } from './mail.mjs';
 import { isInFamily } from './scene.mjs';
+import { callTool, followUp } from './tools.mjs';
 import { keyOf, openTurn, pauseTurn, resumeTurn, turnOf } from './turns.mjs';
 
 /** Has a turn do something, or hand itself on. */
@@ -13,13 +14,23 @@ function useTurn(scene, turn) {
     send: () => send(scene, { turn }),
     read: () => getFile(scene, turn),
     write: () => putFile(scene, turn),
+    tool: () => callTool(scene, turn),
     spawn: () => spawn(scene, turn),
     delegate: () => delegate(scene, parent, turn),
     child: () => openTurn(scene, undefined, { parent: turn }),
     pause: () => turn.reach && pauseTurn(scene, turn),
   };
   return uses[
-    scene.random.weighted({ send: 8, read: 1, write: 2, spawn: 0.3, delegate: 1, child: 1, pause: 0.3 })
+    scene.random.weighted({
+      send: 8,
+      read: 1,
+      write: 2,
+      tool: 1,
+      spawn: 0.3,
+      delegate: 1,
+      child: 1,
+      pause: 0.3,
+    })
   ]();
 }
 
@@ -56,6 +67,8 @@ const isAtOrBelow = (scene, grant, top) =>
 async function useGrants(scene, test) {
   const grant = scene.random.pick(scene.grants.filter(test));
   if (!grant) return;
+  const task = scene.some(scene.tasks, ({ grantId }) => grantId === grant.id);
+  if (task && scene.random.chance(0.5)) return followUp(scene, task);
   const old = scene.random.chance(0.7) && scene.some(scene.turns, (turn) => turn.grant === grant);
   await useTurn(scene, old || (await openTurn(scene, grant.subject, { grant })));
 }
@@ -167,8 +180,13 @@ export async function haltAgent(scene) {
 
 async function changeGrant(scene, op, changesTo) {
   const { random } = scene;
-  const { parentId } = random.maybe(0.5, scene.some(scene.grants)) ?? {};
-  const grant = scene.some(scene.grants, ({ id }) => id === (parentId ?? id));
+  // What others depend on makes the better target.
+  const wanted = random.pick([
+    scene.some(scene.grants)?.parentId,
+    scene.some(scene.tasks)?.grantId,
+    undefined,
+  ]);
+  const grant = scene.some(scene.grants, ({ id }) => id === (wanted ?? id));
   if (!grant) return undefined;
   const issuer = grant.issuer && random.chance(0.5) && (await turnOf(scene, grant.issuer));
   const input = { id: grant.id, closeTurns: random.chance(0.3), ...changesTo(grant) };

@@ -6,6 +6,7 @@ import { Faults } from './faults.mjs';
 import { Network } from './network.mjs';
 import { Random } from './random.mjs';
 import { Timeline } from './timeline.mjs';
+import { Upstream } from './upstream.mjs';
 
 export { Host } from './hosts.mjs';
 
@@ -18,7 +19,8 @@ async function simulate(hosts, seed, operations) {
   const timeline = new Timeline(hosts);
   const faults = new Faults(new Random(seed, 'faults'));
   const network = new Network(timeline, faults, log);
-  takeOver({ timeline, ids: new Random(seed, 'ids'), log });
+  const upstream = new Upstream(timeline, faults, history.upstream);
+  takeOver({ timeline, ids: new Random(seed, 'ids'), noise: new Random(seed, 'noise'), log, upstream });
 
   let isOver = false;
   const giveUp = (fault) => (history.broken = String(fault?.stack ?? fault));

@@ -26,7 +26,7 @@ replace(AbortSignal, 'timeout', (delayMs) => {
   return controller.signal;
 });
 
-replace(Math, 'random', () => run?.ids.fraction() ?? 0);
+replace(Math, 'random', () => run?.noise.fraction() ?? 0);
 replace(crypto, 'randomUUID', () => run.ids.uuid());
 replace(crypto, 'getRandomValues', (array) => {
   for (let index = 0; index < array.length; index++) array[index] = run.ids.word();
@@ -34,4 +34,4 @@ replace(crypto, 'getRandomValues', (array) => {
 });
 
 replace(console, 'error', (...parts) => run.log(parts.join(' ')));
-replace(globalThis, 'fetch', (url, init) => run.fetch(url, init));
+replace(globalThis, 'fetch', (_url, init) => run.upstream.fetch(init));

@@ -7,6 +7,7 @@ const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 
 export const VARIABLES = {
   ADMIN_KEY: 'the-admin-key-of-the-simulation-0123456789',
   SIGNING_SECRET: 'the-signing-secret-of-the-simulation-0123456789',
+  ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
 
 const injected = (what) => new Error(`injected: ${what}`);

@@ -1,0 +1,94 @@
+import { anyTurn, openTurn, reaches, turnOf } from './turns.mjs';
+
+export const UPSTREAM = { name: 'lab', url: 'http://127.0.0.1/mcp' };
+
+const VERSION = '2026-07-28';
+const ENVELOPE = {
+  'io.modelcontextprotocol/protocolVersion': VERSION,
+  'io.modelcontextprotocol/clientCapabilities': { extensions: { 'io.modelcontextprotocol/tasks': {} } },
+};
+const METHODS = {
+  callTool: 'tools/call',
+  pollTask: 'tasks/get',
+  updateTask: 'tasks/update',
+  cancelTask: 'tasks/cancel',
+};
+
+/** An MCP answer in the form of any other: a refusal is `error`, and the receipt is read out beside it. */
+async function readAnswer(response) {
+  const message = await response.json();
+  if (!message.jsonrpc) return message;
+  const { _meta: beside = message.error?.data, ...result } = message.result ?? {};
+  const claims = beside?.['leasehold/receipt']?.split('.')[1];
+  if (!claims) throw new Error(`an answer has no receipt: ${JSON.stringify(message)}`);
+  const { grantId, cost } = JSON.parse(atob(claims.replaceAll('-', '+').replaceAll('_', '/')));
+  const error = beside['leasehold/error'];
+  return error ? { error } : { ...result, receipt: { grantId, cost } };
+}
+
+function ask(scene, op, turn, params) {
+  const method = METHODS[op];
+  const request = {
+    method: 'POST',
+    url: `/mcp/${UPSTREAM.name}`,
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta: ENVELOPE } }),
+    headers: {
+      accept: 'application/json, text/event-stream',
+      'content-type': 'application/json',
+      'mcp-protocol-version': VERSION,
+      'mcp-method': method,
+      'mcp-name': params.name ?? params.taskId,
+    },
+  };
+  return scene.caller.exchange(op, turn, params, request, readAnswer);
+}
+
+const canCall = (turn) => reaches(turn, `tools/${UPSTREAM.name}`, 'call');
+
+export async function callTool(scene, turn = undefined) {
+  const { random } = scene;
+  const limited = scene.some(
+    scene.grants,
+    ({ constraints }) => constraints.budget || constraints.flowCeiling,
+  );
+  turn ??=
+    limited && random.chance(0.4) ? await openTurn(scene, limited.subject, { grant: limited }) : undefined;
+  turn ??= await anyTurn(scene, canCall);
+  if (!turn) return;
+  const { agent } = turn.by;
+  const quote = random.maybe(0.4, scene.findings.findLast((finding) => finding.agent === agent)?.text);
+  const params = {
+    name: random.weighted({ lookup: 2, job: 3, confirm: 1 }),
+    arguments: { ref: scene.name('ref'), quote },
+  };
+  const { body } = await ask(scene, 'callTool', turn, params);
+  if (body.content) scene.findings.push({ agent, text: body.content[0].text });
+  if (body.taskId) {
+    scene.tasks.push({ id: body.taskId, turn, grantId: body.receipt.grantId });
+    const task = scene.tasks.at(-1);
+    for (let left = random.between(0, 2); left > 0; left--)
+      scene.start(() => followUp(scene, task), random.spread(1, 2000));
+  }
+  // A round is for one retry, so a second must be refused.
+  const retry = () => ask(scene, 'callTool', turn, { ...params, requestState: body.requestState });
+  for (let left = body.requestState ? random.between(1, 2) : 0; left > 0; left--)
+    scene.start(retry, random.spread(1, 500));
+}
+
+/** Mostly by the agent whose task it is. */
+export async function followUp(scene, task = scene.some(scene.tasks)) {
+  if (!task) return;
+  const { random } = scene;
+  const turn = await {
+    same: () => task.turn,
+    later: () => turnOf(scene, task.turn.by.agent, ({ grant }) => !grant),
+    stranger: () => anyTurn(scene, canCall),
+  }[random.weighted({ same: 6, later: 3, stranger: 1 })]();
+  if (!turn) return;
+  const op = random.weighted({ pollTask: 8, updateTask: 1, cancelTask: 1 });
+  const { body } = await ask(scene, op, turn, {
+    taskId: task.id,
+    ...(op === 'updateTask' && { inputResponses: {} }),
+  });
+  task.ended ||= body.error ? random.chance(0.5) : ['completed', 'cancelled'].includes(body.status);
+}
