@@ -48,7 +48,7 @@ async function firstToNotice(guard) {
   try {
     for (let seed = 1; seed <= MOST_SEEDS; seed++) {
       const [violation] = check(await simulator.run(seed));
-      if (violation) return `seed ${seed} denies that ${violation.invariant}`;
+      if (violation) return `seed ${seed} denies that ${violation.invariant}\n  ${violation.evidence}`;
     }
     return undefined;
   } finally {

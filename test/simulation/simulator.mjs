@@ -31,6 +31,8 @@ export async function bundle(plugins = []) {
 /** Starts the runtime. It runs one seed at a time, and each seed once: the Worker's caches would remember it. */
 export function startSimulator(contents) {
   const folder = scratch();
+  const removeFolder = () => rmSync(folder, { recursive: true, force: true });
+  process.once('exit', removeFolder);
   const miniflare = new Miniflare({
     host: '127.0.0.1',
     cf: false,
@@ -51,7 +53,8 @@ export function startSimulator(contents) {
     },
     async stop() {
       await miniflare.dispose();
-      rmSync(folder, { recursive: true, force: true });
+      process.off('exit', removeFolder);
+      removeFolder();
     },
   };
 }

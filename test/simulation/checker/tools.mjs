@@ -68,7 +68,7 @@ export const toolInvariants = {
       )
         continue;
       const isSource = ({ by, body, endMs }) =>
-        body.content?.[0].text === args.quote &&
+        body.content?.[0]?.text === args.quote &&
         endMs <= call.startMs &&
         chain.some(({ subject }) => subject === by.agent);
       const source = facts.done('callTool').find(isSource);

@@ -62,6 +62,16 @@ export async function createGrant(scene, subject = scene.some(scene.agents)?.id,
   if (ok) noteGrant(scene, body);
 }
 
+/** Without this, a run would soon have taken back so much that nothing got past the first check. */
+export async function restock(scene) {
+  const [subject] = scene.wanting;
+  scene.wanting.delete(subject);
+  if (scene.hasCeiling)
+    scene.hasCeiling = !(await scene.call('setCeiling', scene.owner, { capabilities: null })).ok;
+  await createGrant(scene, subject, { capabilities: EVERYTHING, constraints: { delegationDepth: 4 } });
+  await openTurn(scene, subject);
+}
+
 export async function createAgent(scene) {
   const input = { id: scene.name('agent'), approval: scene.random.maybe(0.2, 'owner') };
   const { ok, body } = await scene.call('createAgent', scene.owner, input);

@@ -12,6 +12,9 @@ const STALE = 0.03;
  */
 export class Scene {
   owner;
+  /** The agents that have lately been refused for want of a grant. */
+  wanting = new Set();
+  hasCeiling = false;
   #counter = 0;
   #underWay = new Set();
 
@@ -56,6 +59,8 @@ export class Scene {
   async use(name, holder, input) {
     const answer = await this.call(name, holder, input);
     if (['credential', 'lineage'].includes(answer.body.error?.kind)) holder.ended = true;
+    if (['no_matching_grant', 'outside_ceiling'].includes(answer.code) && !holder.grant)
+      this.wanting.add(holder.by.agent);
     return answer;
   }
 

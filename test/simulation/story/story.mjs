@@ -12,8 +12,8 @@ const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...tools, ...takeBa
 
 // prettier-ignore
 const WEIGHTS = {
-  send: 150, sendAgain: 10, receive: 90, ack: 110, reply: 20, getDelivery: 10, openSocket: 10, closeSocket: 5,
-  openSession: 40, approveSession: 8, createCollaboration: 4,
+  send: 190, sendAgain: 10, receive: 70, ack: 110, reply: 20, getDelivery: 10, openSocket: 10, closeSocket: 5,
+  openSession: 30, approveSession: 8, createCollaboration: 4,
   openTurn: 15, pauseTurn: 5, resumeTurn: 6,
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
@@ -48,13 +48,13 @@ export async function play(caller, random, operations) {
 
   // Each run leans on some actions and neglects others.
   const weights = Object.fromEntries(
-    Object.entries(WEIGHTS).map(([name, weight]) => [name, weight * random.pick([0.3, 1, 1, 2])]),
+    Object.entries(WEIGHTS).map(([name, weight]) => [name, weight * random.pick([0.5, 1, 1, 2])]),
   );
   caller.faults.start();
   while (caller.history.calls.length < operations) {
-    const isShortHanded =
-      scene.agents.filter(({ id, ended }) => !ended && !id.includes('.')).length < FOUNDERS;
-    const action = isShortHanded && random.chance(0.1) ? 'createAgent' : random.weighted(weights);
+    const founders = scene.agents.filter(({ id, ended }) => !ended && !id.includes('.'));
+    const needs = { createAgent: founders.length < FOUNDERS ? 50 : 0, restock: 25 * scene.wanting.size };
+    const action = random.weighted({ ...weights, ...needs });
     scene.start(() => ACTIONS[action](scene));
     await scene.sleep(gapMs(random));
   }

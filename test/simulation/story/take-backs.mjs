@@ -213,14 +213,14 @@ export const narrowGrant = (scene) =>
     ]),
   );
 
-/** Lowers the ceiling for a moment. What it cuts from the grants of the time never comes back. */
+/** What a ceiling cuts from the grants of its time does not come back when it is lifted. */
 export async function lowerCeiling(scene) {
   const input = { capabilities: partOf(scene, EVERYTHING), closeTurns: scene.random.chance(0.3) };
   await scene.race(
     () => scene.call('setCeiling', scene.owner, input),
     () => useGrants(scene, ({ ended }) => !ended),
   );
-  await scene.call('setCeiling', scene.owner, { capabilities: null });
+  scene.hasCeiling = true;
 }
 
 export async function forget(scene) {

@@ -62,7 +62,7 @@ export async function callTool(scene, turn = undefined) {
     arguments: { ref: scene.name('ref'), quote },
   };
   const { body } = await ask(scene, 'callTool', turn, params);
-  if (body.content) scene.findings.push({ agent, text: body.content[0].text });
+  if (body.content?.[0]) scene.findings.push({ agent, text: body.content[0].text });
   if (body.taskId) {
     scene.tasks.push({ id: body.taskId, turn, grantId: body.receipt.grantId });
     const task = scene.tasks.at(-1);
