@@ -1,5 +1,6 @@
 import type { JSONWebKeySet } from 'jose';
 import type { Input, Output } from '../contract/operations.ts';
+import { dial } from './listen/dial.ts';
 import { listen } from './listen/listen.ts';
 import type { Handler, Listener, ListenOptions } from './listen/types.ts';
 import { type OperationMethods, operationMethods } from './operations.ts';
@@ -35,6 +36,7 @@ export function createClient(options: ClientOptions): Client {
     ...repeaters(methods),
     request: (input, call) => request(methods, input, call),
     as: (credential) => createClient({ ...options, credential }),
+    openSocket: (input = {}, call = {}) => dial(options, input, call),
     getPublicKeys: (call) => getPublicKeys(options, call),
     listen: (handler, settings) => listen(options, handler as Handler, settings),
     async withTurn(purpose, work) {

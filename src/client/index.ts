@@ -6,6 +6,7 @@ export type { OperationMethods } from './operations.ts';
 export type { CallOptions, ClientOptions, WebSocketClass } from './options.ts';
 export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './repeat.ts';
 export * from './verify-audit.ts';
+export * from './verify-receipts.ts';
 
 export type { Agent } from '../contract/agents.ts';
 export type { AuditEvent, Stats } from '../contract/audit.ts';

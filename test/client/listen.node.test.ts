@@ -1,10 +1,12 @@
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { Busy, Failed } from '../../src/client/index.ts';
+import { AckBatcher } from '../../src/client/listen/acks.ts';
 import { serve } from '../support/server.ts';
 import { eventually, latch, reasonOf, stage } from './stage.ts';
 
@@ -167,9 +169,9 @@ it('keeps the deadlines of running and of waiting messages alive', async () => {
   expect(await finished('waiting')).toMatchObject({ state: 'runtime_acked', attempts: 1 });
 });
 
-it('drains a backlog once each, in few frames', async () => {
+it('drains a backlog once each, on the WebSocket class that it is given', async () => {
   const { owner, worker, sessionId, listen, send, relayed } = await stage(server);
-  const ids = Array.from({ length: 250 }, (_, index) => `m${index}`);
+  const ids = Array.from({ length: 150 }, (_, index) => `m${index}`);
   for (let from = 0; from < ids.length; from += 100) await send(...ids.slice(from, from + 100));
   let frames = 0;
   class Counted extends WebSocket {
@@ -184,10 +186,25 @@ it('drains a backlog once each, in few frames', async () => {
     { concurrency: 50 },
     relayed(worker, { WebSocket: Counted }),
   );
-  await eventually(async () => expect((await owner.getSession({ id: sessionId })).tally.delivered).toBe(250));
+  await eventually(async () => expect((await owner.getSession({ id: sessionId })).tally.delivered).toBe(150));
   expect(seen.toSorted()).toEqual(ids.toSorted());
   expect(frames).toBeGreaterThan(0);
-  expect(frames).toBeLessThan(ids.length);
+});
+
+it('gathers acks behind a call that is under way, but not for long', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const calls: number[] = [];
+  const batcher = new AckBatcher((acks) => (calls.push(acks.length), new Promise(() => undefined)));
+  const add = () => void batcher.add({ sessionId: 'session', messageId: 'message', outcome: 'done' });
+  Array.from({ length: 101 }, add);
+  for (let count = 0; count < 5; count++) {
+    await vi.advanceTimersByTimeAsync(10);
+    add();
+  }
+  expect(calls).toEqual([100, 1]);
+  await vi.advanceTimersByTimeAsync(100);
+  expect(calls).toEqual([100, 1, 5]);
 });
 
 it('polls while sockets are refused, and takes a socket once it can', async () => {
@@ -273,6 +290,15 @@ it('listens with a device token, which cannot reply', async () => {
   await send('tells', 'asks');
   expect((await finished('tells')).state).toBe('runtime_acked');
   expect((await finished('asks')).reason).toBe('reply_refused: wrong_credential');
+});
+
+it('gives a bare socket to whoever would rather speak the frames', async () => {
+  const { worker, send } = await stage(server);
+  await send('raw');
+  const socket = (await worker.openSocket()) as WebSocket;
+  onTestFinished(() => socket.close());
+  const [frame] = await once(socket, 'message');
+  expect(JSON.parse(String(frame))).toMatchObject({ type: 'message', message: { payload: 'raw' } });
 });
 
 describe('stopping', () => {

@@ -1,6 +1,7 @@
 import type { Ack, Acked } from '../../contract/inbox.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { errorOf } from '../errors.ts';
+import { Bell, pause } from '../time.ts';
 
 interface Waiting {
   ack: Ack;
@@ -8,25 +9,34 @@ interface Waiting {
   reject: (error: unknown) => void;
 }
 
-/** Gathers the acks of one moment into as few calls as they fit in, since each call counts against the rate limit. */
+/** The longest that an ack waits behind calls that are under way, so that one slow session holds up no other. */
+const LINGER_MS = 100;
+
+/** Each call counts against the rate limit, so acks gather while earlier ones are on their way, and go together. */
 export class AckBatcher {
   readonly #send: (acks: Ack[]) => Promise<Acked[]>;
   readonly #waiting: Waiting[] = [];
+  readonly #idle = new Bell();
+  #calls = 0;
 
   constructor(send: (acks: Ack[]) => Promise<Acked[]>) {
     this.#send = send;
   }
 
   add(ack: Ack): Promise<Acked> {
-    if (this.#waiting.length === 0) setTimeout(() => this.#flush(), 0);
+    if (this.#waiting.length === 0) void this.#flush();
     return new Promise((resolve, reject) => this.#waiting.push({ ack, resolve, reject }));
   }
 
-  #flush(): void {
+  async #flush(): Promise<void> {
+    if (this.#calls > 0) await this.#idle.wait(LINGER_MS);
+    // Lets in the acks that the last answer, or the last frames, set off.
+    await pause(0);
     while (this.#waiting.length > 0) void this.#deliver(this.#waiting.splice(0, LIMITS.batch));
   }
 
   async #deliver(batch: Waiting[]): Promise<void> {
+    this.#calls++;
     try {
       const items = await this.#send(batch.map(({ ack }) => ack));
       batch.forEach(({ ack, resolve, reject }, index) => {
@@ -38,5 +48,6 @@ export class AckBatcher {
     } catch (thrown) {
       for (const { reject } of batch) reject(thrown);
     }
+    if (--this.#calls === 0) this.#idle.ring();
   }
 }

@@ -1,5 +1,5 @@
 import { SOCKET } from '../../contract/inbox.ts';
-import { OPERATIONS } from '../../contract/operations.ts';
+import { type Input, OPERATIONS } from '../../contract/operations.ts';
 import { exchange } from '../connection.ts';
 import type { CallOptions, ClientOptions, WebSocketClass, WebSocketLike } from '../options.ts';
 import { tokenOf, urlWithQuery } from '../wire.ts';
@@ -19,10 +19,10 @@ async function socketClass(): Promise<WebSocketClass> {
 /** Starts a socket to the inbox, in whatever way this runtime has. It may not be open yet. */
 export async function dial(
   client: ClientOptions,
-  ackSeconds: number,
+  input: Input<'openSocket'>,
   options: CallOptions,
 ): Promise<WebSocketLike> {
-  const url = urlWithQuery(client, OPERATIONS.openSocket, { ackSeconds });
+  const url = urlWithQuery(client, OPERATIONS.openSocket, input);
   if (!client.WebSocket && 'WebSocketPair' in globalThis) return upgrade(client, url, options);
   const Socket = client.WebSocket ?? (await socketClass());
   return new Socket(url.href.replace(/^http/, 'ws'), [SOCKET.subprotocol, tokenOf(client)]);

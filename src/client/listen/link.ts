@@ -105,7 +105,7 @@ export class Link {
   async #useSocket(): Promise<{ wasOpen: boolean; code?: number }> {
     const { ackSeconds, pingSeconds } = this.#settings;
     const limits = { signal: this.#signal, timeoutSeconds: pingSeconds };
-    const ws = await dial(this.#client, ackSeconds, limits).catch(() => undefined);
+    const ws = await dial(this.#client, { ackSeconds }, limits).catch(() => undefined);
     if (!ws) return { wasOpen: false };
     let wasOpen = false;
     const open = (): void => {
