@@ -1,35 +1,52 @@
 // Builds what `npm start` runs: the Worker's bundle, the command line, the client and the dashboard.
-import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.mjs';
 
-/** Each file is swapped in whole, so that a server which starts meanwhile never reads half of one. */
-async function bundle(options) {
-  const { outputFiles } = await build({
+/** Swaps a file in whole, so that a server which starts meanwhile never reads half of it. */
+async function replace(path, text) {
+  const draft = `${path}.${process.pid}`;
+  await writeFile(draft, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  await rename(draft, path);
+}
+
+/** Answers with the files that went into it. */
+async function bundle(entry, outfile, options) {
+  const { outputFiles, metafile } = await build({
+    entryPoints: [entry],
+    outfile,
     bundle: true,
     format: 'esm',
     target: 'es2023',
     logLevel: 'warning',
-    outdir: 'dist',
     write: false,
+    metafile: true,
     ...options,
   });
-  for (const { path, text } of outputFiles) {
-    const draft = `${path}.${process.pid}`;
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
-    await rename(draft, path);
-  }
+  await replace(outfile, outputFiles[0].text);
+  return Object.keys(metafile.inputs);
 }
 
-await Promise.all([
-  bundle({
-    entryPoints: { worker: 'src/index.ts' },
+/** A release holds copies of other people's code, so it carries their licences. */
+async function licensesOf(files) {
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
+  const notices = [...folders].sort().map(async (folder) => {
+    const { name, version, license } = JSON.parse(await readFile(`${folder}/package.json`, 'utf8'));
+    const file = (await readdir(folder)).find((each) => /^licen[cs]e/i.test(each));
+    return `${name} ${version} (${license})\n\n${file ? await readFile(`${folder}/${file}`, 'utf8') : ''}`;
+  });
+  return [await readFile('LICENSE', 'utf8'), ...(await Promise.all(notices))].join('\n---\n\n');
+}
+
+await mkdir('dist', { recursive: true });
+const [inWorker] = await Promise.all([
+  bundle('src/index.ts', 'dist/worker.js', {
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*', 'node:*'],
   }),
-  bundle({ entryPoints: { cli: 'src/cli/main.ts' }, platform: 'node', packages: 'external' }),
-  bundle({ entryPoints: { client: 'src/client/index.ts' }, packages: 'external' }),
+  bundle('src/cli/main.ts', 'dist/cli.js', { platform: 'node', packages: 'external' }),
+  bundle('src/client/index.ts', 'dist/client.js', { packages: 'external' }),
   buildDashboard(),
 ]);
+// Beside what the Worker has, the dashboard bundles Preact.
+await replace('dist/worker.licenses.txt', await licensesOf([...inWorker, 'node_modules/preact']));

@@ -30,6 +30,16 @@ export class Failure extends Error {
   }
 }
 
+/** Ends a command whose answer, printed already, is a no. */
+export class Verdict extends Error {
+  readonly exit: Exit;
+
+  constructor(exit: Exit) {
+    super(EXIT[exit].meaning);
+    this.exit = exit;
+  }
+}
+
 export function exitOf({ kind, code }: Pick<Refusal, 'kind' | 'code'>): Exit {
   switch (kind) {
     case 'credential':

@@ -1,29 +1,38 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { LeaseholdError } from '../client/index.ts';
+import { addApply } from './apply/apply.ts';
+import { addAudit } from './commands/audit.ts';
+import { addConnect } from './commands/connect.ts';
+import { addFiles } from './commands/files.ts';
+import { addMessages } from './commands/messages.ts';
 import { Context, DEFAULT_URL } from './context.ts';
-import { EXIT, exitOf, Failure, messageOf } from './failure.ts';
+import { EXIT, exitOf, Failure, messageOf, Verdict } from './failure.ts';
 import type { Host } from './host.ts';
 import { addDemo } from './local/demo.ts';
 import { addDev } from './local/dev.ts';
+import { addInit } from './local/init.ts';
 import { addSecrets } from './local/secrets.ts';
+import { addOwnerCommands } from './owner/generate.ts';
+import { packageOf } from './package.ts';
 import type { Terminal } from './terminal.ts';
 
-export function versionOf(host: Host): string {
-  const manifest = readFileSync(new URL('package.json', host.packageRoot), 'utf8');
-  return (JSON.parse(manifest) as { version: string }).version;
-}
+const HEADINGS = {
+  'Run it:': [addDev, addDemo, addInit, addSecrets],
+  'As an owner:': [addApply, addConnect, addOwnerCommands, addFiles, addAudit],
+  'As an agent:': [addMessages],
+};
 
 export function createProgram(host: Host): { program: Command; context: Context } {
   const statuses = Object.values(EXIT).map(({ status, meaning }) => `  ${status}  ${meaning}`);
   const program = new Command('leasehold')
     .description('Run Leasehold, and decide what its agents may do.')
-    .version(versionOf(host))
+    .version(packageOf(host).version)
     .option('--url <url>', `the service (default: LEASEHOLD_URL, or ${DEFAULT_URL})`)
     .option('--key <key>', 'the credential (default: LEASEHOLD_KEY)')
     .option('--json', 'print JSON, one value a line')
     .addHelpText('after', ['', 'Exit status:', ...statuses].join('\n'))
-    .configureHelp({ showGlobalOptions: true })
+    .helpCommand(false)
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
     .configureOutput({
       writeOut: (text) => host.stdout.write(text),
       writeErr: (text) => host.stderr.write(text),
@@ -33,8 +42,10 @@ export function createProgram(host: Host): { program: Command; context: Context 
     .exitOverride();
   const context = new Context(host, program);
 
-  program.commandsGroup('Run it:');
-  for (const add of [addDev, addDemo, addSecrets]) add(program, context);
+  for (const [heading, adders] of Object.entries(HEADINGS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program, context);
+  }
   return { program, context };
 }
 
@@ -67,6 +78,7 @@ export async function run(args: string[], host: Host): Promise<number> {
     await program.parseAsync(args, { from: 'user' });
     return EXIT.done.status;
   } catch (thrown) {
+    if (thrown instanceof Verdict) return EXIT[thrown.exit].status;
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.done.status;
     // A group without its command has printed its help already.
     if (thrown instanceof CommanderError && thrown.code === 'commander.help') return EXIT.usage.status;

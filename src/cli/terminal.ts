@@ -24,6 +24,11 @@ export class Terminal {
     this.#host.stdout.write(block(this.json ? [JSON.stringify(value)] : lines));
   }
 
+  /** Part of a result, for people, as it happens. Programs get it whole from `show`. */
+  say(...lines: string[]): void {
+    if (!this.json) this.#host.stdout.write(block(lines));
+  }
+
   /** What is not the result goes to standard error, and so stays out of pipes. */
   note(...lines: string[]): void {
     this.#host.stderr.write(block(lines));

@@ -2,23 +2,19 @@ import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { createClient } from '../../client/index.ts';
 import { type Context, DEFAULT_PORT } from '../context.ts';
 import { codeOf, Failure, isRefusal, messageOf } from '../failure.ts';
 import type { Host } from '../host.ts';
 import { type LocalOptions, type LocalServer, startLocalServer } from '../local-server.ts';
+import { wholeNumber } from '../values.ts';
 import { markServed, refuseIfServed } from './data-folder.ts';
 import { openSample, tour } from './sample.ts';
 import { DEV_VARS, localVariables } from './secrets.ts';
 
 const FILES_PER_OBJECT = 3;
 const ENOUGH_OPEN_FILES = 4096;
-
-function portNumber(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError('It must be a number from 0 to 65535.');
-}
 
 /** Node raises the soft limit to the hard one, and the runtime inherits that. Only root can raise a hard limit. */
 function openFilesWarning(): string[] {
@@ -87,7 +83,12 @@ export function addDev(program: Command, context: Context): void {
   program
     .command('dev')
     .description('Serve Leasehold and its dashboard on this machine, with a sample workspace')
-    .option('--port <number>', 'the port on 127.0.0.1; 0 takes a free one', portNumber, DEFAULT_PORT)
+    .option(
+      '--port <number>',
+      'the port on 127.0.0.1; 0 takes a free one',
+      wholeNumber(0, 65_535),
+      DEFAULT_PORT,
+    )
     .option('--data <folder>', 'where the data is kept', '.leasehold')
     .action((options: { port: number; data: string }) => dev(context, options));
 }

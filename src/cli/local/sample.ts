@@ -1,6 +1,7 @@
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { type Client, createClient } from '../../client/index.ts';
+import { connect } from '../commands/connect.ts';
 import { isRefusal } from '../failure.ts';
 import { OWNER_ONLY } from './secrets.ts';
 
@@ -19,17 +20,7 @@ async function createSample(url: string, admin: Client): Promise<Sample> {
   const owner = createClient({ url, credential: ownerKey });
   const planner = await owner.createAgent({ id: 'planner', description: 'Hands out work' });
   const reviewer = await owner.createAgent({ id: 'reviewer', description: 'Checks it' });
-  await owner.createGrant({
-    subject: planner.id,
-    name: 'send to reviewer',
-    capabilities: [{ resource: 'messages/reviewer', actions: ['send'], scope: 'exact' }],
-  });
-  await owner.createGrant({
-    subject: reviewer.id,
-    name: 'reply to planner',
-    capabilities: [{ resource: 'messages/planner', actions: ['reply'], scope: 'exact' }],
-  });
-  const session = await owner.openSession({ from: planner.id, to: reviewer.id });
+  const { session } = await connect(owner, planner.id, reviewer.id);
   return { workspaceId, ownerKey, plannerKey: planner.key, reviewerKey: reviewer.key, sessionId: session.id };
 }
 

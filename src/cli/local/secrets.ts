@@ -24,7 +24,7 @@ const known = (variables: Partial<Variables>): Variables =>
   );
 
 /** Reads a file of variables, and adds to it each secret that neither it nor `given` has. */
-async function completeFile(
+export async function completeFile(
   host: Host,
   file: string,
   given: Variables = {},

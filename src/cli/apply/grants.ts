@@ -1,0 +1,103 @@
+import { type Client, type Grant, LIMITS } from '../../client/index.ts';
+import { Terms } from '../../contract/capabilities.ts';
+import { Failure } from '../failure.ts';
+import { fits } from './fits.ts';
+import { type Entry, grantKey } from './manifest.ts';
+import { all, barrierOf, hasPassed, type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
+
+/** Marks a revocation that only made way for new terms, so that a run which broke off can be finished. */
+const REPLACED = 'Replaced by leasehold apply';
+
+type Change = Pick<Step, 'action' | 'why' | 'run'>;
+
+const revoke = (owner: Client, { id }: Grant, reason: string): Promise<{ grant: Grant }> =>
+  owner.untilComplete('revokeGrant', { id, reason, closeTurns: true });
+
+/** Only the audit log has the terms that a grant was issued with. Where it lacks them, the answer is no. */
+async function wasNeverNarrowed(owner: Client, grant: Grant): Promise<boolean> {
+  const events = await all(owner.paginate('listAudit', { type: 'grant.create', grantId: grant.id }));
+  return events.some(({ details }) => {
+    const issued = Terms.safeParse(details).data;
+    return issued !== undefined && fits(issued, grant);
+  });
+}
+
+async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promise<{ id: string }> {
+  const { grant } = await revoke(owner, old, REPLACED);
+  if (grant.reason !== REPLACED) throw new Failure('conflict', 'An owner has just revoked it.');
+  return { id: (await owner.createGrant(entry)).id };
+}
+
+/** `last` is the newest grant that has had the entry's name. */
+async function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: Grant): Promise<Change> {
+  if (last?.live && fits(entry, last)) {
+    if (fits(last, entry)) return { action: 'keep' };
+    const { capabilities } = entry;
+    const constraints = {
+      ...(last.constraints.delegationDepth && { delegationDepth: 0 }),
+      ...entry.constraints,
+    };
+    const narrowing = { id: last.id, capabilities, constraints, closeTurns: true };
+    return {
+      action: 'narrow',
+      run: () => owner.untilComplete('narrowGrant', narrowing).then(() => ({ id: last.id })),
+    };
+  }
+  if (hasPassed(entry.constraints.expiresAt)) {
+    const why = 'Its expiresAt has passed.';
+    if (!last?.live) return { action: 'hold', why };
+    return { action: 'revoke', why, run: () => revoke(owner, last, REPLACED).then(() => ({ id: last.id })) };
+  }
+  if (last && !reopen && last.reason !== REPLACED) {
+    if (last.status === 'revoked') return { action: 'hold', why: `An owner revoked it. ${TO_REOPEN}` };
+    if (!(await wasNeverNarrowed(owner, last)))
+      return {
+        action: 'hold',
+        why: 'The file gives more than the grant has, and it may have been narrowed. To issue it anew, rename it or pass --reopen.',
+      };
+  }
+  if (!last?.live)
+    return { action: 'create', run: async () => ({ id: (await owner.createGrant(entry)).id }) };
+  const why = 'What was delegated from the old one ends, and uses and budget start again.';
+  return { action: 'replace', why, run: () => replace(owner, last, entry) };
+}
+
+/** Only the named grants that owners issued are the file's business. */
+export async function planGrants(planning: Planning): Promise<Step[]> {
+  const { owner, manifest, prune, problem } = planning;
+  if (!manifest.grants) return [];
+  const grants = await all(owner.paginate('listGrants', { limit: LIMITS.page.most }));
+  const newest = new Map(
+    grants
+      .filter(({ name, issuer }) => name !== null && issuer === null)
+      .map((grant) => [grantKey(grant), grant]),
+  );
+  const { capabilities: ceiling } = await owner.getCeiling({});
+
+  const steps: Step[] = [];
+  for (const [index, entry] of manifest.grants.entries()) {
+    const [name, place] = [grantKey(entry), ['grants', index]];
+    const why = barrierOf(planning, entry.subject, [...place, 'subject']);
+    const change: Change = why ? { action: 'hold', why } : await changeFor(planning, entry, newest.get(name));
+    steps.push({ kind: 'grant', name, place, ...change });
+    newest.delete(name);
+
+    // Found out only after the old grant was revoked, these would leave the agent with neither.
+    if (change.action !== 'create' && change.action !== 'replace') continue;
+    const { notBefore, expiresAt } = entry.constraints;
+    if (ceiling && !fits(entry, { capabilities: ceiling, constraints: entry.constraints }))
+      problem([...place, 'capabilities'], 'goes beyond the workspace ceiling');
+    if (notBefore && expiresAt && Date.parse(notBefore) >= Date.parse(expiresAt))
+      problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');
+  }
+  for (const [name, grant] of newest) {
+    if (!prune || !grant.live) continue;
+    steps.push({
+      kind: 'grant',
+      name,
+      action: 'revoke',
+      run: () => revoke(owner, grant, PRUNED).then(() => ({ id: grant.id })),
+    });
+  }
+  return steps;
+}

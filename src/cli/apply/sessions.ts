@@ -1,0 +1,71 @@
+import { LIMITS, type Session } from '../../client/index.ts';
+import { isLive } from '../commands/connect.ts';
+import { type Entry, pairKey } from './manifest.ts';
+import { all, barrierOf, hasPassed, type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
+
+function changeFor(
+  { owner, reopen }: Planning,
+  entry: Entry<'sessions'>,
+  live: Session[],
+  isBarred: boolean,
+): Pick<Step, 'action' | 'why' | 'run'> {
+  const { expiresAt } = entry;
+  const [session] = live;
+  if (hasPassed(expiresAt)) return { action: 'hold', why: 'Its expiresAt has passed.' };
+  if (session) {
+    if (expiresAt === undefined || live.some((each) => each.expiresAt === expiresAt))
+      return { action: 'keep' };
+    const { id } = session;
+    return {
+      action: 'update',
+      run: () => owner.untilComplete('renewSession', { id, expiresAt }).then(() => ({ id })),
+    };
+  }
+  if (isBarred && !reopen)
+    return { action: 'hold', why: `The pair is barred, since its session was taken back. ${TO_REOPEN}` };
+  return { action: 'create', run: async () => ({ id: (await owner.openSession(entry)).id }) };
+}
+
+/** Only the sessions that owners opened, outside collaborations, are the file's business. */
+export async function planSessions(planning: Planning): Promise<Step[]> {
+  const { owner, manifest, prune } = planning;
+  if (!manifest.sessions) return [];
+  const page = { limit: LIMITS.page.most };
+  const live = (await all(owner.paginate('listSessions', page))).filter(
+    (session) => isLive(session) && session.openedBy === 'owner' && session.collaborationId === null,
+  );
+  // Read after the sessions, so that one revoked in between is seen as live or as barred, never as missing.
+  const barred = new Set((await all(owner.paginate('listBars', page))).map(pairKey));
+
+  const steps = manifest.sessions.map((entry, index): Step => {
+    const [name, place] = [pairKey(entry), ['sessions', index]];
+    const [why] = (['from', 'to'] as const).flatMap(
+      (end) => barrierOf(planning, entry[end], [...place, end]) ?? [],
+    );
+    const own = live.filter((session) => pairKey(session) === name);
+    return {
+      kind: 'session',
+      name,
+      place,
+      ...(why ? { action: 'hold', why } : changeFor(planning, entry, own, barred.has(name))),
+    };
+  });
+  const listed = new Set(manifest.sessions.map(pairKey));
+  const unlisted = live.filter((session) => prune && !listed.has(pairKey(session)));
+  return [
+    ...steps,
+    ...unlisted.map((session): Step => ({
+      kind: 'session',
+      name: pairKey(session),
+      action: 'revoke',
+      async run() {
+        const { id } = session;
+        const { stopped, exposed, delivered } = await owner.untilComplete('revokeSession', {
+          id,
+          reason: PRUNED,
+        });
+        return { id, stopped, exposed, delivered };
+      },
+    })),
+  ];
+}

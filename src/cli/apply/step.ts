@@ -1,0 +1,55 @@
+import type { Agent, Client } from '../../client/index.ts';
+import type { Manifest, Place } from './manifest.ts';
+
+export interface ApplyOptions {
+  dryRun?: boolean;
+  prune?: boolean;
+  reopen?: boolean;
+  updateHeaders?: boolean;
+}
+
+export interface Step {
+  kind: 'agent' | 'grant' | 'session' | 'upstream';
+  name: string;
+  /** `keep` is what already agrees with the file. `hold` is what does not, and is left as it is. */
+  action:
+    'keep' | 'hold' | 'create' | 'update' | 'narrow' | 'replace' | 'resume' | 'suspend' | 'revoke' | 'delete';
+  why?: string;
+  /** Its entry in the file. What is pruned has none. */
+  place?: Place;
+  /** Makes the change, and answers with what the user should know of it. */
+  run?: () => Promise<object>;
+}
+
+/** What each kind's planner works from. Planning only reads. */
+export interface Planning extends ApplyOptions {
+  owner: Client;
+  manifest: Manifest;
+  agents: Map<string, Agent>;
+  env: Record<string, string | undefined>;
+  /** Records a fault of the file that only the workspace shows. With any, nothing is changed. */
+  problem: (place: Place, text: string) => void;
+}
+
+export const PRUNED = 'Pruned by leasehold apply';
+export const TO_REOPEN = 'Pass --reopen to undo that, or take it out of the file.';
+
+export const hasPassed = (time: string | undefined): boolean =>
+  time !== undefined && Date.parse(time) <= Date.now();
+
+export async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
+  const list: Item[] = [];
+  for await (const item of items) list.push(item);
+  return list;
+}
+
+/** Why nothing can be given to this agent, if so. One that exists nowhere is a fault of the file. */
+export function barrierOf(
+  { manifest, agents, problem }: Planning,
+  id: string,
+  place: Place,
+): string | undefined {
+  if (!agents.has(id) && !manifest.agents?.some((agent) => agent.id === id))
+    problem(place, `there is no agent ${id}, in the file or in the workspace`);
+  return agents.get(id)?.status === 'halted' ? `${id} is halted for good.` : undefined;
+}

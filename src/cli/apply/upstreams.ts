@@ -1,0 +1,59 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Upstream } from '../../contract/tools.ts';
+import type { Entry, Place } from './manifest.ts';
+import { all, type Planning, type Step, TO_REOPEN } from './step.ts';
+
+/** Header values are never shown, so only their names can be compared. */
+const agrees = (entry: Entry<'upstreams'>, { url, trust, cost, headerNames }: Upstream): boolean =>
+  isDeepStrictEqual(
+    [new URL(entry.url).href, entry.trust, entry.cost, Object.keys(entry.headers).sort()],
+    [url, trust, cost, headerNames],
+  );
+
+/** Fills `${NAME}` from the environment, which keeps secrets out of the file. A dry run needs none of them. */
+function filled(
+  { env, dryRun, problem }: Planning,
+  headers: Record<string, string>,
+  place: Place,
+): Record<string, string> {
+  const fill = (header: string, value: string): string =>
+    value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+      if (!env[name] && !dryRun)
+        problem([...place, 'headers', header], `${name} is not set in the environment`);
+      return env[name]?.trim() ?? '';
+    });
+  return Object.fromEntries(Object.entries(headers).map(([header, value]) => [header, fill(header, value)]));
+}
+
+/** A deleted upstream leaves nothing behind but its audit event. */
+async function wasDeleted({ owner }: Planning, name: string): Promise<boolean> {
+  const filters = { type: 'upstream.delete', resource: `tools/${name}` };
+  return (await all(owner.paginate('listAudit', filters))).some(({ outcome }) => outcome !== 'refused');
+}
+
+export async function planUpstreams(planning: Planning): Promise<Step[]> {
+  const { owner, manifest, prune, reopen, updateHeaders } = planning;
+  if (!manifest.upstreams) return [];
+  const upstreams = new Map((await all(owner.paginate('listUpstreams'))).map((each) => [each.name, each]));
+
+  const steps: Step[] = [];
+  for (const [index, entry] of manifest.upstreams.entries()) {
+    const step = { kind: 'upstream', name: entry.name, place: ['upstreams', index] } satisfies Partial<Step>;
+    const stored = upstreams.get(entry.name);
+    upstreams.delete(entry.name);
+    if (stored && agrees(entry, stored) && !(updateHeaders && stored.headerNames.length > 0)) {
+      steps.push({ ...step, action: 'keep' });
+    } else if (!stored && !reopen && (await wasDeleted(planning, entry.name))) {
+      steps.push({ ...step, action: 'hold', why: `An owner deleted it. ${TO_REOPEN}` });
+    } else {
+      const headers = filled(planning, entry.headers, step.place);
+      const run = (): Promise<object> => owner.putUpstream({ ...entry, headers }).then(() => ({}));
+      steps.push({ ...step, action: stored ? 'update' : 'create', run });
+    }
+  }
+  for (const name of prune ? upstreams.keys() : []) {
+    const run = (): Promise<object> => owner.untilComplete('deleteUpstream', { name }).then(() => ({}));
+    steps.push({ kind: 'upstream', name, action: 'delete', run });
+  }
+  return steps;
+}

@@ -1,0 +1,84 @@
+// What a person is told of the answers that a list of fields would not explain.
+import type { AuditEvent, Grant, Input, Output, Tally } from '../../client/index.ts';
+import { aligned, count, details, inline, table } from '../format.ts';
+
+export const tally = ({ stopped, exposed, delivered }: Tally): string[] =>
+  aligned([
+    ['  stopped', stopped, 'never left, and never will'],
+    ['  exposed', exposed, 'had left unfinished, and cannot be recalled'],
+    ['  delivered', delivered, 'had left and finished'],
+  ]);
+
+export const withdrawal = (effectiveBy: string, { closeTurns }: { closeTurns?: boolean }): string =>
+  closeTurns
+    ? `Open turns that held it are closed. Effective by ${effectiveBy}.`
+    : `Effective by ${effectiveBy}: until then, turns that are open may still use it.`;
+
+export const grantName = ({ id, name, subject }: Grant): string =>
+  `${id} (${name === null ? '' : `"${name}" `}of ${subject})`;
+
+export const newKey = (whose: string, { key, keyId }: { key: string; keyId: string }): string[] => [
+  `Key ${keyId} for ${whose}, shown this once:`,
+  `  ${key}`,
+];
+
+export const revokedSession = ({ session, alsoEnded, ...counts }: Output<'revokeSession'>): string[] => [
+  `Session ${session.id}, from ${session.from} to ${session.to}, is ${session.status}. Its messages:`,
+  ...tally(counts),
+  ...alsoEnded.flatMap(({ id, from, to, tally: found }) => [
+    `So is ${id}, which ${from} had opened to ${to}:`,
+    ...tally(found),
+  ]),
+  `${session.from} cannot open another to ${session.to} until an owner opens or approves one.`,
+];
+
+export const revokedKey = ({ key, grants, agents }: Output<'revokeKey'>): string[] => [
+  `Revoked ${key.id} of ${key.agent ?? 'an owner'}, with its turns, device tokens and sockets.`,
+  ...(grants.length > 0 ? [`Grants issued under it, which still stand: ${grants.join(' ')}`] : []),
+  ...(agents.length > 0 ? [`Agents made under it, which still stand: ${agents.join(' ')}`] : []),
+];
+
+export const grantChain = ({ chain, effective, ...grant }: Output<'getGrant'>): string[] =>
+  details({
+    ...grant,
+    chain: chain.map(({ id, subject, status }) => `${id} (${subject}, ${status})`).join(' > '),
+    effective,
+  });
+
+export function forgotten(answer: Output<'forget'>, { path, dryRun }: Input<'forget'>): string[] {
+  const { erased, readers, readerCount } = answer;
+  return [
+    `${dryRun ? 'Would erase' : 'Erased'} ${count(erased, 'file')} at ${path}, read by ${count(readerCount, 'turn')} on record.`,
+    ...(readers.length > 0 ? table(readers, 'agent', 'turnId') : []),
+  ];
+}
+
+export function explanation(
+  answer: Output<'explain'>,
+  { agent, action, resource }: Input<'explain'>,
+): string[] {
+  const { grantId, refusal, considered } = answer;
+  const grants = considered.map((each) => [
+    `  ${each.grantId}`,
+    each.refusal ? `${each.refusal.code}: ${each.refusal.message}` : 'allows it',
+  ]);
+  return [
+    refusal
+      ? `No: ${agent} may not ${action} ${resource}.`
+      : `Yes: ${agent} may ${action} ${resource}, by ${inline(grantId)}.`,
+    ...(refusal ? [`${refusal.code}: ${refusal.message}`, refusal.hint] : []),
+    ...(grants.length > 0 ? ['Grants that were issued for this:', ...aligned(grants)] : []),
+  ];
+}
+
+/** Of fixed widths, so that lines which arrive one at a time still make columns. */
+export function auditLine(event: AuditEvent): string {
+  const { seq, at, type, outcome, agent, code, resource, sessionId, grantId } = event;
+  const about = [code, resource, sessionId, grantId, event.count > 1 && `x${event.count}`].filter(Boolean);
+  return [String(seq).padStart(6), at, outcome.padEnd(7), type.padEnd(18), inline(agent).padEnd(12), ...about]
+    .join('  ')
+    .trimEnd();
+}
+
+export const stats = ({ total, outcomes, kinds, codes, buckets }: Output<'getStats'>): string[] =>
+  details({ since: buckets[0]?.at, total, outcomes, 'refusals by kind': kinds, 'refusals by code': codes });

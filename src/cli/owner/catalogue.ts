@@ -1,0 +1,228 @@
+import type { Input, OperationName, Operations, Output } from '../../contract/operations.ts';
+import type { Exit } from '../failure.ts';
+import { details, inline, table } from '../format.ts';
+import * as answers from './answers.ts';
+
+export interface Entry<In = Record<string, unknown>, Out = object> {
+  /** The words that call it. */
+  words: string;
+  /** In place of the operation's own, where that speaks of what only agents do. */
+  summary?: string;
+  /** The fields that are arguments. The default is those of the path. All others are options. */
+  args?: (keyof In & string)[];
+  /** Fields that only an agent may leave out. */
+  require?: (keyof In & string)[];
+  /** Fields that only an agent may give. */
+  omit?: (keyof In & string)[];
+  /** Where the command's defaults differ from the API's. */
+  defaults?: Partial<In>;
+  /** The answer for people. The default is one field a line. */
+  say?: (answer: Out, input: In) => string[];
+  exit?: (answer: Out) => Exit;
+}
+
+type OwnersOperation = {
+  [Name in OperationName]: Extract<Operations[Name]['who'][number], 'owner' | 'admin'> extends never
+    ? never
+    : Name;
+}[OperationName];
+
+/** These move bytes, so their commands are written by hand. */
+type Raw = 'putFile' | 'getFile' | 'exportAudit';
+
+export const GROUPS = {
+  agents: 'Create, suspend and halt agents',
+  grants: 'Issue, narrow and revoke what agents may do',
+  ceiling: 'Set the most that any grant can give',
+  turns: 'See and close open turns',
+  sessions: 'Open, approve and revoke routes between agents',
+  messages: 'See what became of messages',
+  collaborations: 'Group sessions, so that they end together',
+  files: 'Store, search and forget shared files',
+  upstreams: 'Register MCP servers',
+  tasks: 'See tool tasks and their receipts',
+  audit: 'Read, export and verify the audit log',
+  keys: 'Create and revoke keys',
+  workspaces: 'Create and list workspaces',
+};
+
+/** A command for each thing that an owner does. An operation that is missing here does not compile. */
+export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<Name>, Output<Name>> } = {
+  createAgent: {
+    words: 'agents create',
+    summary: 'Create an agent and its first key',
+    args: ['id'],
+    omit: ['ttlSeconds', 'grants'],
+    say: (agent) => answers.newKey(`the new agent ${agent.id}`, agent),
+  },
+  listAgents: {
+    words: 'agents list',
+    say: ({ items }) => table(items, 'id', 'status', 'approval', 'expiresAt', 'description'),
+  },
+  getAgent: { words: 'agents show' },
+  updateAgent: { words: 'agents update' },
+  suspendAgent: {
+    words: 'agents suspend',
+    say: ({ agent }) => [
+      `${agent.id} is ${agent.status}, with what it spawned. Its turns have ended, and its mail is held.`,
+    ],
+  },
+  resumeAgent: { words: 'agents resume', say: ({ agent }) => [`${agent.id} is ${agent.status}.`] },
+  haltAgent: {
+    words: 'agents halt',
+    say: (halt) => [
+      `${halt.agent.id} is halted for good, with what it spawned. Its messages:`,
+      ...answers.tally(halt),
+    ],
+  },
+  clearSeen: { words: 'agents clear-seen' },
+
+  createGrant: {
+    words: 'grants create',
+    summary: 'Issue a grant',
+    args: ['subject', 'capabilities'],
+    omit: ['parentId'],
+  },
+  listGrants: {
+    words: 'grants list',
+    summary: 'List grants',
+    say: ({ items }) => table(items, 'id', 'subject', 'name', 'status', 'live', 'remaining', 'capabilities'),
+  },
+  getGrant: { words: 'grants show', say: answers.grantChain },
+  narrowGrant: {
+    words: 'grants narrow',
+    args: ['id', 'capabilities'],
+    say: ({ grant, effectiveBy }, input) => [
+      `Narrowed ${answers.grantName(grant)}.`,
+      ...details({ capabilities: grant.capabilities, constraints: grant.constraints }),
+      answers.withdrawal(effectiveBy, input),
+    ],
+  },
+  revokeGrant: {
+    words: 'grants revoke',
+    say: ({ grant, effectiveBy }, input) => [
+      `Revoked ${answers.grantName(grant)}, and all that was delegated from it.`,
+      answers.withdrawal(effectiveBy, input),
+      'Messages that were already accepted still travel: revoke their session to stop them.',
+    ],
+  },
+  getCeiling: {
+    words: 'ceiling show',
+    say: ({ capabilities }) => [capabilities ? inline(capabilities) : 'No ceiling is set.'],
+  },
+  setCeiling: {
+    words: 'ceiling set',
+    args: ['capabilities'],
+    say: ({ capabilities, effectiveBy }, input) => [
+      `The ceiling is ${inline(capabilities)}. What lay beyond it is gone from every grant.`,
+      answers.withdrawal(effectiveBy, input),
+    ],
+  },
+  explain: {
+    words: 'explain',
+    summary: 'Say whether an agent may do something, and if not why',
+    args: ['agent', 'action', 'resource'],
+    say: answers.explanation,
+    exit: ({ allowed }) => (allowed ? 'done' : 'denied'),
+  },
+
+  listTurns: { words: 'turns list', say: ({ items }) => table(items, 'id', 'agent', 'expiresAt', 'purpose') },
+  getTurn: { words: 'turns show' },
+  closeTurn: {
+    words: 'turns close',
+    say: ({ id, agent, status }) => [`Turn ${id} of ${agent} is ${status}.`],
+  },
+
+  openSession: { words: 'sessions open', args: ['from', 'to'], require: ['from'] },
+  listSessions: {
+    words: 'sessions list',
+    summary: 'List sessions',
+    say: ({ items }) =>
+      table(items, 'id', 'from', 'to', 'status', 'approved', 'held', 'backlog', 'expiresAt'),
+  },
+  getSession: { words: 'sessions show' },
+  approveSession: { words: 'sessions approve' },
+  renewSession: { words: 'sessions renew', args: ['id', 'expiresAt'] },
+  revokeSession: { words: 'sessions revoke', say: answers.revokedSession },
+  listBars: { words: 'sessions bars', say: ({ items }) => table(items, 'from', 'to', 'code', 'createdAt') },
+  listDeliveries: {
+    words: 'messages list',
+    say: ({ items }, { include }) =>
+      table(
+        items.map((item) => ({ ...item, payload: JSON.stringify(item.payload) })),
+        ...(['seq', 'messageId', 'state', 'attempts', 'createdAt', 'reason'] as const),
+        ...(include ? [include] : []),
+      ),
+  },
+  getDelivery: { words: 'messages show' },
+
+  createCollaboration: { words: 'collaborations create', args: ['name'] },
+  listCollaborations: {
+    words: 'collaborations list',
+    say: ({ items }) => table(items, 'id', 'status', 'expiresAt', 'name'),
+  },
+  getCollaboration: { words: 'collaborations show' },
+  revokeCollaboration: {
+    words: 'collaborations revoke',
+    say: ({ collaboration: { name, status }, ...counts }) => [
+      `"${name}" is ${status}, its sessions have ended and their pairs are barred. Their messages:`,
+      ...answers.tally(counts),
+    ],
+  },
+
+  listFiles: {
+    words: 'files list',
+    args: ['under'],
+    say: ({ items }) => table(items, 'size', 'updatedAt', 'path'),
+  },
+  search: { words: 'files search', args: ['query'], say: ({ items }) => table(items, 'path', 'snippet') },
+  deleteFile: { words: 'files delete', say: ({ path }) => [`Deleted ${path}.`] },
+  forget: { words: 'files forget', args: ['path'], say: answers.forgotten },
+
+  putUpstream: { words: 'upstreams put', args: ['name', 'url'] },
+  listUpstreams: {
+    words: 'upstreams list',
+    say: ({ items }) => table(items, 'name', 'trust', 'cost', 'headerNames', 'url'),
+  },
+  getUpstream: { words: 'upstreams show' },
+  deleteUpstream: {
+    words: 'upstreams delete',
+    say: ({ name, deleted }) => [deleted ? `Deleted ${name}.` : `There is no upstream ${name}.`],
+  },
+  listTasks: {
+    words: 'tasks list',
+    say: ({ items }) => table(items, 'id', 'agent', 'upstream', 'tool', 'status', 'meter'),
+  },
+  getTask: { words: 'tasks show' },
+  listTaskReceipts: { words: 'tasks receipts', say: ({ items }) => table(items, 'id', 'receipt') },
+
+  listAudit: {
+    words: 'audit list',
+    summary: 'List audit events, the newest first',
+    defaults: { limit: 100, order: 'desc' },
+    say: ({ items }) => (items.length > 0 ? items.map(answers.auditLine) : ['None.']),
+  },
+  getStats: { words: 'audit stats', say: answers.stats },
+
+  createAgentKey: { words: 'keys create', say: (key, { id }) => answers.newKey(id, key) },
+  createOwnerKey: {
+    words: 'keys create-owner',
+    summary: 'Create another owner key, for the workspace with this id',
+    say: (key) => answers.newKey('an owner', key),
+  },
+  listKeys: {
+    words: 'keys list',
+    say: ({ items }) => table(items, 'id', 'kind', 'agent', 'status', 'lastUsedAt', 'label'),
+  },
+  getKey: { words: 'keys show' },
+  revokeKey: { words: 'keys revoke', say: answers.revokedKey },
+
+  createWorkspace: {
+    words: 'workspaces create',
+    args: ['name'],
+    say: ({ id, ownerKey, keyId }) =>
+      answers.newKey(`the owner of the new workspace ${id}`, { key: ownerKey, keyId }),
+  },
+  listWorkspaces: { words: 'workspaces list', say: ({ items }) => table(items, 'id', 'createdAt', 'name') },
+  getWorkspace: { words: 'workspaces show' },
+};
