@@ -1,4 +1,4 @@
-import type { Capability } from '../client/index.ts';
+import type { Capability, Refusal } from '../client/index.ts';
 import { escapeText } from './terminal.ts';
 
 /** A longer cell is shown whole, and pushes only its own row out of line. */
@@ -57,3 +57,14 @@ export const details = (answer: object): string[] =>
       FREE_FORM.includes(name) && value !== null ? JSON.stringify(value) : value,
     ]),
   );
+
+/** Hints speak of details, so those are shown, less the fields that the message has named already. */
+export function refusalLines({
+  code,
+  message,
+  hint,
+  details: { fields: _named, ...rest },
+}: Refusal): string[] {
+  const facts = aligned(Object.entries(rest).map(([name, value]) => [`  ${name}`, value]));
+  return [`${code}: ${message}`, ...facts, hint];
+}

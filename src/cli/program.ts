@@ -7,6 +7,7 @@ import { addFiles } from './commands/files.ts';
 import { addMessages } from './commands/messages.ts';
 import { Context, DEFAULT_URL } from './context.ts';
 import { EXIT, exitOf, Failure, messageOf, Verdict } from './failure.ts';
+import { refusalLines } from './format.ts';
 import type { Host } from './host.ts';
 import { addDemo } from './local/demo.ts';
 import { addDev } from './local/dev.ts';
@@ -61,7 +62,7 @@ function report(terminal: Terminal, thrown: unknown): number {
     const { code, kind, message, hint, retryable, details } = thrown;
     if (terminal.json)
       terminal.note(JSON.stringify({ error: { code, kind, message, hint, retryable, details } }));
-    else terminal.note(`${code}: ${message}`, hint);
+    else terminal.note(...refusalLines(thrown));
     return EXIT[exitOf(thrown)].status;
   }
   const { exit, message, hint, problems } = asFailure(thrown);

@@ -25,8 +25,10 @@ async function applying() {
     return { ...report, did: brief(report.changes), left: brief(report.held) };
   }
   const { owner } = w;
-  const state = () => Promise.all([owner.listAgents(), owner.listGrants(), owner.listSessions(), owner.listUpstreams()]);
-  const grant = async (name: string) => (await owner.listGrants()).items.findLast((each) => each.name === name)!;
+  const state = () =>
+    Promise.all([owner.listAgents(), owner.listGrants(), owner.listSessions(), owner.listUpstreams()]);
+  const grant = async (name: string) =>
+    (await owner.listGrants()).items.findLast((each) => each.name === name)!;
   const logged = (filters: object) =>
     expect.poll(async () => (await owner.listAudit(filters)).items, PATIENTLY).not.toEqual([]);
   return { ...w, env, save, apply, state, grant, logged };
@@ -54,7 +56,9 @@ test('a dry run changes nothing, a first run makes it all, and a second changes 
   expect(await apply(FILE, '--prune --reopen')).toMatchObject({ did: [], left: [], unchanged: 6 });
   expect(await text('apply team.yaml')).toBe('0 changes made, 6 unchanged, 0 held back.\n');
   expect(await state()).toEqual(made);
-  expect(await planner.send({ to: 'reviewer', payload: 1 })).toMatchObject({ sessionId: made[2].items[0]!.id });
+  expect(await planner.send({ to: 'reviewer', payload: 1 })).toMatchObject({
+    sessionId: made[2].items[0]!.id,
+  });
 });
 
 test('what an owner took back stays so, until --reopen', async () => {
@@ -68,7 +72,10 @@ test('what an owner took back stays so, until --reopen', async () => {
   await logged({ type: 'upstream.delete' });
 
   const before = await state();
-  expect(await apply(FILE, '--prune')).toMatchObject({ did: [], left: EVERYTHING.slice(1).map((step) => step.replace('create', 'hold')) });
+  expect(await apply(FILE, '--prune')).toMatchObject({
+    did: [],
+    left: EVERYTHING.slice(1).map((step) => step.replace('create', 'hold')),
+  });
   expect(await state()).toEqual(before);
 
   expect((await apply(FILE, '--reopen')).did).toEqual([
@@ -89,7 +96,9 @@ test('an edit narrows a grant in place, and replaces it to give more', async () 
   await apply(FILE);
   const [handOut, review] = [await grant('hand out work'), await grant('review')];
   await logged({ type: 'grant.create', grantId: review.id });
-  const edited = FILE.replace('maxUses: 1000', 'maxUses: 10').replace('read,search', 'read,search,write').replace('Hands out', 'Plans');
+  const edited = FILE.replace('maxUses: 1000', 'maxUses: 10')
+    .replace('read,search', 'read,search,write')
+    .replace('Hands out', 'Plans');
 
   expect((await apply(edited)).did).toEqual([
     'narrow grant "hand out work" of planner',
@@ -114,7 +123,10 @@ test('an expiry that has passed ends a grant, and is no error', async () => {
 test('prune takes back only what the file has a heading for, and halts nobody', async () => {
   const { apply, owner } = await applying();
   await apply(FILE);
-  const unnamed = await owner.createGrant({ subject: 'planner', capabilities: [{ resource: 'files', actions: ['read'] }] });
+  const unnamed = await owner.createGrant({
+    subject: 'planner',
+    capabilities: [{ resource: 'files', actions: ['read'] }],
+  });
   const less = 'agents:\n  - id: planner\n    description: Hands out work\ngrants: []\nsessions:\n';
   expect((await apply(less)).did).toEqual([]);
   expect((await apply(less, '--prune')).did).toEqual([
@@ -150,7 +162,9 @@ test('a file gives the same result however it was saved', async () => {
 describe('a fault names its line', () => {
   test('and nothing is changed', async () => {
     const { save, attempt, state, env, owner } = await applying();
-    await owner.setCeiling({ capabilities: ['messages', 'files', 'tools'].map((resource) => ({ resource, actions: ['*'] })) });
+    await owner.setCeiling({
+      capabilities: ['messages', 'files', 'tools'].map((resource) => ({ resource, actions: ['*'] })),
+    });
     const empty = await state();
     const cases: [string, string, string, BufferEncoding?][] = [
       ['description: Hands', 'descripton: Hands', 'agents.0.descripton: is not a known field'],
@@ -162,7 +176,11 @@ describe('a fault names its line', () => {
       ['subject: reviewer', 'subject:', 'grants.1.subject: needs a value'],
       ['messages/reviewer:send', 'messages/reviewer', 'grants.0.capabilities.0: must be RESOURCE:ACTION'],
       ['messages/reviewer:send', 'messages/reviewer:read', 'grants.0.capabilities.0.actions: for messages'],
-      ['capabilities:\n      - messages/reviewer:send', 'capabilities:\n      - agents:spawn', 'grants.0.capabilities: goes beyond'],
+      [
+        'capabilities:\n      - messages/reviewer:send',
+        'capabilities:\n      - agents:spawn',
+        'grants.0.capabilities: goes beyond',
+      ],
       ['maxUses: 1000', 'expiresAt: 01/02/2030', 'grants.0.constraints.expiresAt: must be an RFC 3339 time'],
       ['TRACKER_TOKEN', 'UNSET', 'upstreams.0.headers.Authorization: UNSET is not set'],
       ['sessions:', '---\nsessions:', 'starts a second document'],
@@ -171,7 +189,11 @@ describe('a fault names its line', () => {
     for (const [right, wrong, problem, encoding] of cases) {
       save(Buffer.from(FILE.replace(right, wrong), encoding));
       const stderr = expect.stringContaining(`team.yaml:${lineOf(right)}: ${problem}`);
-      expect(await attempt('apply team.yaml', { env }), wrong).toMatchObject({ status: 2, stdout: '', stderr });
+      expect(await attempt('apply team.yaml', { env }), wrong).toMatchObject({
+        status: 2,
+        stdout: '',
+        stderr,
+      });
     }
     save('# Nothing yet\n');
     expect((await attempt('apply team.yaml --prune')).stderr).toContain('team.yaml:1: is empty');
@@ -183,8 +205,13 @@ describe('a fault names its line', () => {
     save(FILE.replace('https://', 'ftp://'));
     const { status, stdout, stderr } = await attempt('apply team.yaml --json', { env });
     expect(status).toBe(2);
-    expect(JSON.parse(stderr).error.message).toContain(`team.yaml:${lineOf('- name: tracker')}: upstream tracker: url: must be HTTPS`);
-    expect(JSON.parse(stdout).changes).toMatchObject([{ key: expect.stringMatching(/^lh_agent_/) }, { name: 'reviewer' }]);
+    expect(JSON.parse(stderr).error.message).toContain(
+      `team.yaml:${lineOf('- name: tracker')}: upstream tracker: url: must be HTTPS`,
+    );
+    expect(JSON.parse(stdout).changes).toMatchObject([
+      { key: expect.stringMatching(/^lh_agent_/) },
+      { name: 'reviewer' },
+    ]);
   });
 });
 
@@ -218,7 +245,10 @@ test('the plan foresees a narrowing exactly as the service judges one', () => {
     ].map((terms) => fc.tuple(terms, terms)),
   );
   fc.assert(
-    fc.property(pairs, ([inner, outer]: any) => fits(inner, outer) === (excessOf(inner, outer) === undefined)),
+    fc.property(
+      pairs,
+      ([inner, outer]: any) => fits(inner, outer) === (excessOf(inner, outer) === undefined),
+    ),
     { seed: 1, numRuns: 3000 },
   );
 });

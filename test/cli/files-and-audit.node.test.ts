@@ -103,11 +103,18 @@ describe('audit', () => {
 
     writeFileSync(join(cwd, 'keys.json'), await (await fetch(`${url}/.well-known/jwks.json`)).text());
     const offline = { env: { LEASEHOLD_URL: 'none', LEASEHOLD_KEY: '' } };
-    expect(await text(`audit verify log.ndjson --jwks keys.json --earlier ${checkpoint}`, offline)).toMatch(/^Verified/);
+    expect(await text(`audit verify log.ndjson --jwks keys.json --earlier ${checkpoint}`, offline)).toMatch(
+      /^Verified/,
+    );
 
     const log = readFileSync(join(cwd, 'log.ndjson'), 'utf8');
     const line = log.split('\n').findIndex((each) => each.includes('planner')) + 1;
-    expect(await attempt('audit verify - --jwks keys.json', { ...offline, stdin: log.replace('planner', 'plotter') })).toMatchObject({
+    expect(
+      await attempt('audit verify - --jwks keys.json', {
+        ...offline,
+        stdin: log.replace('planner', 'plotter'),
+      }),
+    ).toMatchObject({
       status: 1,
       stdout: `Not verified. -:${line}: The event does not match its hash.\n`,
     });

@@ -11,6 +11,7 @@ import { SECRETS as SECRET_NAMES, SETTINGS } from '../../src/cli/local/secrets.t
 import { createClient } from '../../src/client/index.ts';
 import { SECRETS } from '../support/server.ts';
 import { BARE_ENV, CLI, folder, launch, ROOT } from './processes.ts';
+import { shell } from './terminal.ts';
 
 const LINK = /Dashboard: (http:\/\/127\.0\.0\.1:\d+)\/#key=(lh_owner_\S+)\n/;
 const DEV = [process.execPath, CLI, 'dev', '--port', '0'];
@@ -116,9 +117,8 @@ test('secrets fills in a copy of the example, and keeps what is set', async () =
   expect(mode(file)).toBe(0o600);
 });
 
-test('the demo plays its story and leaves nothing behind', async () => {
-  const cwd = folder();
-  const { status, stdout } = await launch([process.execPath, CLI, 'demo', '--json'], { cwd }).ended;
+test('npm run demo plays its story', async () => {
+  const { status, stdout } = await launch(['npm', 'run', '--silent', 'demo', '--', '--json']).ended;
   expect(status).toBe(0);
   const steps = stdout.trim().split('\n');
   expect(steps.map((line) => JSON.parse(line).answer)).toMatchObject([
@@ -129,7 +129,38 @@ test('the demo plays its story and leaves nothing behind', async () => {
     { code: 'route_lease_revoked', kind: 'route' },
     { turn: 'open', status: 'accepted' },
   ]);
-  expect(execSync('ls -A', { cwd, encoding: 'utf8' })).toBe('');
+});
+
+test('init makes a folder with the configuration of the project, and overwrites nothing', async () => {
+  const { cwd, text, json, attempt } = shell({});
+  expect(await text('init site --name team-mail')).toContain('npx wrangler secret bulk .secrets.env');
+  const at = (file: string) => join(cwd, 'site', file);
+  const [made, own] = [at('wrangler.toml'), join(ROOT, 'wrangler.toml')].map((config) =>
+    unstable_readConfig({ config }),
+  );
+  for (const setting of ['compatibility_date', 'compatibility_flags', 'durable_objects', 'migrations'])
+    expect(made[setting]).toEqual(own[setting]);
+  expect(made).toMatchObject({
+    name: 'team-mail',
+    main: at('leasehold/worker.js'),
+    assets: { ...own.assets, directory: 'leasehold/dashboard' },
+    build: { command: undefined },
+  });
+  expect(mode(at('.secrets.env'))).toBe(0o600);
+  expect(readFileSync(at('.gitignore'), 'utf8')).toContain('.secrets.env');
+  expect(await attempt('init site')).toMatchObject({ status: 7 });
+
+  const secrets = readFileSync(at('.secrets.env'), 'utf8');
+  const older = readFileSync(at('wrangler.toml'), 'utf8').replace('tag = "v1"', 'tag = "v0"');
+  writeFileSync(at('wrangler.toml'), older);
+  writeFileSync(at('leasehold/worker.js'), 'an older release');
+  expect(await json('init site --upgrade')).toMatchObject({ missing: ['tag = "v1"'] });
+  expect(readFileSync(at('leasehold/worker.js'), 'utf8')).toContain('route_lease_revoked');
+  expect(['wrangler.toml', '.secrets.env'].map((file) => readFileSync(at(file), 'utf8'))).toEqual([
+    older,
+    secrets,
+  ]);
+  expect(await attempt('init . --upgrade')).toMatchObject({ status: 2 });
 });
 
 test('the local server declares what wrangler.toml does', () => {

@@ -35,7 +35,8 @@ test('every operation of an owner has a command, and its help has every field', 
     expect(help).toContain(`Usage: leasehold ${words} `);
     const nested = { constraints: 'maxuses', cost: 'perexchange' } as Record<string, string>;
     for (const field of entry ? Object.keys(input.shape) : [])
-      if (!entry.omit?.includes(field)) expect(help.replaceAll('-', ''), words).toContain(nested[field] ?? field.toLowerCase());
+      if (!entry.omit?.includes(field))
+        expect(help.replaceAll('-', ''), words).toContain(nested[field] ?? field.toLowerCase());
   }
 });
 
@@ -46,9 +47,13 @@ test('an owner can run a workspace from the command line alone', async () => {
   expect(await text('workspaces list')).toContain('second');
   expect(await text(`keys create-owner ${workspaceId} --label spare`)).toContain('lh_owner_');
 
-  expect(await text('agents create Archivist --approval owner')).toMatch(/archivist, shown this once:\n {2}lh_agent_/);
+  expect(await text('agents create Archivist --approval owner')).toMatch(
+    /archivist, shown this once:\n {2}lh_agent_/,
+  );
   await text('agents update archivist --description Files');
-  expect(await text('agents list')).toMatch(/^ID +STATUS +APPROVAL.*\n(.*\n)*archivist +active +owner +- +Files\n/);
+  expect(await text('agents list')).toMatch(
+    /^ID +STATUS +APPROVAL.*\n(.*\n)*archivist +active +owner +- +Files\n/,
+  );
   expect(await text('agents suspend archivist')).toContain('archivist is suspended');
   expect(await text('agents resume archivist')).toBe('archivist is active.\n');
   expect(await text('agents show archivist')).toMatch(/^status +active$/m);
@@ -58,7 +63,9 @@ test('an owner can run a workspace from the command line alone', async () => {
   expect(await text(`keys revoke ${keyId}`)).toContain(`Revoked ${keyId} of archivist`);
   expect(await text('keys list --agent archivist')).toMatch(/revoked +- +laptop/);
 
-  const grant = await json('grants create archivist files/A:B:read,list tools/git/log:call:exact --max-uses 5 --purposes audit --expires-at 2h');
+  const grant = await json(
+    'grants create archivist files/A:B:read,list tools/git/log:call:exact --max-uses 5 --purposes audit --expires-at 2h',
+  );
   expect(grant).toMatchObject({
     capabilities: [
       { resource: 'files/A:B', actions: ['list', 'read'], scope: 'descendants' },
@@ -118,8 +125,12 @@ describe('taking back', () => {
     await planner.sendBatch({ to: 'reviewer', messages: [1, 2, 3, 4, 5, 6].map((payload) => ({ payload })) });
     const [first] = (await reviewer.receive({ max: 3, waitSeconds: 30, ackSeconds: 600 })).items;
     await reviewer.ack({ acks: [{ sessionId: session.id, messageId: first!.messageId, outcome: 'done' }] });
-    expect(await text(`sessions revoke ${session.id}`)).toMatch(/is revoked.*\n +stopped +3 .*\n +exposed +2 .*\n +delivered +1 /);
-    expect(await text(`messages list ${session.id} --state runtime_acked --include payload`)).toMatch(/runtime_acked .* 1\n$/);
+    expect(await text(`sessions revoke ${session.id}`)).toMatch(
+      /is revoked.*\n +stopped +3 .*\n +exposed +2 .*\n +delivered +1 /,
+    );
+    expect(await text(`messages list ${session.id} --state runtime_acked --include payload`)).toMatch(
+      /runtime_acked .* 1\n$/,
+    );
   });
 
   test('revoking a grant closes open turns, unless told not to', async () => {
@@ -167,7 +178,9 @@ describe('connect, send, listen and explain', () => {
     expect(await text('send reviewer 123', asPlanner)).toContain('parked');
     await text(`send --session ${session.id} - --parse`, { ...asPlanner, stdin: '{"id":12345678901234567}' });
     expect(await json('listen --count 1', asReviewer)).toMatchObject({ sender: 'planner', payload: '123' });
-    expect(await text('listen --count 1', asReviewer)).toMatch(/ {2}planner {2}\{"id":1234567890123456\d\}\n$/);
+    expect(await text('listen --count 1', asReviewer)).toMatch(
+      / {2}planner {2}\{"id":1234567890123456\d\}\n$/,
+    );
     const states = (await json(`messages list ${session.id}`)).items.map(({ state }: any) => state);
     expect(states).toEqual(['runtime_acked', 'runtime_acked']);
   });
@@ -196,7 +209,9 @@ describe('connect, send, listen and explain', () => {
 
   test('explain says yes or no, in words and in its status', async () => {
     const { text, attempt, grants } = await connected();
-    expect(await text('explain planner send messages/reviewer')).toContain(`Yes: planner may send messages/reviewer, by ${grants[0].id}`);
+    expect(await text('explain planner send messages/reviewer')).toContain(
+      `Yes: planner may send messages/reviewer, by ${grants[0].id}`,
+    );
     await text(`grants revoke ${grants[0].id}`);
     expect(await attempt('explain planner send messages/reviewer')).toMatchObject({
       status: 4,
@@ -241,7 +256,10 @@ describe('text from agents', () => {
 
   test('is escaped for people, and keeps its value in JSON', async () => {
     const { text, planner, asReviewer, session, owner } = await connected();
-    await planner.sendBatch({ to: 'reviewer', messages: [{ id: 'm\u202e', payload: TEXT }, { payload: TEXT }] });
+    await planner.sendBatch({
+      to: 'reviewer',
+      messages: [{ id: 'm\u202e', payload: TEXT }, { payload: TEXT }],
+    });
     await owner.updateAgent({ id: 'planner', description: 'one\nforged\u202e' });
     await owner.putFile({ path: 'note', content: `needle ${TEXT}` });
 
@@ -279,5 +297,6 @@ test("the manual's commands run, and it lists every command and status", async (
     const inner = command.commands.map((each) => `\`${each.name()}\``).join(' ');
     expect(cells).toContain(inner ? `| \`${command.name()}\` | ${inner} |` : `\`${command.name()}`);
   }
-  for (const { status, meaning } of Object.values(EXIT)) expect(cells).toContain(`| ${status} | ${meaning} |`);
+  for (const { status, meaning } of Object.values(EXIT))
+    expect(cells).toContain(`| ${status} | ${meaning} |`);
 });

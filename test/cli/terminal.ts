@@ -13,7 +13,9 @@ interface Setting {
 
 function screen(isTTY = false) {
   const chunks: Buffer[] = [];
-  const stream = Object.assign(new PassThrough(), { isTTY, columns: 80 }).on('data', (chunk) => chunks.push(chunk));
+  const stream = Object.assign(new PassThrough(), { isTTY, columns: 80 }).on('data', (chunk) =>
+    chunks.push(chunk),
+  );
   return { stream, bytes: () => Buffer.concat(chunks), text: () => Buffer.concat(chunks).toString() };
 }
 
@@ -54,7 +56,11 @@ export function workspaces() {
   afterAll(() => server.stop());
   return async () => {
     const owner = await server.workspace();
-    const env = { LEASEHOLD_URL: server.url, LEASEHOLD_KEY: owner.token, LEASEHOLD_ADMIN_KEY: SECRETS.ADMIN_KEY };
+    const env = {
+      LEASEHOLD_URL: server.url,
+      LEASEHOLD_KEY: owner.token,
+      LEASEHOLD_ADMIN_KEY: SECRETS.ADMIN_KEY,
+    };
     const agent = async (id: string) => server.as((await owner.createAgent({ id })).key);
     return { ...shell(env), url: server.url, owner, agent };
   };

@@ -35,7 +35,7 @@ const Sections = z.strictObject({
   upstreams: section(
     OPERATIONS.putUpstream.input.refine(({ url }) => URL.canParse(url), {
       path: ['url'],
-      message: 'must be a URL',
+      error: 'must be a URL',
     }),
   ),
 });

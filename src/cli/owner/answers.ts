@@ -1,6 +1,6 @@
 // What a person is told of the answers that a list of fields would not explain.
 import type { AuditEvent, Grant, Input, Output, Tally } from '../../client/index.ts';
-import { aligned, count, details, inline, table } from '../format.ts';
+import { aligned, count, details, inline, refusalLines, table } from '../format.ts';
 
 export const tally = ({ stopped, exposed, delivered }: Tally): string[] =>
   aligned([
@@ -60,13 +60,13 @@ export function explanation(
   const { grantId, refusal, considered } = answer;
   const grants = considered.map((each) => [
     `  ${each.grantId}`,
-    each.refusal ? `${each.refusal.code}: ${each.refusal.message}` : 'allows it',
+    each.refusal ? inline(each.refusal.details.cause ?? each.refusal.message) : 'allows it',
   ]);
   return [
     refusal
       ? `No: ${agent} may not ${action} ${resource}.`
       : `Yes: ${agent} may ${action} ${resource}, by ${inline(grantId)}.`,
-    ...(refusal ? [`${refusal.code}: ${refusal.message}`, refusal.hint] : []),
+    ...(refusal ? refusalLines(refusal) : []),
     ...(grants.length > 0 ? ['Grants that were issued for this:', ...aligned(grants)] : []),
   ];
 }

@@ -74,7 +74,9 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
 
   const fields = fieldsOf(operation.input).filter((field) => !omit.includes(field.within ?? field.name));
   for (const field of args.flatMap((arg) => fields.filter((each) => each.name === arg)))
-    command.addArgument(argumentOf(entry.require?.includes(field.name) ? { ...field, isRequired: true } : field));
+    command.addArgument(
+      argumentOf(entry.require?.includes(field.name) ? { ...field, isRequired: true } : field),
+    );
   for (const field of fields) {
     if (args.includes(field.name) || (isList && field.name === 'limit')) continue;
     const usual = defaults[field.name];
