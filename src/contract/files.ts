@@ -34,7 +34,7 @@ const Content = z
     typeof content === 'string' ? new TextEncoder().encode(content) : content,
   )
   .refine((bytes) => bytes.length <= LIMITS.fileBytes, {
-    message: `is larger than ${LIMITS.fileBytes} bytes`,
+    error: `is larger than ${LIMITS.fileBytes} bytes`,
     params: TOO_LARGE,
   });
 

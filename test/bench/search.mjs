@@ -7,7 +7,9 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { build } from 'esbuild';
 import { Miniflare } from 'miniflare';
 
 const { values } = parseArgs({
@@ -16,7 +18,7 @@ const { values } = parseArgs({
 const [OUTSIDE, ROUNDS] = [Number(values.outside), Number(values.rounds)];
 const IN_REACH = 1000;
 const MOST_RATIO = 2;
-const FILES_AT_ONCE = 100;
+const FILES_AT_ONCE = 1000;
 const WARM_UP_ROUNDS = 20;
 
 const QUERIES = {
@@ -42,20 +44,40 @@ function* filesOf(outside) {
   }
 }
 
-/** Stands before the Worker and makes many PUTs of one, which only shortens the setting up. */
+/** Adds a route that shelves many files in one call, each in its own transaction. It only shortens the setting up. */
 const LOADER = `
-  import worker from './worker.js';
+  import { createHash } from 'node:crypto';
+  import { Shelf } from '../../durable-objects/files/shelf.ts';
+  import { toDocument } from '../../src/search/document.ts';
+  import worker, { Files as BuiltFiles } from './worker.js';
   export * from './worker.js';
+
+  export class Files extends BuiltFiles {
+    load(files) {
+      for (const [path, text] of files) {
+        const sha256 = createHash('sha256').update(text).digest('hex');
+        const file = { path, content: new TextEncoder().encode(text), sha256, document: toDocument(text) };
+        this.establish(null, (nowMs) => new Shelf(this.db).put(file, nowMs));
+      }
+    }
+  }
+
   export default {
     async fetch(request, env, context) {
-      const { url, method, headers } = request;
-      if (method !== 'PUT') return worker.fetch(request, env, context);
-      const init = { method, headers: { authorization: headers.get('authorization') } };
-      const put = ([path, body]) => worker.fetch(new Request(url + path, { ...init, body }), env, context);
-      const answers = await Promise.all((await request.json()).map(put));
-      return answers.find((answer) => !answer.ok) ?? answers[0];
+      if (!request.url.endsWith('/load')) return worker.fetch(request, env, context);
+      const { id, files } = await request.json();
+      await env.FILES.getByName(id).load(files);
+      return Response.json({});
     },
   };`;
+
+const { outputFiles } = await build({
+  stdin: { contents: LOADER, resolveDir: fileURLToPath(new URL('.', import.meta.url)) },
+  external: ['./worker.js', 'node:*'],
+  bundle: true,
+  format: 'esm',
+  write: false,
+});
 
 const ADMIN_KEY = randomBytes(24).toString('hex');
 const data = mkdtempSync(join(tmpdir(), 'leasehold-bench-'));
@@ -63,7 +85,7 @@ const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 
 const miniflare = new Miniflare({
   cf: false,
   modules: [
-    { type: 'ESModule', path: 'loader.js', contents: LOADER },
+    { type: 'ESModule', path: 'loader.js', contents: outputFiles[0].text },
     {
       type: 'ESModule',
       path: 'worker.js',
@@ -95,9 +117,14 @@ async function call(token, method, path, body) {
 /** Fills a workspace, and returns the key of an agent that may search one folder of it. */
 async function fill(outside) {
   console.error(`Writing ${IN_REACH + outside} files`);
-  const { ownerKey } = await call(ADMIN_KEY, 'POST', 'workspaces', { name: 'search benchmark' });
+  const { id, ownerKey } = await call(ADMIN_KEY, 'POST', 'workspaces', { name: 'search benchmark' });
   const files = [...filesOf(outside)];
-  while (files.length > 0) await call(ownerKey, 'PUT', 'files/', files.splice(0, FILES_AT_ONCE));
+  while (files.length > 0)
+    await call(ownerKey, 'POST', 'load', { id, files: files.splice(0, FILES_AT_ONCE) });
+  assert.equal(
+    (await call(ownerKey, 'POST', 'forget', { path: 'Teams', dryRun: true })).erased,
+    IN_REACH + outside,
+  );
   const { key } = await call(ownerKey, 'POST', 'agents', { id: 'analyst' });
   const capabilities = [{ resource: 'files/Teams/Mine', actions: ['search'] }];
   await call(ownerKey, 'POST', 'grants', { subject: 'analyst', capabilities });
