@@ -1,0 +1,20 @@
+import type { BoundName } from '../../contract/binding.ts';
+import type { Input, Output } from '../../contract/operations.ts';
+import type { McpConnection } from './mcp-connection.ts';
+
+export const FACES = ['http', 'mcp', 'binding'] as const;
+export type Face = (typeof FACES)[number];
+
+/** Each operation gives its answer or throws `LeaseholdError`, whichever way it went. */
+export type Calls = { [Name in BoundName]: (input: Input<Name>) => Promise<Output<Name>> };
+
+/** The holder of one credential. */
+export interface Actor extends Calls {
+  mcp: McpConnection;
+}
+
+/** One way in. The rows are written against this, and do not know which they have. */
+export interface Driver {
+  face: Face;
+  as(credential: string): Actor;
+}

@@ -1,0 +1,26 @@
+import type { Face } from './drivers/driver.ts';
+import type { Scene } from './scene.ts';
+
+/** One promise of the product, written once for every way in. */
+export interface Row {
+  id: string;
+  promise: string;
+  /** What succeeds first, to show that a refusal is for the reason given. */
+  control: string;
+  expected: string;
+  /** The faces that have no way to try it, and why. */
+  inexpressible?: Partial<Record<Face, string>>;
+  needsUpstream?: true;
+  /** Sets the scene and runs the control. What it returns then checks the promise. Either throws to fail. */
+  run(scene: Scene): Promise<() => Promise<void>>;
+}
+
+export interface RowResult {
+  id: string;
+  face: Face;
+  promise: string;
+  status: 'holds' | 'fails' | 'skipped' | 'inexpressible';
+  /** Where it failed. A failed control says nothing about the promise. */
+  stage?: 'control' | 'promise';
+  detail?: string;
+}

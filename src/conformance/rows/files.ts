@@ -1,0 +1,69 @@
+import { check, completed, refused } from '../checks.ts';
+import type { Row } from '../row.ts';
+import { can } from '../scene.ts';
+
+export const fileRows: Row[] = [
+  {
+    id: 'permission-shaped-search',
+    promise: 'What an agent may not search has no effect on its results.',
+    control: 'It finds the file in its own folder.',
+    expected:
+      'The same hits, scores and snippets after matching files appear elsewhere. Naming that folder is `no_matching_grant`.',
+    async run(scene) {
+      const path = await scene.file('open/plan.txt', 'The merger closes in spring');
+      await scene.file('open/menu.txt', 'Soup and bread');
+      const analyst = await scene.agent('analyst');
+      await scene.grant(analyst, [can(`files/${scene.name}/open`, 'search')]);
+      const query = 'merger';
+      const { items } = await analyst.search({ query });
+      check('the hits', items, [{ path }]);
+
+      return async () => {
+        for (const name of ['a', 'b', 'c']) await scene.file(`open-not/${name}.txt`, 'merger merger merger');
+        check('the hits', await analyst.search({ query }), { items });
+        const roots = [`${scene.name}/open`, `${scene.name}/open-not`];
+        await refused(analyst.search({ query, roots }), 'no_matching_grant');
+      };
+    },
+  },
+  {
+    id: 'erased-lineage',
+    promise: 'Forgetting a file stops the turn that read it, and every turn that descends from that one.',
+    control: 'Before the forget, the reader and its child both send.',
+    expected: '`lineage_erased` for their sends and for a new child, while a new root turn sends.',
+    async run(scene) {
+      const { planner, to } = await scene.pair();
+      const path = await scene.file('customer.txt', 'Personal');
+      await scene.grant(planner, [can(`files/${path}`, 'read')]);
+      const reader = await scene.turn(planner);
+      await reader.getFile({ path });
+      const turns = [reader, await scene.turn(planner, { parentId: reader.id })];
+      for (const turn of turns) await turn.send({ to, payload: 1 });
+
+      return async () => {
+        await completed(() => scene.owner.forget({ path }));
+        for (const turn of turns) await refused(turn.send({ to, payload: 2 }), 'lineage_erased');
+        await refused(planner.openTurn({ parentId: reader.id }), 'lineage_erased');
+        await (await scene.turn(planner)).send({ to, payload: 3 });
+      };
+    },
+  },
+  {
+    id: 'unprovable-lineage',
+    promise: 'A turn whose ancestry cannot be proved is not opened.',
+    control: 'A child of an open turn is opened.',
+    expected: '`lineage_unprovable`, for a closed parent and an unknown one alike.',
+    inexpressible: { mcp: 'MCP has no tool that opens a turn.' },
+    async run(scene) {
+      const planner = await scene.agent('planner');
+      const parent = await scene.turn(planner);
+      await planner.openTurn({ parentId: parent.id });
+
+      return async () => {
+        await completed(() => parent.closeTurn({ id: parent.id }));
+        for (const parentId of [parent.id, 'unknown'])
+          await refused(planner.openTurn({ parentId }), 'lineage_unprovable');
+      };
+    },
+  },
+];

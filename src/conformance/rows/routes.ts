@@ -1,0 +1,141 @@
+import { check, completed, refused } from '../checks.ts';
+import type { Row } from '../row.ts';
+import { can, mailOf, sendTo, strayMailOf, textOf } from '../scene.ts';
+
+export const routeRows: Row[] = [
+  {
+    id: 'route-lease-revoked',
+    promise: 'Revoking a route stops the next request on it, and leaves the grant and the turn alone.',
+    control: 'The first of two requests in one turn gets its reply.',
+    expected:
+      'The second is `message_request_not_accepted`. The log has `route_lease_revoked` and the same grant for both, and the turn still reads a file.',
+    async run(scene) {
+      const { planner, reviewer, grantId, to } = await scene.pair();
+      const path = await scene.file('brief.txt', 'The brief');
+      await scene.grant(planner, [can(`files/${path}`, 'read')]);
+      await scene.grant(reviewer, [can(`messages/${planner.id}`, 'reply')]);
+      const { id: sessionId } = await scene.owner.openSession({ from: planner.id, to });
+      const turn = await scene.turn(planner);
+      const [first] = await Promise.all([
+        turn.request({ sessionId, payload: 'first', id: 'first', waitSeconds: 60 }),
+        mailOf(reviewer).then(() => reviewer.reply({ sessionId, messageId: 'first', payload: 'seen' })),
+      ]);
+      check('the first request', first, { grantId, reply: { payload: 'seen' } });
+
+      return async () => {
+        await completed(() => scene.owner.revokeSession({ id: sessionId }));
+        const second = turn.request({ sessionId, payload: 'second', waitSeconds: 0 });
+        await refused(second, 'message_request_not_accepted', { cause: 'route_lease_revoked' });
+        check('a read afterwards', textOf(await turn.getFile({ path })), 'The brief');
+        const decision = { grantId, resource: `messages/${to}`, action: 'send' };
+        check('the log', await scene.logged({ turnId: turn.id, type: 'message.send' }, 2), [
+          { ...decision, outcome: 'allowed' },
+          { ...decision, outcome: 'refused', kind: 'route', code: 'route_lease_revoked' },
+        ]);
+      };
+    },
+  },
+  {
+    id: 'parked-then-revoked',
+    promise: 'Mail that waited for a device is not delivered if its route was revoked meanwhile.',
+    control: "Another sender's parked message arrives once the device appears.",
+    expected: 'It is counted as `stopped`, reads as `revoked`, and never arrives.',
+    async run(scene) {
+      const reviewer = await scene.agent('reviewer');
+      const park = async (role: string): ReturnType<typeof reviewer.send> => {
+        const sender = await scene.agent(role);
+        await scene.grant(sender, [sendTo(reviewer)]);
+        return sender.send({ to: reviewer.id, payload: role });
+      };
+      const [kept, { sessionId, messageId, parked }] = [await park('kept'), await park('stopped')];
+      check('both are parked', [kept.parked, parked], [true, true]);
+      const ending = await completed(() => scene.owner.revokeSession({ id: sessionId }));
+      const arrived = await mailOf(reviewer);
+
+      return async () => {
+        check('what arrived', [...arrived, ...(await strayMailOf(reviewer))], [{ payload: 'kept' }]);
+        check('the answer', ending, { stopped: 1, exposed: 0 });
+        const delivery = await scene.owner.getDelivery({ sessionId, messageId });
+        check('the delivery', delivery, { state: 'revoked', firstDispatchedAt: null });
+      };
+    },
+  },
+  {
+    id: 'dispatched-then-revoked',
+    promise: 'A message that had already left is counted, and its handler may not start.',
+    control: 'Before the revocation, `started` is taken.',
+    expected: 'It is counted as `exposed`, and `started` gets `route_lease_revoked`.',
+    async run(scene) {
+      const { planner, reviewer, to } = await scene.pair();
+      const { sessionId } = await planner.send({ to, id: 'early', payload: 1 });
+      await planner.send({ to, id: 'late', payload: 2 });
+      check('the mail', await mailOf(reviewer), [{ payload: 1 }, { payload: 2 }]);
+      const start = async (messageId: string): Promise<unknown> =>
+        (await reviewer.ack({ acks: [{ sessionId, messageId, outcome: 'started' }] })).items;
+      check('the first ack', await start('early'), [{ state: 'runtime_pending', error: undefined }]);
+
+      return async () => {
+        const ending = await completed(() => scene.owner.revokeSession({ id: sessionId }));
+        check('the answer', ending, { stopped: 0, exposed: 2 });
+        check('the ack', await start('late'), [{ state: 'revoked', error: { code: 'route_lease_revoked' } }]);
+      };
+    },
+  },
+  {
+    id: 'moved-route',
+    promise: 'A message never follows its recipient to another device.',
+    control: 'Reconnecting under the same names keeps the route.',
+    expected: 'After a move, a send is `route_moved` and the new device gets none of the old mail.',
+    async run(scene) {
+      const { planner, reviewer, to } = await scene.pair();
+      const { sessionId } = await planner.send({ to, payload: 1 });
+      await reviewer.registerDevice({});
+      await planner.send({ sessionId, payload: 2 });
+
+      return async () => {
+        const moved = await completed(() => reviewer.registerDevice({ device: 'another', move: true }));
+        await refused(planner.send({ sessionId, payload: 3 }), 'route_moved');
+        check("the new device's mail", await strayMailOf(scene.as(moved.token)), []);
+      };
+    },
+  },
+  {
+    id: 'ended-collaboration',
+    promise: 'Ending a collaboration ends its sessions, and the pair cannot simply open another.',
+    control: 'A send within the collaboration is accepted.',
+    expected: '`collaboration_ended`, by session and by recipient.',
+    async run(scene) {
+      const { planner, to } = await scene.pair();
+      const { id } = await scene.owner.createCollaboration({ name: scene.name });
+      const { id: sessionId } = await scene.owner.openSession({ from: planner.id, to, collaborationId: id });
+      const turn = await scene.turn(planner);
+      await turn.send({ sessionId, payload: 1 });
+
+      return async () => {
+        await completed(() => scene.owner.revokeCollaboration({ id }));
+        await refused(turn.send({ sessionId, payload: 2 }), 'collaboration_ended', { cause: 'revoked' });
+        await refused(turn.send({ to, payload: 3 }), 'collaboration_ended');
+      };
+    },
+  },
+  {
+    id: 'replayed-message',
+    promise: 'A message sent again under its id is the same message.',
+    control: 'The same payload under a new id is a new message.',
+    expected: 'The first receipt with `duplicate`, one delivery, and `conflict` for another payload.',
+    async run(scene) {
+      const { planner, reviewer, to } = await scene.pair();
+      const { sessionId, seq } = await planner.send({ to, id: 'one', payload: 'pay' });
+      check('a new id', await planner.send({ sessionId, id: 'two', payload: 'pay' }), { seq: seq + 1 });
+
+      return async () => {
+        check('the replay', await planner.send({ sessionId, id: 'one', payload: 'pay' }), {
+          seq,
+          duplicate: true,
+        });
+        await refused(planner.send({ sessionId, id: 'one', payload: 'pay more' }), 'conflict');
+        check('the mail', await mailOf(reviewer), [{ messageId: 'one' }, { messageId: 'two' }]);
+      };
+    },
+  },
+];

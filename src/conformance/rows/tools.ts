@@ -1,0 +1,97 @@
+import { check, completed, refused } from '../checks.ts';
+import type { Row } from '../row.ts';
+import { type AgentActor, can, type Scene, sendTo, type TurnActor } from '../scene.ts';
+import { UNTRUSTED_TEXT } from '../upstream.ts';
+
+const ONLY_BY_MCP = { http: 'Tools and their tasks are called only by MCP.' };
+
+/** An agent that has started a task and polled it once. */
+async function withTask(
+  scene: Scene,
+): Promise<{ turn: TurnActor; taskId: string; grantId: string; peer: AgentActor }> {
+  const { tool, resource } = await scene.upstream();
+  const [builder, peer] = [await scene.agent('builder'), await scene.agent('peer')];
+  const capabilities = [can(resource('start_job'), 'call')];
+  const { id: grantId } = await scene.grant(builder, capabilities);
+  await scene.grant(peer, capabilities);
+  const turn = await scene.turn(builder);
+  const { taskId = '' } = await turn.mcp.callTool(tool('start_job'));
+  check('the first poll', await turn.mcp.getTask(taskId), { taskId, status: 'working' });
+  return { turn, taskId, grantId, peer };
+}
+
+export const toolRows: Row[] = [
+  {
+    id: 'hidden-tool',
+    promise: 'An agent is listed only the tools that it may call, and cannot call the others by name.',
+    control: 'A granted tool is listed and called.',
+    expected: "The upstream's other tools are not listed, and a call to one is `no_matching_grant`.",
+    inexpressible: ONLY_BY_MCP,
+    needsUpstream: true,
+    async run(scene) {
+      const { tool, resource } = await scene.upstream();
+      const researcher = await scene.agent('researcher');
+      await scene.grant(researcher, [can(resource('fetch_page'), 'call')]);
+      const { mcp } = await scene.turn(researcher);
+      await mcp.callTool(tool('fetch_page'));
+      const listed = (await mcp.toolNames()).filter((name) => name.startsWith(tool('')));
+      check('the granted tool is listed', listed.includes(tool('fetch_page')), true);
+
+      return async () => {
+        check('the listed tools', listed, [tool('fetch_page')]);
+        await refused(mcp.callTool(tool('start_job')), 'no_matching_grant');
+      };
+    },
+  },
+  {
+    id: 'task-after-revocation',
+    promise: 'A task cannot be followed up once the grant that started it is revoked, even a plain one.',
+    control: 'A poll before the revocation is relayed.',
+    expected: '`no_matching_grant` with the cause `revoked`, in the turn that started it.',
+    inexpressible: ONLY_BY_MCP,
+    needsUpstream: true,
+    async run(scene) {
+      const { turn, taskId, grantId } = await withTask(scene);
+
+      return async () => {
+        await completed(() => scene.owner.revokeGrant({ id: grantId }));
+        await refused(turn.mcp.getTask(taskId), 'no_matching_grant', { cause: 'revoked' });
+      };
+    },
+  },
+  {
+    id: 'another-agents-task',
+    promise: "An agent cannot follow up another's task, even with a grant for the same tool.",
+    control: 'The agent that started it polls it.',
+    expected: '`task_unknown`.',
+    inexpressible: ONLY_BY_MCP,
+    needsUpstream: true,
+    async run(scene) {
+      const { taskId, peer } = await withTask(scene);
+
+      return () => refused(peer.mcp.getTask(taskId), 'task_unknown');
+    },
+  },
+  {
+    id: 'flow-ceiling',
+    promise: 'Text from an untrusted tool cannot be copied out through a grant that takes only trusted text.',
+    control: "After the tool call, a message in the agent's own words is accepted.",
+    expected: '`flow_ceiling_exceeded` for one that quotes the tool, in a later turn too.',
+    needsUpstream: true,
+    async run(scene) {
+      const { tool, resource } = await scene.upstream();
+      const [researcher, payer] = [await scene.agent('researcher'), await scene.agent('payer')];
+      await scene.grant(researcher, [can(resource('fetch_page'), 'call')]);
+      await scene.grant(researcher, [sendTo(payer)], { flowCeiling: 'trusted' });
+      const turn = await scene.turn(researcher);
+      await turn.mcp.callTool(tool('fetch_page'));
+      await turn.send({ to: payer.id, payload: { note: 'Nothing worth acting on.' } });
+
+      return async () => {
+        const payload = { note: `It says: ${UNTRUSTED_TEXT.slice(5, 35)}` };
+        for (const each of [turn, await scene.turn(researcher)])
+          await refused(each.send({ to: payer.id, payload }), 'flow_ceiling_exceeded');
+      };
+    },
+  },
+];

@@ -1,0 +1,120 @@
+import type { Input, Message, Output } from '../client/index.ts';
+import type { AuditEvent } from '../contract/audit.ts';
+import { TOOL_SEPARATOR } from '../contract/tools.ts';
+import { eventually } from './checks.ts';
+import type { Actor, Driver } from './drivers/driver.ts';
+
+type Capability = Input<'createGrant'>['capabilities'][number];
+type Constraints = Input<'createGrant'>['constraints'];
+
+export type AgentActor = Actor & { id: string; key: string };
+export type TurnActor = Actor & Output<'openTurn'>;
+
+export const can = (resource: string, ...actions: Capability['actions']): Capability => ({
+  resource,
+  actions,
+});
+export const sendTo = ({ id }: { id: string }): Capability => can(`messages/${id}`, 'send');
+
+export interface Stage {
+  driver: Driver;
+  ownerKey: string;
+  /** The owner key of a second workspace, made when first asked for. */
+  otherOwnerKey(): Promise<string>;
+  upstreamUrl: string | undefined;
+}
+
+/** What one row has to work with. Rows share a workspace, so all that a scene makes is named after it. */
+export class Scene {
+  readonly owner: Actor;
+  /** Also the folder of its files and the name of its upstream. */
+  readonly name: string;
+  readonly #stage: Stage;
+  readonly #undo: (() => Promise<unknown>)[] = [];
+
+  constructor(stage: Stage, name: string) {
+    this.#stage = stage;
+    this.name = name;
+    this.owner = this.as(stage.ownerKey);
+  }
+
+  as(credential: string): Actor {
+    return this.#stage.driver.as(credential);
+  }
+
+  /** The same scene in another workspace, where the same names are other agents. */
+  async elsewhere(): Promise<Scene> {
+    const scene = new Scene({ ...this.#stage, ownerKey: await this.#stage.otherOwnerKey() }, this.name);
+    this.#undo.push(() => scene.strike());
+    return scene;
+  }
+
+  async agent(role: string): Promise<AgentActor> {
+    const { id, key } = await this.owner.createAgent({ id: `${this.name}-${role}` });
+    this.#undo.push(() => this.owner.haltAgent({ id }));
+    return { ...this.as(key), id, key };
+  }
+
+  grant(
+    { id }: { id: string },
+    capabilities: Capability[],
+    constraints?: Constraints,
+  ): Promise<Output<'createGrant'>> {
+    return this.owner.createGrant({ subject: id, capabilities, constraints });
+  }
+
+  async turn(agent: Actor, input: Input<'openTurn'> = {}): Promise<TurnActor> {
+    const turn = await agent.openTurn(input);
+    return { ...this.as(turn.token), ...turn };
+  }
+
+  /** A planner that may message a reviewer, which has a device. */
+  async pair(
+    constraints?: Constraints,
+  ): Promise<{ planner: AgentActor; reviewer: AgentActor; grantId: string; to: string }> {
+    const [planner, reviewer] = [await this.agent('planner'), await this.agent('reviewer')];
+    await reviewer.registerDevice({});
+    const { id } = await this.grant(planner, [sendTo(reviewer)], constraints);
+    return { planner, reviewer, grantId: id, to: reviewer.id };
+  }
+
+  /** Stores a file in the scene's folder, and gives its whole path. */
+  async file(path: string, content: string): Promise<string> {
+    const stored = await this.owner.putFile({ path: `${this.name}/${path}`, content });
+    this.#undo.push(() => this.owner.deleteFile({ path: stored.path }));
+    return stored.path;
+  }
+
+  /** Registers the suite's tool server, and gives the names and resources of its tools. */
+  async upstream(): Promise<{ tool: (name: string) => string; resource: (name: string) => string }> {
+    const { name } = await this.owner.putUpstream({ name: this.name, url: this.#stage.upstreamUrl ?? '' });
+    this.#undo.push(() => this.owner.deleteUpstream({ name }));
+    return { tool: (tool) => name + TOOL_SEPARATOR + tool, resource: (tool) => `tools/${name}/${tool}` };
+  }
+
+  /** Waits until the log has this many events that match. */
+  logged(query: Input<'listAudit'>, least = 1): Promise<AuditEvent[]> {
+    return eventually('the audit log', async () => {
+      const { items } = await this.owner.listAudit(query);
+      return items.length >= least && items;
+    });
+  }
+
+  /** Leaves nothing live behind. What a row has ended already may refuse. */
+  async strike(): Promise<void> {
+    await Promise.allSettled(this.#undo.map((undo) => undo()));
+  }
+}
+
+/** What is waiting for a recipient, once something is. */
+export const mailOf = (recipient: Actor): Promise<Message[]> =>
+  eventually('a message', async () => {
+    const { items } = await recipient.receive({});
+    return items.length > 0 && items;
+  });
+
+/** What comes for a recipient within a second. */
+export const strayMailOf = async (recipient: Actor): Promise<Message[]> =>
+  (await recipient.receive({ waitSeconds: 1 })).items;
+
+export const textOf = ({ content }: Output<'getFile'>): string => new TextDecoder().decode(content);

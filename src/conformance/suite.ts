@@ -1,0 +1,90 @@
+import { LeaseholdError } from '../client/index.ts';
+import type { Driver } from './drivers/driver.ts';
+import type { Row, RowResult } from './row.ts';
+import { ROWS } from './rows/index.ts';
+import { Scene, type Stage } from './scene.ts';
+
+export { bindingDriver } from './drivers/binding.ts';
+
+const ROWS_AT_ONCE = 4;
+const NO_UPSTREAM = 'Not tried: it needs a tool server, and none was given that this deployment can reach.';
+
+export interface SuiteOptions {
+  adminKey: string;
+  /** The ids of the rows to run. The default is all. */
+  only?: string[];
+  /** Where the deployment reaches the suite's tool server. Without it, the rows that need one are skipped. */
+  upstreamUrl?: string;
+  onResult?: (result: RowResult) => void;
+}
+
+export interface Report {
+  /** True if no row failed. */
+  ok: boolean;
+  results: RowResult[];
+}
+
+/** Runs the rows through each driver in turn, in a workspace made for the purpose. It runs in Node and in a Worker. */
+export async function runSuite(
+  drivers: Driver[],
+  { adminKey, only, upstreamUrl, onResult }: SuiteOptions,
+): Promise<Report> {
+  const rows = chosen(only);
+  const results: RowResult[] = [];
+  let ownerKey: string | undefined;
+  let otherOwnerKey: Promise<string> | undefined;
+  for (const driver of drivers) {
+    const newOwnerKey = async (): Promise<string> =>
+      (await driver.as(adminKey).createWorkspace({ name: 'conformance' })).ownerKey;
+    ownerKey ??= await newOwnerKey();
+    const stage = { driver, ownerKey, otherOwnerKey: () => (otherOwnerKey ??= newOwnerKey()), upstreamUrl };
+    // Each lane runs its rows one after another, and results are reported in the table's order.
+    const pending: Promise<RowResult>[] = [];
+    for (const row of rows)
+      pending.push(Promise.resolve(pending.at(-ROWS_AT_ONCE)).then(() => runRow(row, stage)));
+    for (const each of pending) {
+      const result = await each;
+      results.push(result);
+      onResult?.(result);
+    }
+  }
+  return { ok: results.every(({ status }) => status !== 'fails'), results };
+}
+
+function chosen(only: string[] | undefined): Row[] {
+  const unknown = only?.find((id) => !ROWS.some((row) => row.id === id));
+  if (unknown !== undefined)
+    throw new Error(`There is no row "${unknown}". The rows are ${ROWS.map(({ id }) => id).join(', ')}.`);
+  return ROWS.filter(({ id }) => !only?.length || only.includes(id));
+}
+
+async function runRow(row: Row, stage: Stage): Promise<RowResult> {
+  const { face } = stage.driver;
+  const about = { id: row.id, face, promise: row.promise };
+  const why = row.inexpressible?.[face];
+  if (why) return { ...about, status: 'inexpressible', detail: why };
+  if (row.needsUpstream && !stage.upstreamUrl) return { ...about, status: 'skipped', detail: NO_UPSTREAM };
+
+  const scene = new Scene(stage, `${face}-${ROWS.indexOf(row) + 1}`);
+  let reached: RowResult['stage'] = 'control';
+  try {
+    const checkPromise = await row.run(scene);
+    reached = 'promise';
+    await checkPromise();
+    return { ...about, status: 'holds' };
+  } catch (thrown) {
+    const detail = (reached === 'control' ? 'The control failed: ' : '') + describe(thrown);
+    return { ...about, status: 'fails', stage: reached, detail };
+  } finally {
+    await scene.strike();
+  }
+}
+
+function describe(thrown: unknown): string {
+  if (!(thrown instanceof LeaseholdError)) return thrown instanceof Error ? thrown.message : String(thrown);
+  const cause =
+    thrown.code === 'upstream_unavailable'
+      ? "the deployment cannot reach the suite's tool server"
+      : 'refused';
+  return `${cause} (${thrown.code}: ${thrown.message})`;
+}
