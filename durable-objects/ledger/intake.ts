@@ -53,6 +53,12 @@ function isEvent(value: unknown): value is JournalEvent {
 function fits(name: string, value: unknown): boolean {
   if (name === 'atMs') return typeof value === 'number' && value >= 0 && value < LATEST_MS;
   if (name === 'count') return Number.isSafeInteger(value) && (value as number) > 0;
-  if (name === 'details') return typeof value === 'object' && !Array.isArray(value);
+  if (name === 'details') return typeof value === 'object' && !Array.isArray(value) && isFiniteJson(value);
   return typeof value === 'string' || value === null;
 }
+
+/** A number too large for a double is parsed as infinity, which cannot be written again. */
+const isFiniteJson = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null
+    ? Object.values(value).every(isFiniteJson)
+    : typeof value !== 'number' || Number.isFinite(value);

@@ -1,0 +1,203 @@
+// Each guard is a piece of source that a promise rests on. `edits` take it out: each is a file, text that occurs in it
+// exactly once, and what takes its place. Without the guard, all of its conformance `rows` and all of its `tests` must fail.
+
+const SESSION = 'durable-objects/session';
+
+const routeGuards = [
+  {
+    name: 'lease-check-on-write',
+    edits: [[`${SESSION}/accept.ts`, 'tx.requireLive();\n    requireRoom(', 'requireRoom(']],
+    rows: ['route-lease-revoked', 'moved-route', 'ended-collaboration'],
+  },
+  {
+    name: 'ending-reaches-a-pending-session',
+    edits: [
+      [
+        'src/transport/lease.ts',
+        'return { ...charter, route: lease.route };',
+        'return { ...charter, route: lease.route, ending: lease.route && charter.ending };',
+      ],
+    ],
+    rows: ['parked-then-revoked'],
+  },
+  {
+    name: 'lease-check-on-ack',
+    edits: [[`${SESSION}/acknowledge.ts`, 'if (lease.ending)\n', 'if (false)\n']],
+    rows: ['dispatched-then-revoked'],
+  },
+  {
+    name: 'move-ends-sessions',
+    edits: [['src/transport/lease.ts', "ended(lease, { way: 'moved', atMs: nowMs })", '{ ...lease, route }']],
+    rows: ['moved-route'],
+  },
+  {
+    name: 'ended-collaboration-bars-its-pairs',
+    edits: [
+      ['durable-objects/directory/ending.ts', 'for (const pair of pairs.values()) part(books, pair, ending, collaborationId);', ''],
+    ],
+    rows: ['ended-collaboration'],
+  },
+  {
+    name: 'repeated-id-is-the-same-message',
+    edits: [[`${SESSION}/accept.ts`, 'return row ? repeat(tx, send, row) : write(tx, send, message);', 'return write(tx, send, row ? { ...message, id: crypto.randomUUID() } : message);']],
+    rows: ['replayed-message'],
+  },
+  {
+    name: 'suspension-holds-mail',
+    edits: [['src/transport/lease.ts', " === 'active' && !lease.held", " === 'active'"]],
+    rows: ['suspend'],
+  },
+  {
+    name: 'halt-ends-sessions',
+    edits: [['durable-objects/directory/ending.ts', "if (party.status === 'halted') {", 'if (false) {']],
+    rows: ['halt'],
+  },
+];
+
+const authorityGuards = [
+  {
+    name: 'deny-by-default',
+    edits: [['src/kernel/authorize.ts', 'return refuse(verdict.error);', "return { grantId: '', release: NOTHING_HELD };"]],
+    rows: ['smuggled-grant', 'read-is-not-write', 'hidden-tool'],
+  },
+  {
+    name: 'actions-must-match',
+    edits: [['src/authority/capabilities.ts', "actions.includes(action) || actions.includes('*');", 'true;']],
+    rows: ['read-is-not-write'],
+  },
+  {
+    name: 'revoked-grant-allows-nothing',
+    edits: [['src/authority/grant.ts', "if (grant.revoked) return 'revoked';", '']],
+    rows: ['grant-revoked-mid-turn', 'plain-grant-revoked'],
+  },
+  {
+    name: 'bounded-grant-is-confirmed-live',
+    edits: [['src/authority/grant.ts', 'constraints.maxUses === undefined &&', '']],
+    rows: ['grant-revoked-mid-turn', 'bounded-grant'],
+  },
+  {
+    name: 'close-turns',
+    edits: [['durable-objects/agent/agent.ts', 'if (closeTurns && held.length > 0)', 'if (false)']],
+    rows: ['plain-grant-revoked'],
+  },
+  {
+    name: 'expiry-is-judged-on-use',
+    edits: [['src/authority/terms.ts', "if (hasExpired(constraints, nowMs)) return 'expired';", '']],
+    rows: ['grant-expired-mid-turn'],
+  },
+  {
+    name: 'use-limit',
+    edits: [['src/authority/chain.ts', 'return exhaustion(chain, spend);', 'return undefined;']],
+    rows: ['bounded-grant'],
+  },
+  {
+    name: 'child-fits-its-parent',
+    edits: [['src/authority/delegation.ts', 'const excess = excessOf(child, parent);', 'const excess = undefined;']],
+    rows: ['over-broad-delegation'],
+  },
+  {
+    name: 'ancestors-are-not-revoked',
+    edits: [['src/authority/chain.ts', 'if (link.revoked)\n', 'if (false)\n']],
+    rows: ['ancestor-revoked', 'ancestor-regranted'],
+  },
+  {
+    name: 'request-fits-every-link',
+    edits: [['src/authority/chain.ts', '!allows(link.terms, ask) || spareDepth', 'spareDepth']],
+    rows: ['ancestor-narrowed'],
+  },
+  {
+    name: 'sender-comes-from-the-turn',
+    edits: [['src/kernel/send.ts', "of ['sender', 'purpose', 'traceId'] as const", "of ['purpose', 'traceId'] as const"]],
+    rows: ['spoofed-sender'],
+  },
+  {
+    name: 'session-belongs-to-its-sender',
+    edits: [
+      ['src/kernel/addresses.ts', 'if (pair[part] !== call.caller.agent) noSuchSession();', ''],
+      [`${SESSION}/accept.ts`, 'if (sender !== tx.lease.from)', 'if (false)'],
+    ],
+    rows: ['spoofed-sender'],
+  },
+  {
+    name: 'objects-are-named-by-workspace',
+    edits: [
+      [
+        'durable-objects/objects.ts',
+        'this.#env.SESSION, this.nameOf(id)',
+        'this.#env.SESSION, (globalThis[id] ??= this.nameOf(id))',
+      ],
+    ],
+    rows: ['another-workspace'],
+  },
+  {
+    name: 'halt-covers-what-was-spawned',
+    edits: [['durable-objects/authority/roster.ts', 'const family = agents.family(id);', 'const family = [agents.require(id)];']],
+    rows: ['halt'],
+  },
+];
+
+const WHOLE_TREE = "{ path: '', scope: 'descendants' }";
+
+const fileGuards = [
+  {
+    name: 'search-stays-in-its-roots',
+    edits: [['durable-objects/files/search.ts', 'matcher(roots)', `matcher([${WHOLE_TREE}])`]],
+    rows: ['permission-shaped-search'],
+  },
+  {
+    name: 'scores-come-from-the-roots',
+    edits: [['durable-objects/files/search.ts', 'spans(...roots)', `spans(${WHOLE_TREE})`]],
+    rows: ['permission-shaped-search'],
+  },
+  {
+    name: 'lineage-is-proved-before-each-effect',
+    edits: [['src/kernel/authorize.ts', 'if (!use.skipProof) await proveAgain(call);', '']],
+    rows: ['erased-lineage'],
+  },
+  {
+    name: 'parent-must-be-open',
+    edits: [
+      [
+        'src/kernel/open-turn.ts',
+        "if (!parent) return refuse('lineage_unprovable', 'The parent is not an open turn of this workspace.');",
+        'if (!parent) return { lineage: { kept, fresh: [] } };',
+      ],
+    ],
+    rows: ['unprovable-lineage'],
+  },
+];
+
+const toolGuards = [
+  {
+    name: 'only-callable-tools-are-listed',
+    edits: [['src/kernel/tools/list-tools.ts', "covers(reach, { resource: toolResource(upstream.name, name), action: 'call' })", 'true']],
+    rows: ['hidden-tool'],
+  },
+  {
+    name: 'flow-ceiling',
+    edits: [['src/kernel/authorize.ts', 'if (flowHolders.length > 0 && content !== undefined)', 'if (false)']],
+    rows: ['flow-ceiling'],
+  },
+];
+
+const RECORD = 'test/ledger/record.test.ts';
+
+const recordGuards = [
+  {
+    name: 'repeated-shipment-is-taken-once',
+    edits: [['durable-objects/ledger/intake.ts', 'entries.filter(({ cursor }) => cursor > taken)', 'entries']],
+    tests: [RECORD],
+  },
+  {
+    name: 'cursors-survive-a-restore',
+    edits: [['durable-objects/storage/journal.ts', 'Math.max(last + 1, Date.now() * CURSORS_PER_MS)', 'last + 1']],
+    tests: [RECORD],
+  },
+  {
+    name: 'checkpoint-signs-the-chain',
+    edits: [['src/client/verify-audit.ts', 'demand(hash === this.#hash,', 'demand(true,']],
+    tests: ['test/ledger/export.test.ts'],
+  },
+];
+
+export const GUARDS = [...routeGuards, ...authorityGuards, ...fileGuards, ...toolGuards, ...recordGuards];
