@@ -33,13 +33,23 @@ const routeGuards = [
   {
     name: 'ended-collaboration-bars-its-pairs',
     edits: [
-      ['durable-objects/directory/ending.ts', 'for (const pair of pairs.values()) part(books, pair, ending, collaborationId);', ''],
+      [
+        'durable-objects/directory/ending.ts',
+        'for (const pair of pairs.values()) part(books, pair, ending, collaborationId);',
+        '',
+      ],
     ],
     rows: ['ended-collaboration'],
   },
   {
     name: 'repeated-id-is-the-same-message',
-    edits: [[`${SESSION}/accept.ts`, 'return row ? repeat(tx, send, row) : write(tx, send, message);', 'return write(tx, send, row ? { ...message, id: crypto.randomUUID() } : message);']],
+    edits: [
+      [
+        `${SESSION}/accept.ts`,
+        'return row ? repeat(tx, send, row) : write(tx, send, message);',
+        'return write(tx, send, row ? { ...message, id: crypto.randomUUID() } : message);',
+      ],
+    ],
     rows: ['replayed-message'],
   },
   {
@@ -57,7 +67,13 @@ const routeGuards = [
 const authorityGuards = [
   {
     name: 'deny-by-default',
-    edits: [['src/kernel/authorize.ts', 'return refuse(verdict.error);', "return { grantId: '', release: NOTHING_HELD };"]],
+    edits: [
+      [
+        'src/kernel/authorize.ts',
+        'return refuse(verdict.error);',
+        "return { grantId: '', release: NOTHING_HELD };",
+      ],
+    ],
     rows: ['smuggled-grant', 'read-is-not-write', 'hidden-tool'],
   },
   {
@@ -92,7 +108,9 @@ const authorityGuards = [
   },
   {
     name: 'child-fits-its-parent',
-    edits: [['src/authority/delegation.ts', 'const excess = excessOf(child, parent);', 'const excess = undefined;']],
+    edits: [
+      ['src/authority/delegation.ts', 'const excess = excessOf(child, parent);', 'const excess = undefined;'],
+    ],
     rows: ['over-broad-delegation'],
   },
   {
@@ -107,7 +125,13 @@ const authorityGuards = [
   },
   {
     name: 'sender-comes-from-the-turn',
-    edits: [['src/kernel/send.ts', "of ['sender', 'purpose', 'traceId'] as const", "of ['purpose', 'traceId'] as const"]],
+    edits: [
+      [
+        'src/kernel/send.ts',
+        "of ['sender', 'purpose', 'traceId'] as const",
+        "of ['purpose', 'traceId'] as const",
+      ],
+    ],
     rows: ['spoofed-sender'],
   },
   {
@@ -131,7 +155,13 @@ const authorityGuards = [
   },
   {
     name: 'halt-covers-what-was-spawned',
-    edits: [['durable-objects/authority/roster.ts', 'const family = agents.family(id);', 'const family = [agents.require(id)];']],
+    edits: [
+      [
+        'durable-objects/authority/roster.ts',
+        'const family = agents.family(id);',
+        'const family = [agents.require(id)];',
+      ],
+    ],
     rows: ['halt'],
   },
 ];
@@ -170,12 +200,48 @@ const fileGuards = [
 const toolGuards = [
   {
     name: 'only-callable-tools-are-listed',
-    edits: [['src/kernel/tools/list-tools.ts', "covers(reach, { resource: toolResource(upstream.name, name), action: 'call' })", 'true']],
+    edits: [
+      [
+        'src/kernel/tools/list-tools.ts',
+        "covers(reach, { resource: toolResource(upstream.name, name), action: 'call' })",
+        'true',
+      ],
+    ],
     rows: ['hidden-tool'],
   },
   {
+    name: 'follow-up-rechecks-its-grant',
+    edits: [
+      [
+        'src/kernel/tools/follow-up.ts',
+        'await confirmLive(call, [job.grantId], { need, uses: 0, cost, content })',
+        '{ grantId: job.grantId, release: async () => {} }',
+      ],
+      [
+        'durable-objects/agent/tools/endings.ts',
+        "answer.refusal && answer.refusal.code !== 'agent_suspended'",
+        'false',
+      ],
+    ],
+    rows: ['task-after-revocation'],
+  },
+  {
+    name: 'only-own-tasks-are-relayed',
+    edits: [
+      [
+        'src/kernel/tools/follow-up.ts',
+        "agentOfId('task', taskId) === call.caller.agent",
+        "(call.caller.agent = agentOfId('task', taskId))",
+      ],
+      ['src/kernel/tools/follow-up.ts', 'if (!holds(call.caller, job.grantId))', 'if (false)'],
+    ],
+    rows: ['another-agents-task'],
+  },
+  {
     name: 'flow-ceiling',
-    edits: [['src/kernel/authorize.ts', 'if (flowHolders.length > 0 && content !== undefined)', 'if (false)']],
+    edits: [
+      ['src/kernel/authorize.ts', 'if (flowHolders.length > 0 && content !== undefined)', 'if (false)'],
+    ],
     rows: ['flow-ceiling'],
   },
 ];
@@ -185,12 +251,16 @@ const RECORD = 'test/ledger/record.test.ts';
 const recordGuards = [
   {
     name: 'repeated-shipment-is-taken-once',
-    edits: [['durable-objects/ledger/intake.ts', 'entries.filter(({ cursor }) => cursor > taken)', 'entries']],
+    edits: [
+      ['durable-objects/ledger/intake.ts', 'entries.filter(({ cursor }) => cursor > taken)', 'entries'],
+    ],
     tests: [RECORD],
   },
   {
     name: 'cursors-survive-a-restore',
-    edits: [['durable-objects/storage/journal.ts', 'Math.max(last + 1, Date.now() * CURSORS_PER_MS)', 'last + 1']],
+    edits: [
+      ['durable-objects/storage/journal.ts', 'Math.max(last + 1, Date.now() * CURSORS_PER_MS)', 'last + 1'],
+    ],
     tests: [RECORD],
   },
   {
