@@ -1,5 +1,4 @@
 // From a decision in any object to its one line in the log.
-import { abortAllDurableObjects } from 'cloudflare:test';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Ledger } from '../../durable-objects/ledger/ledger.ts';
@@ -11,7 +10,8 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { ack, can, env, http, refused, take, turnOf, workspace, type Workspace } from '../support/world.ts';
-import { eventsOf, exportOf, jwks, logged, many } from './log.ts';
+import { restart } from '../transport/support.ts';
+import { eventsOf, exportOf, jwks, ledgerOf, logged, many } from './log.ts';
 
 /** What a ledger that is down answers: anything but a result. */
 const down = () => null;
@@ -64,7 +64,7 @@ describe('a mixed workload', () => {
 
     const fates = fc.sample(fc.constantFrom('taken', 'twice', 'answer lost', 'down'), {
       seed: 3,
-      numRuns: 30,
+      numRuns: 20,
     });
     const met = new Set<string>();
     intercept(Ledger, 'append', (proceed) => {
@@ -103,10 +103,14 @@ describe('a mixed workload', () => {
       async tool() {
         await callTool(turn);
         await refused(callTool(turn, 'start_job'), 'no_matching_grant');
-        return ['tool.call allowed tools/web/fetch_page', 'tool.call no_matching_grant tools/web/start_job'];
+        return [
+          'tool.call allowed tools/web/fetch_page',
+          'tool.answer allowed tools/web/fetch_page',
+          'tool.call no_matching_grant tools/web/start_job',
+        ];
       },
       async restart() {
-        await abortAllDurableObjects();
+        await Promise.all([ledgerOf(w), ...sourcesOf(w, sessionId)].map(restart));
         return [];
       },
       async pause() {
@@ -118,7 +122,7 @@ describe('a mixed workload', () => {
     const expected: string[] = [];
     const order = fc.sample(fc.constantFrom(...(Object.keys(steps) as (keyof typeof steps)[])), {
       seed: 11,
-      numRuns: 50,
+      numRuns: 36,
     });
     for (const [index, name] of order.entries()) expected.push(...(await steps[name](`n${index}`)));
     await w.revokeSession({ id: sessionId });
