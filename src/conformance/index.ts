@@ -7,7 +7,7 @@ export type { RowResult } from './row.ts';
 export type { Report } from './suite.ts';
 
 const DRIVERS = { http: httpDriver, mcp: mcpDriver };
-const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
+const LOOPBACK = /^https?:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$)/i;
 
 export interface ConformanceOptions extends Omit<SuiteOptions, 'upstreamUrl'> {
   url: string;
@@ -25,8 +25,7 @@ export async function runConformance({
   ...options
 }: ConformanceOptions): Promise<Report> {
   const drivers = [...new Set(faces)].map((face) => DRIVERS[face](url));
-  const isReachable =
-    upstream !== undefined || LOOPBACK.includes(URL.canParse(url) ? new URL(url).hostname : '');
+  const isReachable = upstream !== undefined || LOOPBACK.test(url);
   const server = isReachable ? await serveUpstream(upstream?.port) : undefined;
   try {
     return await runSuite(drivers, { ...options, upstreamUrl: upstream?.url ?? server?.url });
