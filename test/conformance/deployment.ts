@@ -22,6 +22,8 @@ async function modulesOf(entry: string, plugins: Plugin[] = []) {
   return [{ type: 'ESModule' as const, path: 'worker.js', contents: outputFiles[0]!.text }];
 }
 
+let caller: ReturnType<typeof modulesOf> | undefined;
+
 /** `plugins` may change Leasehold's source as it is bundled. */
 export async function deploy(plugins: Plugin[] = []) {
   const { ADMIN_KEY: adminKey } = SECRETS;
@@ -38,7 +40,7 @@ export async function deploy(plugins: Plugin[] = []) {
       {
         name: 'caller',
         compatibilityDate: DECLARED.compatibilityDate,
-        modules: await modulesOf('test/conformance/caller.ts'),
+        modules: await (caller ??= modulesOf('test/conformance/caller.ts')),
         serviceBindings: { LEASEHOLD: { name: DECLARED.name, entrypoint: 'Leasehold' } },
         routes: ['*/caller'],
       },

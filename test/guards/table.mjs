@@ -21,6 +21,21 @@ const routeGuards = [
     rows: ['parked-then-revoked'],
   },
   {
+    name: 'lease-check-on-dispatch',
+    // Four things each stop it: the check, the count of free slots, and bringing the rows or one row up to date.
+    edits: [
+      [`${SESSION}/dispatch.ts`, ' || tx.lease.ending) return [];', ') return [];'],
+      ['src/transport/lease.ts', "statusOf(lease) === 'active' && ", ''],
+      [`${SESSION}/transaction.ts`, 'const { ending, held } = this.lease;', 'const { held } = this.lease, ending = null;'],
+    ],
+    tests: ['test/session/lease.test.ts'],
+  },
+  {
+    name: 'revoke-bars-the-pair',
+    edits: [['durable-objects/directory/ending.ts', 'books.bars.add(pair, ending.way, books.nowMs);', '']],
+    rows: ['barred-pair'],
+  },
+  {
     name: 'lease-check-on-ack',
     edits: [[`${SESSION}/acknowledge.ts`, 'if (lease.ending)\n', 'if (false)\n']],
     rows: ['dispatched-then-revoked'],
@@ -107,6 +122,11 @@ const authorityGuards = [
     rows: ['bounded-grant'],
   },
   {
+    name: 'refusal-releases-the-hold',
+    edits: [['src/kernel/authorize.ts', "if (asFailure(thrown).error.kind !== 'unavailable') await permit.release();", '']],
+    rows: ['refusal-spends-nothing'],
+  },
+  {
     name: 'child-fits-its-parent',
     edits: [
       ['src/authority/delegation.ts', 'const excess = excessOf(child, parent);', 'const excess = undefined;'],
@@ -182,6 +202,11 @@ const fileGuards = [
   {
     name: 'lineage-is-proved-before-each-effect',
     edits: [['src/kernel/authorize.ts', 'if (!use.skipProof) await proveAgain(call);', '']],
+    rows: ['erased-lineage'],
+  },
+  {
+    name: 'child-inherits-its-parents-reads',
+    edits: [['src/kernel/open-turn.ts', '{ ...theirs, kept: [...kept, ...theirs.kept] }', '{ kept, fresh: [] }']],
     rows: ['erased-lineage'],
   },
   {

@@ -145,6 +145,7 @@ describe('a mixed workload', () => {
       'grant.create': 4,
       'upstream.put': 1,
       'device.register': 1,
+      'device.appear': 1,
       'turn.open': 2,
       'session.open': 1,
       'session.activate': 1,

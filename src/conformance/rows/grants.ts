@@ -91,6 +91,23 @@ export const grantRows: Row[] = [
     },
   },
   {
+    id: 'refusal-spends-nothing',
+    promise: 'A send that the route refuses does not use up the grant.',
+    control: 'An accepted send takes one of two uses.',
+    expected: 'After `route_lease_revoked`, one use is still left.',
+    async run(scene) {
+      const { planner, grantId, to } = await scene.pair({ maxUses: 2 });
+      const { sessionId } = await planner.send({ to, payload: 1 });
+      check('the grant', await scene.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
+
+      return async () => {
+        await completed(() => scene.owner.revokeSession({ id: sessionId }));
+        await refused(planner.send({ sessionId, payload: 2 }), 'route_lease_revoked');
+        check('the grant', await scene.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
+      };
+    },
+  },
+  {
     id: 'read-is-not-write',
     promise: 'A grant to read a folder gives no writing there, and no reading beside it.',
     control: 'A file in the folder is read.',

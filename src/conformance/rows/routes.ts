@@ -36,6 +36,25 @@ export const routeRows: Row[] = [
     },
   },
   {
+    id: 'barred-pair',
+    promise: 'After an owner revokes a route, the sender cannot open another for itself.',
+    control: 'After the sender closes its own route, a send by recipient opens another.',
+    expected: '`route_lease_revoked` for a send by recipient, until an owner opens a session.',
+    async run(scene) {
+      const { planner, to } = await scene.pair();
+      const first = await planner.send({ to, payload: 1 });
+      await completed(() => planner.closeSession({ id: first.sessionId }));
+      const { sessionId } = await planner.send({ to, payload: 2 });
+
+      return async () => {
+        await completed(() => scene.owner.revokeSession({ id: sessionId }));
+        await refused(planner.send({ to, payload: 3 }), 'route_lease_revoked');
+        await scene.owner.openSession({ from: planner.id, to });
+        await planner.send({ to, payload: 4 });
+      };
+    },
+  },
+  {
     id: 'parked-then-revoked',
     promise: 'Mail that waited for a device is not delivered if its route was revoked meanwhile.',
     control: "Another sender's parked message arrives once the device appears.",
