@@ -25,10 +25,11 @@ export function runTests(tests, files) {
 }
 
 function runOne(cwd, test, report) {
-  const options = ['--bail=1', '--reporter=json', `--outputFile=${report}`];
+  const [file, named = ''] = [test].flat();
+  const options = [`--testNamePattern=${named}`, '--bail=1', '--reporter=json', `--outputFile=${report}`];
   const { stderr } = spawnSync(
     process.execPath,
-    ['node_modules/vitest/vitest.mjs', 'run', test, ...options],
+    ['node_modules/vitest/vitest.mjs', 'run', file, ...options],
     {
       cwd,
       encoding: 'utf8',
@@ -37,8 +38,9 @@ function runOne(cwd, test, report) {
   );
   const [result] = existsSync(report) ? JSON.parse(readFileSync(report, 'utf8')).testResults : [];
   const failed = result?.assertionResults.find(({ status }) => status === 'failed');
-  if (failed) return { what: test, verdict: 'fails', detail: failed.fullName };
-  // A file that does not load has shown nothing.
-  if (result?.status === 'passed') return { what: test, verdict: 'passes' };
-  return { what: test, verdict: 'is broken', detail: result?.message || stderr.slice(-500) };
+  if (failed) return { what: file, verdict: 'fails', detail: failed.fullName };
+  // A file that does not load, or a pattern that matches no test, has shown nothing.
+  if (result?.status === 'passed' && result.assertionResults.some(({ status }) => status === 'passed'))
+    return { what: file, verdict: 'passes' };
+  return { what: file, verdict: 'is broken', detail: result?.message || stderr.slice(-500) };
 }

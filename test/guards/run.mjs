@@ -31,7 +31,9 @@ async function judge(label, wanted, { rows = [], tests = [] }, files) {
   return wrong.length === 0;
 }
 
-const all = (field) => [...new Set(guards.flatMap((guard) => guard[field] ?? []))];
+const all = (field) => [
+  ...new Map(guards.flatMap((guard) => guard[field] ?? []).map((each) => [String(each), each])).values(),
+];
 if (
   !(await judge(
     'all pass with every guard in place',

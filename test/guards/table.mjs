@@ -1,5 +1,6 @@
 // Each guard is a piece of source that a promise rests on. `edits` take it out: each is a file, text that occurs in it
 // exactly once, and what takes its place. Without the guard, all of its conformance `rows` and all of its `tests` must fail.
+// A test is a file, or a file and a pattern for the names of the tests in it to run.
 
 const SESSION = 'durable-objects/session';
 
@@ -26,13 +27,19 @@ const routeGuards = [
     edits: [
       [`${SESSION}/dispatch.ts`, ' || tx.lease.ending) return [];', ') return [];'],
       ['src/transport/lease.ts', "statusOf(lease) === 'active' && ", ''],
-      [`${SESSION}/transaction.ts`, 'const { ending, held } = this.lease;', 'const { held } = this.lease, ending = null;'],
+      [
+        `${SESSION}/transaction.ts`,
+        'const { ending, held } = this.lease;',
+        'const { held } = this.lease, ending = null;',
+      ],
     ],
     tests: ['test/session/lease.test.ts'],
   },
   {
     name: 'revoke-bars-the-pair',
-    edits: [['durable-objects/directory/ending.ts', 'books.bars.add(pair, ending.way, books.nowMs);', '']],
+    edits: [
+      ['durable-objects/directory/ending.ts', 'books.bars.add({ from, to }, ending.way, books.nowMs);', ';'],
+    ],
     rows: ['barred-pair'],
   },
   {
@@ -47,13 +54,7 @@ const routeGuards = [
   },
   {
     name: 'ended-collaboration-bars-its-pairs',
-    edits: [
-      [
-        'durable-objects/directory/ending.ts',
-        'for (const pair of pairs.values()) part(books, pair, ending, collaborationId);',
-        '',
-      ],
-    ],
+    edits: [['durable-objects/directory/ending.ts', 'part(books, members, ending, collaborationId);', '']],
     rows: ['ended-collaboration'],
   },
   {
@@ -123,7 +124,13 @@ const authorityGuards = [
   },
   {
     name: 'refusal-releases-the-hold',
-    edits: [['src/kernel/authorize.ts', "if (asFailure(thrown).error.kind !== 'unavailable') await permit.release();", '']],
+    edits: [
+      [
+        'src/kernel/authorize.ts',
+        "if (asFailure(thrown).error.kind !== 'unavailable') await permit.release();",
+        '',
+      ],
+    ],
     rows: ['refusal-spends-nothing'],
   },
   {
@@ -206,7 +213,9 @@ const fileGuards = [
   },
   {
     name: 'child-inherits-its-parents-reads',
-    edits: [['src/kernel/open-turn.ts', '{ ...theirs, kept: [...kept, ...theirs.kept] }', '{ kept, fresh: [] }']],
+    edits: [
+      ['src/kernel/open-turn.ts', '{ ...theirs, kept: [...kept, ...theirs.kept] }', '{ kept, fresh: [] }'],
+    ],
     rows: ['erased-lineage'],
   },
   {
@@ -271,6 +280,32 @@ const toolGuards = [
   },
 ];
 
+const CREDENTIALS = 'test/kernel/credentials.test.ts';
+
+const admissionGuards = [
+  {
+    name: 'snapshot-fence',
+    edits: [['durable-objects/agent/agent.ts', 'if (this.#heard.isStale(turn.revision)) return null;', '']],
+    tests: ['test/kernel/grants.test.ts'],
+  },
+  {
+    name: 'authority-rechecks-who-creates',
+    edits: [['durable-objects/authority/access.ts', 'requireGood(books, books.keys.require(keyId));', '']],
+    tests: [[CREDENTIALS, 'creates nothing lasting no (agent|grant)']],
+  },
+  {
+    name: 'directory-rechecks-who-opens',
+    edits: [
+      [
+        'durable-objects/directory/parties.ts',
+        "if (this.#db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))",
+        'if (false)',
+      ],
+    ],
+    tests: [[CREDENTIALS, 'creates nothing lasting no session']],
+  },
+];
+
 const RECORD = 'test/ledger/record.test.ts';
 
 const recordGuards = [
@@ -279,20 +314,27 @@ const recordGuards = [
     edits: [
       ['durable-objects/ledger/intake.ts', 'entries.filter(({ cursor }) => cursor > taken)', 'entries'],
     ],
-    tests: [RECORD],
+    tests: [[RECORD, 'restored to an earlier time']],
   },
   {
     name: 'cursors-survive-a-restore',
     edits: [
       ['durable-objects/storage/journal.ts', 'Math.max(last + 1, Date.now() * CURSORS_PER_MS)', 'last + 1'],
     ],
-    tests: [RECORD],
+    tests: [[RECORD, 'restored to an earlier time']],
   },
   {
     name: 'checkpoint-signs-the-chain',
     edits: [['src/client/verify-audit.ts', 'demand(hash === this.#hash,', 'demand(true,']],
-    tests: ['test/ledger/export.test.ts'],
+    tests: [['test/ledger/export.test.ts', 'is rehashed']],
   },
 ];
 
-export const GUARDS = [...routeGuards, ...authorityGuards, ...fileGuards, ...toolGuards, ...recordGuards];
+export const GUARDS = [
+  ...routeGuards,
+  ...authorityGuards,
+  ...fileGuards,
+  ...toolGuards,
+  ...admissionGuards,
+  ...recordGuards,
+];

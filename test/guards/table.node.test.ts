@@ -9,7 +9,7 @@ it.each(GUARDS)('$name still matches the source, and names what must fail withou
   for (const text of withoutGuard(guard).values()) await transform(text, { loader: 'ts' });
   const { rows = [], tests = [] } = guard;
   expect(rows.length + tests.length).toBeGreaterThan(0);
-  expect(tests.filter((file) => !existsSync(file))).toEqual([]);
+  expect(tests.filter((test) => !existsSync([test].flat()[0]))).toEqual([]);
 });
 
 it('has a guard for every conformance row, and names no other', () => {
