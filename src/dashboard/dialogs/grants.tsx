@@ -53,14 +53,14 @@ export function RevokeGrant({ grant }: { grant: Grant }): VNode {
       act={async (api, values) => {
         const closeTurns = values.has('closeTurns');
         const answer = await api.revokeGrant({ id, closeTurns, reason: values.optional('reason') });
-        // Both times are the service's, so a wrong clock in the browser cannot hide a delay.
-        const isLate = plain && !closeTurns && answer.effectiveBy > (answer.grant.revokedAt ?? '');
+        const mayLinger = plain && !closeTurns;
         const report = (
           <>
-            <p class={isLate ? 'notice urgent' : undefined}>
-              {isLate ? 'Open turns that hold it can use it until ' : 'Nothing new is allowed under it from '}
-              <Moment at={answer.effectiveBy} /> (<Ago at={answer.effectiveBy} />
-              ). {closeTurns && 'The turns that held it are closed.'}
+            <p class={mayLinger ? 'notice urgent' : undefined}>
+              Nothing new is allowed under it from <Moment at={answer.effectiveBy} /> (
+              <Ago at={answer.effectiveBy} />
+              ). {mayLinger && 'Until then, any open turn that holds it can go on using it.'}
+              {closeTurns && 'The turns that held it are closed.'}
             </p>
             <a href={href('audit', { grantId: id })}>See what was done under it</a>
           </>

@@ -5,9 +5,11 @@ import { count, number, shorten } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
 import { backlogOf, conditionOf, isLive } from '../model/sessions.ts';
 import { href, hrefWith } from '../state/address.ts';
+import { useIsNarrow } from '../state/narrow.ts';
 import { STATUSES, TONES } from '../ui/badge.tsx';
 import type { Graph } from './graph.ts';
-import { BOX, layOut, type Line, type Point } from './layout.ts';
+import { layOut } from './layout.ts';
+import { BOX, type Line, type Point } from './lines.ts';
 
 const NAME_CHARS = 18;
 const DETAIL_CHARS = 23;
@@ -24,7 +26,7 @@ interface Props {
 
 export function Drawing({ graph, agents, sessions, selected }: Props): VNode {
   const [pointed, setPointed] = useState<string>();
-  const { width, height, places, lines } = layOut(graph);
+  const { width, height, places, lines } = layOut(graph, useIsNarrow());
   const statuses = new Map(agents.map(({ id, status }) => [id, status]));
   const inbound = groupBy(sessions.filter(isLive), ({ to }) => to);
   const isFaded = ({ link }: Line): boolean =>

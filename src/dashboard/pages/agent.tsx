@@ -126,7 +126,19 @@ function Holdings({
           )}
         </Loaded>
       </Panel>
-      <Panel title="Recent activity" actions={<a href={href('audit', { agent: id })}>In the audit log</a>}>
+      <Panel
+        title="Done to it"
+        about="Its creation, keys, grants, suspensions and halt."
+        actions={<a href={href('audit', { subject: id })}>In the audit log</a>}
+      >
+        <Events
+          filter={() => ({ subject: id })}
+          inputs={[id]}
+          rows={ROWS}
+          empty={<Empty title="Nothing on record" />}
+        />
+      </Panel>
+      <Panel title="Done by it" actions={<a href={href('audit', { agent: id })}>In the audit log</a>}>
         <Events
           filter={() => ({ agent: id })}
           inputs={[id]}

@@ -4,7 +4,7 @@ import { Forget } from '../dialogs/files.tsx';
 import { bytes } from '../model/format.ts';
 import { href } from '../state/address.ts';
 import { useCursor } from '../state/cursor.ts';
-import { refreshAll, useOnDemand } from '../state/live.ts';
+import { useLive } from '../state/live.ts';
 import { Opens } from '../ui/dialog.tsx';
 import { Exact } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
@@ -52,7 +52,7 @@ const COLUMNS: Column<StoredFile>[] = [
 export function FilesPage({ query }: PageProps): VNode {
   const { under } = query;
   const cursor = useCursor([under]);
-  const files = useOnDemand(
+  const files = useLive(
     (api) => api.listFiles({ under, limit: PAGE_ROWS, after: cursor.after }),
     [under, cursor.after],
   );
@@ -69,9 +69,7 @@ export function FilesPage({ query }: PageProps): VNode {
   const actions = (
     <>
       <Exact query={query} name="under" label="Folder or file" />
-      <button type="button" onClick={refreshAll}>
-        Refresh
-      </button>
+
       {under && (
         <Opens look="danger" dialog={<Forget path={under} />}>
           Forget this path

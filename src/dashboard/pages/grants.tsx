@@ -26,7 +26,7 @@ export function GrantsPage({ query }: PageProps): VNode {
   const filters = (
     <>
       <Toggle query={query} name="ended" label="Show ended" />
-      <Find query={query} label="Find by agent, resource or id" />
+      <Find query={query} label="Find by agent or resource" />
     </>
   );
   return (

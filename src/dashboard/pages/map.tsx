@@ -79,7 +79,7 @@ function Summary({ agents, sessions }: { agents: Agent[]; sessions: Session[] })
         href={href('agents')}
       />
       {figure('active', 'active sessions')}
-      {figure('unapproved', 'need approval')}
+      {figure('unapproved', 'to approve')}
       {figure('deviceless', 'without a device')}
       {figure('held', 'held')}
       <Figure value={backlogOf(sessions)} label="messages waiting" href={href('sessions')} />

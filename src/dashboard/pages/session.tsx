@@ -17,7 +17,8 @@ const MEANINGS: Record<Condition, string> = {
   unapproved: 'Its mail is parked until you approve it.',
   deviceless: 'Its mail is parked until the recipient registers a device.',
   held: 'One of its parties is suspended. Its mail is kept, and goes out once both are active.',
-  revoked: 'It was revoked, by itself, with its collaboration or by a halt. It accepts and sends nothing.',
+  revoked:
+    'An owner revoked it or its collaboration, or one of its parties was halted. It accepts and sends nothing.',
   moved: 'The recipient moved to another device, and mail never follows. The sender can open a new session.',
   expired: 'Its time ran out. It accepts and sends nothing.',
   closed: 'One of its parties closed it. The sender can open a new session.',

@@ -5,7 +5,7 @@ import { bytes, duration, number } from '../model/format.ts';
 import { oneOf } from '../state/address.ts';
 import { useCursor } from '../state/cursor.ts';
 import { everything } from '../state/lists.ts';
-import { useLive } from '../state/live.ts';
+import { refreshAll, useLive, useOnDemand } from '../state/live.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
 import { Opens } from '../ui/dialog.tsx';
 import { Choice, Exact } from '../ui/filters.tsx';
@@ -82,7 +82,8 @@ export function ToolsPage({ query }: PageProps): VNode {
   const upstreams = useLive((api) => everything(api, 'listUpstreams'));
   const filter = { agent: query.agent, status: oneOf(TaskStatus.options, query.status) };
   const cursor = useCursor([filter]);
-  const tasks = useLive(
+  // Listing tasks wakes every agent's object.
+  const tasks = useOnDemand(
     (api) => api.listTasks({ ...filter, limit: PAGE_ROWS, after: cursor.after }),
     [filter, cursor.after],
   );
@@ -101,6 +102,9 @@ export function ToolsPage({ query }: PageProps): VNode {
     <>
       <Choice query={query} name="status" label="Status" unset="Any status" options={TaskStatus.options} />
       <Exact query={query} name="agent" label="Agent" />
+      <button type="button" onClick={refreshAll}>
+        Refresh
+      </button>
     </>
   );
   return (
@@ -124,7 +128,7 @@ export function ToolsPage({ query }: PageProps): VNode {
               keyOf={({ id }) => id}
               detail={taskDetail}
               paged={{ cursor, next }}
-              empty={(filter.agent ?? filter.status ?? next) ? <NoMatch /> : noTasks}
+              empty={(filter.agent ?? filter.status) ? <NoMatch /> : noTasks}
             />
           )}
         </Loaded>

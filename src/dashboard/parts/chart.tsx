@@ -58,7 +58,7 @@ export function Chart({ stats }: { stats: Stats }): VNode {
           <div class={`series ${tone}`} role="group" aria-label={label}>
             <div>
               <a href={hrefWith(filter)}>
-                <strong>{number(of(stats))}</strong> {label}
+                {label} <strong>{number(of(stats))}</strong>
               </a>
               <small class="muted">{note}</small>
             </div>

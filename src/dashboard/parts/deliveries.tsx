@@ -41,7 +41,7 @@ function stateAfter({ type, outcome, details }: AuditEvent): DeliveryState | und
 }
 
 function History({ delivery }: { delivery: Delivery }): VNode {
-  const { sessionId, messageId, traceId, createdAt, expiresAt, state } = delivery;
+  const { sessionId, messageId, traceId, createdAt, expiresAt } = delivery;
   const events = useLive(
     (api) => api.listAudit({ sessionId, messageId, order: 'desc', limit: EVENTS_SHOWN }),
     [sessionId, messageId],
@@ -59,9 +59,7 @@ function History({ delivery }: { delivery: Delivery }): VNode {
                   <Step key={event.seq} event={event} sinceMs={Date.parse(createdAt)} />
                 ))}
               </ol>
-              {steps.map(stateAfter).findLast(Boolean) !== state && (
-                <p class="muted">It is {state} now. The audit log follows within a few seconds.</p>
-              )}
+              <small class="muted">From the audit log, which follows within a few seconds.</small>
             </>
           );
         }}

@@ -79,9 +79,20 @@ const COLUMNS: Column<AuditEvent>[] = [
   {
     head: 'Agent',
     cell: ({ agent, keyId }) =>
-      agent ? <AgentLink id={agent} /> : <span class="muted">{keyId ? 'an owner' : 'the service'}</span>,
+      agent ? (
+        <AgentLink id={agent} />
+      ) : (
+        <span class="muted whole">{keyId ? 'an owner' : 'the service'}</span>
+      ),
   },
-  { head: 'Event', cell: ({ type }) => <span class="whole">{type}</span> },
+  {
+    head: 'Event',
+    cell: ({ type, details }) => (
+      <span class="whole">
+        {type} {details.dryRun === true && <span class="muted">(preview)</span>}
+      </span>
+    ),
+  },
   { head: 'About', cell: subjectOf },
   {
     head: 'Outcome',

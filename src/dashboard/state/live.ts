@@ -65,7 +65,7 @@ function useRead<T>(read: (api: Client) => Promise<T>, inputs: unknown[], pace: 
 export const useLive = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
   useRead(read, inputs, 'live');
 
-/** For a read that leaves an audit event: it is repeated after a change or a return to the tab, not by the clock. */
+/** For a costly read. It is repeated after a change or a return to the tab, not by the clock. */
 export const useOnDemand = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
   useRead(read, inputs, 'onDemand');
 

@@ -35,7 +35,7 @@ const WORDS = {
   after: ['stopped', 'exposed'],
   holding: ['will be held', 'already exposed'],
   held: ['held', 'exposed'],
-  live: ['not yet sent', 'on the device'],
+  live: ['queued', 'under way'],
 } as const;
 
 export function TallyFigures({ tally, when }: { tally: Tally; when: keyof typeof WORDS }): VNode {

@@ -63,7 +63,7 @@ type FieldProps = {
   hint?: string;
   type?: 'text' | 'number' | 'password' | 'url' | 'datetime-local';
 } & Pick<
-  InputHTMLAttributes<HTMLInputElement>,
+  InputHTMLAttributes,
   'required' | 'placeholder' | 'defaultValue' | 'min' | 'maxLength' | 'autofocus' | 'onInput'
 >;
 

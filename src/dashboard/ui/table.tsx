@@ -33,10 +33,12 @@ export function Table<Row>({
   pageRows = PAGE_ROWS,
 }: Props<Row>): VNode {
   const [wanted, setPage] = useState(0);
-  const [opened, setOpened] = useState<string | number>();
+  const [opened, setOpened] = useState<{ key: string | number; among: Row[] }>();
   const lastPage = Math.max(0, Math.ceil(rows.length / pageRows) - 1);
   const page = Math.min(wanted, lastPage);
-  const shown = paged ? rows : rows.slice(page * pageRows, (page + 1) * pageRows);
+  const latest = paged ? rows : rows.slice(page * pageRows, (page + 1) * pageRows);
+  // While a row is open, new ones wait: on a busy list they would push it off the page within seconds.
+  const shown = opened?.among.map((old) => latest.find((row) => keyOf(row) === keyOf(old)) ?? old) ?? latest;
   const pager = paged ? (
     <CursorPager {...paged} />
   ) : (
@@ -46,10 +48,14 @@ export function Table<Row>({
       forward={page < lastPage ? () => setPage(page + 1) : undefined}
     />
   );
-  if (rows.length === 0)
+  if (shown.length === 0)
     return (
       <>
-        {empty}
+        {paged?.next ? (
+          <p class="footnote">Nothing so far. There is more to look through on the next page.</p>
+        ) : (
+          empty
+        )}
         {pager}
       </>
     );
@@ -58,8 +64,8 @@ export function Table<Row>({
     <button
       type="button"
       class="small"
-      aria-expanded={opened === keyOf(row)}
-      onClick={() => setOpened(opened === keyOf(row) ? undefined : keyOf(row))}
+      aria-expanded={opened?.key === keyOf(row)}
+      onClick={() => setOpened(opened?.key === keyOf(row) ? undefined : { key: keyOf(row), among: shown })}
     >
       Details
     </button>
@@ -90,9 +96,12 @@ export function Table<Row>({
                     </td>
                   ))}
                 </tr>
-                {opened === keyOf(row) && (
+                {opened?.key === keyOf(row) && (
                   <tr class="detail">
-                    <td colSpan={all.length}>{detail?.(row)}</td>
+                    <td colSpan={all.length}>
+                      {detail?.(row)}
+                      <small class="muted paused">The list is paused until you close this.</small>
+                    </td>
                   </tr>
                 )}
               </Fragment>
