@@ -2,8 +2,8 @@
 import type { Locator, Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { SECRETS } from '../support/server.ts';
-import { button, expectText, go, openDialog, PHONE, useBrowser } from './harness.ts';
-import { agent, may, pair } from './scenes.ts';
+import { button, expectText, go, openDialog, PHONE, settled, useBrowser } from './harness.ts';
+import { agent, mail, may, pair } from './scenes.ts';
 
 const rig = useBrowser();
 
@@ -226,4 +226,22 @@ test('a hidden tab asks for nothing, and catches up when it is shown', async () 
   await setHidden(false);
   await expect.poll(() => page.locator('.map .name').allTextContents()).toEqual(['newcomer']);
   expect(await page.locator('body').getAttribute('data-asked')).toBe('yes');
+});
+
+test('an open row stays put while new mail would push it off the page', async () => {
+  const owner = await rig.server.workspace();
+  const { planner, reviewer, sessionId } = await pair(owner);
+  const page = await rig.open(owner, `sessions/${sessionId}`);
+  const numbers = () => page.locator('[data-head="No."]').allInnerTexts();
+  await button(page, 'Details').last().click();
+  await mail(planner, reviewer, { queued: 60 });
+  await page.waitForResponse(
+    async (response) => response.url().includes('/messages') && (await response.text()).includes('"seq":66'),
+  );
+  await settled(page);
+  expect(await numbers()).toEqual(['6', '5', '4', '3', '2', '1']);
+  await button(page, 'Details').last().click();
+  await expect.poll(async () => (await numbers())[0]).toBe('66');
+  await button(page, 'Next').click();
+  await expect.poll(async () => (await numbers())[0]).toBe('16');
 });

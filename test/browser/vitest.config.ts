@@ -9,7 +9,7 @@ export default defineConfig({
     // Each file runs a browser and a server.
     fileParallelism: false,
     // Generous, because they only stop a hang: no test measures speed.
-    testTimeout: 300_000,
+    testTimeout: 900_000,
     hookTimeout: 300_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },
   },
