@@ -60,6 +60,8 @@ export class Connection {
   readonly #transport: StreamableHTTPClientTransport;
   readonly #meter: { bytes: number };
   #isModern = true;
+  /** Whether the current request is answered in a stream, which may go on after it has been sent. */
+  #isStreaming = false;
   #lastId = 0;
   #receivedBytes = 0;
   /** Once set, the conversation is over. */
@@ -100,6 +102,7 @@ export class Connection {
 
   request(method: string, fields: JsonObject, options: RequestOptions = {}): Promise<RpcAnswer> {
     const id = ++this.#lastId;
+    this.#isStreaming = false;
     const _meta = {
       ...(this.#isModern && envelopeOf(options.capabilities ?? {})),
       ...(options.onProgress && { progressToken: id }),
@@ -107,14 +110,13 @@ export class Connection {
     const params = Object.keys(_meta).length > 0 ? { ...fields, _meta } : fields;
     // The transport says that a stream has ended only after it has passed on all that was in it.
     const onRequestStreamEnd = (): void => {
-      if (this.#waiting?.id === id) this.break('ended its stream without an answer');
+      if (this.#waiting?.id === id) this.break('finished without an answer');
     };
-    return this.#await(id, options, () =>
-      this.#transport.send(
-        { jsonrpc: '2.0', id, method, params },
-        { headers: options.headers, onRequestStreamEnd },
-      ),
-    );
+    return this.#await(id, options, async () => {
+      const message = { jsonrpc: '2.0', id, method, params } as const;
+      await this.#transport.send(message, { headers: options.headers, onRequestStreamEnd });
+      if (!this.#isStreaming) onRequestStreamEnd();
+    });
   }
 
   break(problem: string): void {
@@ -186,6 +188,7 @@ export class Connection {
       this.break('answered with a redirect, and those are never followed');
       throw new Error('a redirect');
     }
+    this.#isStreaming ||= /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
     return response.body ? new Response(this.#counted(response.body), response) : response;
   }
 

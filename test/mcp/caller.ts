@@ -1,0 +1,70 @@
+// MCP 2026-07-28 by hand, for what an official client would never send or would hide.
+import { decodeJwt } from 'jose';
+import { expect } from 'vitest';
+import type { ReceiptClaims } from '../../src/contract/tools.ts';
+import { TASKS, VERSION } from './scripted.ts';
+
+export const CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
+const META = {
+  'io.modelcontextprotocol/protocolVersion': VERSION,
+  [CAPABILITIES]: { extensions: TASKS, elicitation: { form: {} } },
+};
+
+export function caller(send: (init: RequestInit) => Promise<Response>, token: string) {
+  function post(method: string, params: any = {}, headers = {}, respell = (body: string) => body) {
+    const name = params.name ?? params.taskId;
+    return send({
+      method: 'POST',
+      headers: {
+        authorization: `Bearer ${token}`,
+        'content-type': 'application/json',
+        accept: 'application/json, text/event-stream',
+        'mcp-protocol-version': VERSION,
+        'mcp-method': method,
+        ...(name && { 'mcp-name': name }),
+        ...headers,
+      },
+      body: respell(
+        JSON.stringify({
+          jsonrpc: '2.0',
+          id: 1,
+          method,
+          params: { ...params, _meta: { ...META, ...params._meta } },
+        }),
+      ),
+    });
+  }
+  /** The JSON-RPC message that answers. */
+  const rpc = async (...request: Parameters<typeof post>): Promise<any> => (await post(...request)).json();
+  return {
+    post,
+    rpc,
+    names: async (): Promise<string[]> => result(await rpc('tools/list')).tools.map(({ name }: any) => name),
+    call: (name: string, args = {}, more = {}) => rpc('tools/call', { name, arguments: args, ...more }),
+    poll: ({ taskId }: { taskId: string }) => rpc('tasks/get', { taskId }),
+    update: ({ taskId }: { taskId: string }, inputResponses: object) =>
+      rpc('tasks/update', { taskId, inputResponses }),
+  };
+}
+
+export function result(answer: any) {
+  expect(answer.error ?? answer.result._meta?.['leasehold/error']).toBeUndefined();
+  return answer.result;
+}
+
+/** What Leasehold put beside a result or an error. */
+export const beside = (answer: any) => answer.error?.data ?? (answer.result ?? answer)._meta;
+export const receiptOf = (answer: any): string => beside(answer)['leasehold/receipt'];
+export const claimsOf = (answer: any) => decodeJwt<ReceiptClaims>(receiptOf(answer));
+
+/** Every refusal comes with a receipt that says so. */
+export function refusal(answer: any, code: string) {
+  expect(beside(answer)?.['leasehold/error'] ?? answer).toMatchObject({ code });
+  expect(claimsOf(answer)).toMatchObject({ outcome: 'refused', code });
+  if (answer.result) expect(answer.result.isError).toBe(true);
+  return beside(answer)['leasehold/error'];
+}
+
+export const accept = (text: string, key = 'q') => ({ [key]: { action: 'accept', content: { text } } });
+export const mayCall = (path: string) => ({ resource: `tools/${path}`, actions: ['call' as const] });
+export const mentions = (value: unknown, text: string) => JSON.stringify(value).includes(text);
