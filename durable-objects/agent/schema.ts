@@ -52,7 +52,7 @@ export const AGENT_SCHEMA: Migrations = [
    CREATE TABLE receipts (
      job INTEGER NOT NULL,
      seq INTEGER NOT NULL,
-     id TEXT NOT NULL,
+     id TEXT NOT NULL UNIQUE,
      claims TEXT NOT NULL,
      PRIMARY KEY (job, seq)
    ) WITHOUT ROWID;

@@ -70,7 +70,7 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
   // Loaded on first use: the SDK is large, and an isolate that serves only objects or the HTTP API never needs it.
   const { answerMcp } = await import('./server.ts');
   const { workspace = '', agent = '' } = credential ?? {};
-  return answerMcp(c.req.raw, message, { env, workspace, agent, only, admitted });
+  return answerMcp(c.req.raw, { env, workspace, agent, only, message, admitted });
 }
 
 export function routeMcp(app: Hono<HttpEnv>): void {

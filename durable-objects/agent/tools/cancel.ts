@@ -1,6 +1,5 @@
-import { LIMITS } from '../../../src/contract/limits.ts';
-import { type Gateway, talkTo } from '../../../src/upstream/connection.ts';
-import { TASKS_CAPABILITY } from '../../../src/upstream/requests.ts';
+import { cancelTask } from '../../../src/upstream/cancel.ts';
+import type { Gateway } from '../../../src/upstream/connection.ts';
 import type { Objects } from '../../objects.ts';
 
 /** An order to an upstream to stop a task that Leasehold has ended. */
@@ -12,7 +11,7 @@ export interface Cancellation {
   untilMs: number;
 }
 
-/** Throws unless the upstream answers. Any answer will do, since stopping is never promised. */
+/** An upstream that has been removed, or moved to another URL, hears nothing more. */
 export async function cancelUpstream(
   env: Gateway,
   objects: Objects,
@@ -20,8 +19,5 @@ export async function cancelUpstream(
 ): Promise<void> {
   if (Date.now() > untilMs) return;
   const [upstream] = await objects.authority.readUpstreams(name);
-  if (upstream?.id !== upstreamId) return;
-  await talkTo(env, upstream, { seconds: LIMITS.upstreamSeconds.list }, (connection) =>
-    connection.request('tasks/cancel', { taskId }, { capabilities: TASKS_CAPABILITY }),
-  );
+  if (upstream?.id === upstreamId) await cancelTask(env, upstream, taskId);
 }

@@ -77,6 +77,8 @@ export function depart(books: ToolBooks, departure: Departure, audit: AuditConte
 export function arrive(books: ToolBooks, answered: Answered, audit: AuditContext): Settled {
   const { jobs, seen, journal, nowMs } = books;
   const { jobId, text, sequel } = answered;
+  const repeated = settledBefore(books, sequel && 'id' in sequel ? sequel.id : jobId, answered.claims.id);
+  if (repeated) return repeated;
   const found = jobId === undefined ? undefined : jobs.find(jobId);
   if (found?.ending) refuse(followUpRefusal(found, nowMs) ?? UNKNOWN_TASK);
   // An update may have tainted the task while this poll was away.
@@ -105,6 +107,8 @@ export function turnAway(
   audit: AuditContext,
 ): ReceiptClaims {
   books.journal.recordRefusal(audit, error);
+  const repeated = settledBefore(books, jobId, claims.id);
+  if (repeated) return repeated.claims;
   const found = jobId === undefined ? undefined : books.jobs.find(jobId);
   if (!found) return claims;
   // A closed task's record is final, and a spent round's belongs to the retry that spent it.
@@ -113,6 +117,14 @@ export function turnAway(
   const [job, linked] = link(books, found, claims);
   retireIfDone(books, job);
   return linked;
+}
+
+/** An exchange may be reported twice, as when the answer to `arrive` is lost. Its first receipt stands. */
+function settledBefore(books: ToolBooks, jobId: string | undefined, receiptId: string): Settled | undefined {
+  const job = jobId === undefined ? undefined : books.jobs.find(jobId);
+  const claims = job && books.jobs.findReceipt(job, receiptId);
+  if (!claims) return undefined;
+  return job.stage === 'task' || job.stage === 'closed' ? { claims, task: reportOf(books, job) } : { claims };
 }
 
 function advance(books: ToolBooks, job: StoredJob | undefined, sequel?: Sequel): Job | undefined {

@@ -133,6 +133,11 @@ export class Jobs {
     this.#db.run('INSERT INTO receipts VALUES (?, ?, ?, ?)', n, exchanges, claims.id, JSON.stringify(claims));
   }
 
+  findReceipt({ n }: StoredJob, id: string): ReceiptClaims | undefined {
+    const [claims] = this.#db.column<string>('SELECT claims FROM receipts WHERE id = ? AND job = ?', id, n);
+    return claims === undefined ? undefined : (JSON.parse(claims) as ReceiptClaims);
+  }
+
   receiptIds({ n }: StoredJob): string[] {
     return this.#db.column<string>('SELECT id FROM receipts WHERE job = ? ORDER BY seq', n);
   }

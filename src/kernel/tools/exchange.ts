@@ -12,6 +12,7 @@ import { digestOf } from '../../crypto/digest.ts';
 import { mintAgentsId, mintId } from '../../crypto/ids.ts';
 import { mintRoundState } from '../../crypto/round-state.ts';
 import type { Answer } from '../../upstream/answers.ts';
+import { cancelTask } from '../../upstream/cancel.ts';
 import { type Connection, type RpcError, talkTo } from '../../upstream/connection.ts';
 import type { JsonObject } from '../../upstream/json.ts';
 import { issuedByRequests } from '../../upstream/schemas.ts';
@@ -89,7 +90,13 @@ export class Exchange {
     const sequel = this.#sequelOf(answer, origin);
     const claims = { ...this.#claims(), requestSha256: digestOf(sent), answerSha256: digestOf(shown) };
     const text = tainted || jobId ? seenText(Object.values(shown)) : undefined;
-    const { claims: linked, task } = await agent.arrive({ claims, jobId, tainted, text, sequel }, audit);
+    const { claims: linked, task } = await agent
+      .arrive({ claims, jobId, tainted, text, sequel }, audit)
+      .catch(async (thrown: unknown) => {
+        // Nobody will be given this task's id, and a revocation might never find it.
+        if (answer.kind === 'task') await cancelTask(env, upstream, answer.handle).catch(asFailure);
+        throw thrown;
+      });
 
     const receipt = await signReceipt(env, linked);
     if (answer.kind === 'error') return { kind: 'error', error: answer.error, receipt };
