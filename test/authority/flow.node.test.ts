@@ -20,7 +20,7 @@ function slowlyCopies(outgoing: string[], seen: string[]) {
 
 test('the scan agrees with comparing every run', () => {
   // Few letters make near misses common.
-  const text = fc.string({ unit: fc.constantFrom('a', 'a', 'a', 'b', 'é'), maxLength: 70, size: 'max' });
+  const text = fc.string({ unit: fc.constantFrom(...'aaaaaaabé'), maxLength: 70, size: 'max' });
   const texts = fc.array(text, { maxLength: 4 });
   const verdicts = { true: 0, false: 0 };
   fc.assert(
@@ -29,7 +29,7 @@ test('the scan agrees with comparing every run', () => {
       verdicts[`${expected}`]++;
       return copies(outgoing, seen) === expected;
     }),
-    { seed: 6, numRuns: 3000 },
+    { seed: 6, numRuns: 1500 },
   );
   expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(200);
 });

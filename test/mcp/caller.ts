@@ -53,7 +53,7 @@ export function result(answer: any) {
 }
 
 /** What Leasehold put beside a result or an error. */
-export const beside = (answer: any) => answer.error?.data ?? (answer.result ?? answer)._meta;
+export const beside = (answer: any) => answer._meta ?? answer.error?.data ?? answer.result?._meta;
 export const receiptOf = (answer: any): string => beside(answer)['leasehold/receipt'];
 export const claimsOf = (answer: any) => decodeJwt<ReceiptClaims>(receiptOf(answer));
 

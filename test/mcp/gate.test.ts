@@ -6,7 +6,7 @@ import type { Env } from '../../durable-objects/env.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { as, env, http, refused, sendTo, turnOf, workspace } from '../support/world.ts';
-import { accept, caller, mayCall, mentions, refusal, result } from './caller.ts';
+import { accept, beside, caller, mayCall, mentions, refusal, result } from './caller.ts';
 import { says, scripted } from './scripted.ts';
 
 const HOUR_MS = 3_600_000;
@@ -124,18 +124,15 @@ describe('the endpoint', () => {
   test('gives a model ten minutes to finish a message', async () => {
     const w = await workspace();
     const { bob, turn, sessionId } = await w.pair();
-    await turn.send({ sessionId, payload: 1 });
-    const receive = async (waitSeconds: number) =>
-      result(await mcp(bob).call('inbox_receive', { waitSeconds })).structuredContent.items;
-    expect(await receive(50)).toHaveLength(1);
-    skip(500_000);
-    await ring(stubOf(env.SESSION, w.id, sessionId));
+    const { messageId } = await turn.send({ sessionId, payload: 1 });
     expect(
-      await turn.getDelivery({
-        sessionId,
-        messageId: (await turn.listDeliveries({ sessionId })).items[0]!.messageId,
-      }),
-    ).toMatchObject({ state: 'dispatched' });
+      result(await mcp(bob).call('inbox_receive', { waitSeconds: 50 })).structuredContent.items,
+    ).toHaveLength(1);
+    for (const state of ['dispatched', 'queued']) {
+      skip(400_000);
+      await ring(stubOf(env.SESSION, w.id, sessionId));
+      expect(await w.getDelivery({ sessionId, messageId })).toMatchObject({ state });
+    }
   });
 });
 
@@ -307,6 +304,34 @@ describe('a task', () => {
     await ring(object);
     for (const table of ['jobs', 'receipts', 'outcomes'])
       expect(await sql(object, `SELECT 1 FROM ${table}`)).toEqual([]);
+  });
+
+  test('that could not be stored is cancelled', async () => {
+    const { up, client } = await setting();
+    intercept(Agent, 'arrive', fail);
+    refusal(await client.call('up__job'), 'unavailable');
+    expect(up.heard('tasks/cancel')).toMatchObject([{ taskId: up.taskIds[0] }]);
+  });
+
+  test('counts an exchange once, when its object is called twice or its answer is lost', async () => {
+    const { w, client } = await setting();
+    const fault = intercept(Agent, 'arrive', (proceed) => (proceed(), proceed()));
+    const task = result(await client.call('up__job'));
+    result(await client.poll(task));
+    fault.mockRestore();
+    intercept(Agent, 'arrive', (proceed) => (proceed(), fail()));
+    expect(beside(await client.poll(task))['leasehold/error'].code).toBe('unavailable');
+    expect((await w.listTaskReceipts({ id: task.taskId })).items).toHaveLength(3);
+    expect((await w.getTask({ id: task.taskId })).meter.cost).toBe(3);
+  });
+
+  test('takes no malformed answer', async () => {
+    const { up, client } = await setting();
+    const task = result(await client.call('up__job'));
+    expect(refusal(await client.update(task, { q: 7 }), 'invalid_request').message).toContain(
+      'inputResponses.q',
+    );
+    expect(up.heard('tasks/update')).toEqual([]);
   });
 
   test('keeps an outcome that is larger than a row', async () => {
