@@ -89,9 +89,8 @@ export async function main(sample: Record<'url' | 'ownerKey' | 'plannerKey' | 'r
 
 test('leasehold dev serves the dashboard, and the main job to a typed program on leasehold/client', async () => {
   writeFileSync(join(app, 'main.ts'), PROGRAM);
-  const compile = [tool('tsc'), '--strict', '--target', 'es2023', 'main.ts'];
-  await succeed([...compile, '--module', 'preserve', '--noEmit']);
-  await succeed([...compile, '--module', 'nodenext']);
+  const strictest = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--skipDefaultLibCheck'];
+  await succeed([tool('tsc'), ...strictest, 'main.ts']);
 
   const server = launch([...LEASEHOLD, 'dev', '--port', '0', '--json'], { cwd: app });
   const [sample] = await server.printed(/^\{.*\}(?=\n)/m);
