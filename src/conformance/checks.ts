@@ -2,6 +2,9 @@ import { LeaseholdError, type RefusalCode } from '../client/index.ts';
 
 const PATIENCE = { tries: 240, pauseMs: 250 };
 
+/** An outage decides nothing, so it is never taken for a row's outcome. */
+export const isOutage = (thrown: unknown): boolean => thrown instanceof LeaseholdError && thrown.retryable;
+
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** An object may have more fields than those expected. An array must have just those items. */
@@ -31,7 +34,7 @@ export async function refused(
   try {
     answer = await call;
   } catch (thrown) {
-    if (!(thrown instanceof LeaseholdError)) throw thrown;
+    if (!(thrown instanceof LeaseholdError) || isOutage(thrown)) throw thrown;
     return check('the refusal', { code: thrown.code, details: thrown.details }, { code, details });
   }
   throw new Error(`expected the refusal ${code}, got ${show(answer)}`);

@@ -20,7 +20,7 @@ export interface RowResult {
   face: Face;
   promise: string;
   status: 'holds' | 'fails' | 'skipped' | 'inexpressible';
-  /** Where it failed. A failed control says nothing about the promise. */
-  stage?: 'control' | 'promise';
+  /** Where it failed. A failed control, or an outage that lasted, says nothing about the promise. */
+  stage?: 'control' | 'promise' | 'outage';
   detail?: string;
 }

@@ -1,4 +1,5 @@
 import { LeaseholdError } from '../client/index.ts';
+import { isOutage } from './checks.ts';
 import type { Driver } from './drivers/driver.ts';
 import type { Row, RowResult } from './row.ts';
 import { ROWS } from './rows/index.ts';
@@ -6,8 +7,11 @@ import { Scene, type Stage } from './scene.ts';
 
 export { bindingDriver } from './drivers/binding.ts';
 
-const ROWS_AT_ONCE = 4;
+const ROWS_AT_ONCE = 3;
+const TRIES_IN_AN_OUTAGE = 3;
 const NO_UPSTREAM = 'Not tried: it needs a tool server, and none was given that this deployment can reach.';
+
+const LEAD_INS = { control: 'The control failed: ', outage: 'It could not be decided: ', promise: '' };
 
 export interface SuiteOptions {
   adminKey: string;
@@ -58,23 +62,25 @@ function chosen(only: string[] | undefined): Row[] {
   return ROWS.filter(({ id }) => !only?.length || only.includes(id));
 }
 
-async function runRow(row: Row, stage: Stage): Promise<RowResult> {
+async function runRow(row: Row, stage: Stage, attempt = 1): Promise<RowResult> {
   const { face } = stage.driver;
   const about = { id: row.id, face, promise: row.promise };
   const why = row.inexpressible?.[face];
   if (why) return { ...about, status: 'inexpressible', detail: why };
   if (row.needsUpstream && !stage.upstreamUrl) return { ...about, status: 'skipped', detail: NO_UPSTREAM };
 
-  const scene = new Scene(stage, `${face}-${ROWS.indexOf(row) + 1}`);
-  let reached: RowResult['stage'] = 'control';
+  const scene = new Scene(stage, `${face}-${ROWS.indexOf(row) + 1}-${attempt}`);
+  let reached: 'control' | 'promise' = 'control';
   try {
     const checkPromise = await row.run(scene);
     reached = 'promise';
     await checkPromise();
     return { ...about, status: 'holds' };
   } catch (thrown) {
-    const detail = (reached === 'control' ? 'The control failed: ' : '') + describe(thrown);
-    return { ...about, status: 'fails', stage: reached, detail };
+    // Repeating one call could do its work twice, so the whole row starts again with new agents.
+    if (isOutage(thrown) && attempt < TRIES_IN_AN_OUTAGE) return await runRow(row, stage, attempt + 1);
+    const failedAt = isOutage(thrown) ? 'outage' : reached;
+    return { ...about, status: 'fails', stage: failedAt, detail: LEAD_INS[failedAt] + describe(thrown) };
   } finally {
     await scene.strike();
   }

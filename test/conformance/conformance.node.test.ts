@@ -51,7 +51,7 @@ describe('a run', () => {
       only,
       upstream: { port: 0, url: gone.url },
     });
-    const failure = { status: 'fails', stage: 'control', detail: expect.stringContaining('cannot reach') };
+    const failure = { status: 'fails', stage: 'outage', detail: expect.stringContaining('cannot reach') };
     expect(report).toMatchObject({ ok: false, results: [failure, failure] });
   });
 

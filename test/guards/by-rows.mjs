@@ -19,7 +19,8 @@ const { deploy } = await import(`../../${outfile}`);
 export async function runRows(rows, files) {
   const deployment = await deploy([standingIn(files)]);
   try {
-    const reports = await Promise.all(FACES.map((face) => deployment.run(face, rows)));
+    const reports = [];
+    for (const face of FACES) reports.push(await deployment.run(face, rows));
     return reports
       .flatMap(({ results }) => results)
       .filter(({ status }) => status !== 'inexpressible')

@@ -33,7 +33,7 @@ const routeGuards = [
         'const { held } = this.lease, ending = null;',
       ],
     ],
-    tests: ['test/session/lease.test.ts'],
+    tests: [['test/session/lease.test.ts', 'whose pull was already on its way']],
   },
   {
     name: 'revoke-bars-the-pair',
@@ -286,7 +286,7 @@ const admissionGuards = [
   {
     name: 'snapshot-fence',
     edits: [['durable-objects/agent/agent.ts', 'if (this.#heard.isStale(turn.revision)) return null;', '']],
-    tests: ['test/kernel/grants.test.ts'],
+    tests: [['test/kernel/grants.test.ts', 'a revocation overtakes it']],
   },
   {
     name: 'authority-rechecks-who-creates',

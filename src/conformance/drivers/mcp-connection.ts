@@ -1,4 +1,5 @@
 import { LeaseholdError, type Refusal } from '../../client/index.ts';
+import { refusal } from '../../contract/refusals.ts';
 import { META } from '../../contract/tools.ts';
 
 export const MCP_VERSION = '2026-07-28';
@@ -61,10 +62,12 @@ export class McpConnection {
       },
       body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } }),
       signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((thrown: unknown) => {
+      throw new LeaseholdError(refusal('unavailable', `No answer from /mcp: ${String(thrown)}`));
     });
     const { result, error } = await readAnswer(response);
-    const refusal = error?.kind ? error : (error?.data ?? result?._meta)?.[META.error];
-    if (refusal) throw new LeaseholdError(refusal as Refusal);
+    const why = error?.kind ? error : (error?.data ?? result?._meta)?.[META.error];
+    if (why) throw new LeaseholdError(why as Refusal);
     if (!result || result.isError) throw new Error(`${method} answered ${JSON.stringify(error ?? result)}`);
     return result;
   }

@@ -1,6 +1,6 @@
 import { LeaseholdError } from '../../client/index.ts';
 import { timeText } from '../../contract/fields.ts';
-import { check, completed, refused, sleep } from '../checks.ts';
+import { check, completed, isOutage, refused, sleep } from '../checks.ts';
 import type { Row } from '../row.ts';
 import { can, mailOf, sendTo, textOf } from '../scene.ts';
 
@@ -82,7 +82,10 @@ export const grantRows: Row[] = [
         const outcomes = [1, 2, 3, 4, 5, 6].map((payload) =>
           turn.send({ to, payload }).then(
             ({ status }) => status,
-            (thrown: unknown) => (thrown instanceof LeaseholdError ? thrown.code : String(thrown)),
+            (thrown: unknown) => {
+              if (!(thrown instanceof LeaseholdError) || isOutage(thrown)) throw thrown;
+              return thrown.code;
+            },
           ),
         );
         const expected = ['accepted', 'accepted', ...Array<string>(4).fill('grant_exhausted')];
