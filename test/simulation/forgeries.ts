@@ -206,6 +206,13 @@ export const FORGERIES = {
     'a second retry': (history) =>
       history.calls.push(done(history, 'callTool', ({ input }) => input.requestState)),
   },
+  "a task's record has each of its exchanges once": {
+    'a receipt twice'(history) {
+      const { taskId, receipt } = done(history, 'callTool', ({ body }) => body.taskId).body;
+      history.final.receipts[taskId].push(receipt.id);
+    },
+    'a missing receipt': (history) => (done(history, 'pollTask').body.receipt.id = 'another'),
+  },
   'a task whose grant was revoked is cancelled upstream': {
     'a task that runs on'(history) {
       const { body, endMs } = done(history, 'callTool', (call) => call.body.taskId);

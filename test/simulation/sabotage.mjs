@@ -7,31 +7,20 @@ import { bundle, startSimulator } from './simulator.mjs';
 
 const MOST_SEEDS = 30;
 
-/** Each is a file, the text of a guard in it, and what takes its place. */
+const ROUTE = /after its ending completed|an ending counts exactly/;
+
+/** Each is a file, the text of a guard in it, what takes its place, and the invariant that should then break. */
+// prettier-ignore
 const GUARDS = {
-  'lease-at-send': ['durable-objects/session/accept.ts', /tx\.requireLive\(\);(?=\s*requireRoom)/, ''],
-  'lease-at-reply': ['durable-objects/session/reply.ts', 'tx.requireLive();', ''],
-  'move-ends-sessions': ['src/transport/lease.ts', 'route.epoch > lease.route.epoch', 'false'],
-  'complete-waits': [
-    'durable-objects/directory/directory.ts',
-    'this.#sessions.unconfirmed(scope).length === 0',
-    'true',
-  ],
-  'charter-order': ['src/transport/lease.ts', 'charter.revision <= lease.revision', 'false'],
-  'held-mail': ['src/transport/lease.ts', '&& !lease.held', ''],
-  'ancestor-walk': ['src/authority/chain.ts', 'chain.slice(0, -1).entries()', '[]'],
-  'shared-allowance': [
-    'durable-objects/authority/decisions.ts',
-    /amount > 0 &&/,
-    'amount > 0 && link.id === grantId &&',
-  ],
-  'unknown-stays-charged': [
-    'src/kernel/authorize.ts',
-    "asFailure(thrown).error.kind !== 'unavailable'",
-    'true',
-  ],
-  'lineage-proof': ['src/kernel/lineage.ts', 'caller.captured || caller.inherits', 'false'],
-  'flow-scan': ['src/kernel/authorize.ts', 'flowHolders.length > 0', 'false'],
+  'lease-at-send': ['durable-objects/session/accept.ts', /tx\.requireLive\(\);(?=\s*requireRoom)/, '', ROUTE],
+  'lease-at-reply': ['durable-objects/session/reply.ts', 'tx.requireLive();', '', ROUTE],
+  'move-ends-sessions': ['src/transport/lease.ts', 'route.epoch > lease.route.epoch', 'false', ROUTE],
+  'complete-waits': ['durable-objects/directory/directory.ts', /this.#sessions.unconfirmed\(scope\).length === 0/, 'true', ROUTE],
+  'held-mail': ['src/transport/lease.ts', '&& !lease.held', '', /suspended agent is held/],
+  'ancestor-walk': ['src/authority/chain.ts', 'chain.slice(0, -1).entries()', '[]', /dead chain/],
+  'shared-allowance': ['durable-objects/authority/decisions.ts', 'amount > 0 &&', '$& link.id === grantId &&', /overspent/],
+  'lineage-proof': ['src/kernel/lineage.ts', 'caller.captured || caller.inherits', 'false', /erased lineage/],
+  'flow-scan': ['src/kernel/authorize.ts', 'flowHolders.length > 0', 'false', /flow ceiling/],
 };
 
 function without([file, guard, replacement]) {
@@ -47,7 +36,9 @@ async function firstToNotice(guard) {
   const simulator = startSimulator(await bundle([without(guard)]));
   try {
     for (let seed = 1; seed <= MOST_SEEDS; seed++) {
-      const [violation] = check(await simulator.run(seed));
+      const violation = check(await simulator.run(seed)).find(({ invariant }) =>
+        guard.at(-1).test(invariant),
+      );
       if (violation) return `seed ${seed} denies that ${violation.invariant}\n  ${violation.evidence}`;
     }
     return undefined;

@@ -51,6 +51,16 @@ export const toolInvariants = {
         yield `the round of ${describe(call)} was used twice`;
   },
 
+  *"a task's record has each of its exchanges once"(facts) {
+    for (const { call, followUps } of tasksOf(facts)) {
+      const recorded = facts.history.final.receipts[call.body.taskId];
+      if (new Set(recorded).size < recorded.length) yield `the task of ${describe(call)} has a receipt twice`;
+      for (const exchange of [call, ...followUps.filter(succeeded)])
+        if (!recorded.includes(exchange.body.receipt.id))
+          yield `the receipt of ${describe(exchange)} is not on record`;
+    }
+  },
+
   *'a task whose grant was revoked is cancelled upstream'(facts) {
     for (const { call, revocation, heard } of tasksOf(facts))
       if (revocation && !heard.some((each) => each.method === 'tasks/cancel' || isFinal(each)))

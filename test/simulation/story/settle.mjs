@@ -55,7 +55,18 @@ export async function settle(scene) {
   const deliveries = [];
   for (const { id } of sessions) deliveries.push(...(await list('listDeliveries', { sessionId: id })));
   const [agents, grants] = [await list('listAgents'), await list('listGrants')];
+  const receipts = {};
+  for (const { id } of scene.tasks)
+    receipts[id] = (await list('listTaskReceipts', { id })).map((each) => each.id);
   const endMs = Date.now();
   await scene.sleep(AUDIT_LAG_MS);
-  caller.history.final = { endMs, agents, grants, sessions, deliveries, audit: await list('listAudit') };
+  caller.history.final = {
+    endMs,
+    agents,
+    grants,
+    sessions,
+    deliveries,
+    receipts,
+    audit: await list('listAudit'),
+  };
 }

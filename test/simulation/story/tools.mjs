@@ -21,9 +21,9 @@ async function readAnswer(response) {
   const { _meta: beside = message.error?.data, ...result } = message.result ?? {};
   const claims = beside?.['leasehold/receipt']?.split('.')[1];
   if (!claims) throw new Error(`an answer has no receipt: ${JSON.stringify(message)}`);
-  const { grantId, cost } = JSON.parse(atob(claims.replaceAll('-', '+').replaceAll('_', '/')));
+  const { id, grantId } = JSON.parse(atob(claims.replaceAll('-', '+').replaceAll('_', '/')));
   const error = beside['leasehold/error'];
-  return error ? { error } : { ...result, receipt: { grantId, cost } };
+  return error ? { error } : { ...result, receipt: { id, grantId } };
 }
 
 function ask(scene, op, turn, params) {
