@@ -1,11 +1,15 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { check, INVARIANTS, RUN_ENDS } from './checker/check.mjs';
 import { FORGERIES, NoOpening } from './forgeries.ts';
 import { failureOf, Totals } from './report.mjs';
 import { bundle, startSimulator } from './simulator.mjs';
 
 const SEEDS = [1, 2, 3];
+const MOST_SEEDS = 20;
+
+// A seed takes seconds of CPU, and far longer on a busy machine.
+vi.setConfig({ testTimeout: 900_000, hookTimeout: 900_000 });
 
 let contents;
 let histories;
@@ -53,14 +57,15 @@ describe('the real objects under faults', () => {
 
   it('do exactly the same again when a seed is run by itself', async () => {
     const [again] = await historiesOf(SEEDS.slice(-1));
-    expect(again).toEqual(histories.at(-1));
+    expect(again).toEqual(histories[SEEDS.length - 1]);
   });
 });
 
-/** The first history that gives the forgery an opening, doctored. */
-function forged(forge) {
-  for (const history of histories) {
-    const copy = structuredClone(history);
+/** The first history that gives the forgery an opening, doctored. Any change can reshuffle them, so more may be run. */
+async function forged(forge) {
+  for (let index = 0; index < MOST_SEEDS; index++) {
+    if (index === histories.length) histories.push(...(await historiesOf([index + 1])));
+    const copy = structuredClone(histories[index]);
     try {
       forge(copy);
       return copy;
@@ -68,13 +73,13 @@ function forged(forge) {
       if (!(thrown instanceof NoOpening)) throw thrown;
     }
   }
-  throw new Error('none of the seeds does what this forgery needs: add one that does');
+  throw new Error('the generator no longer does what this forgery needs');
 }
 
 describe('the checker', () => {
   describe.each([RUN_ENDS, ...Object.keys(INVARIANTS)])('denies that %s', (invariant) => {
-    it.each(Object.entries(FORGERIES[invariant]))('given %s', (_, forge) => {
-      expect(check(forged(forge), [invariant])).not.toEqual([]);
+    it.each(Object.entries(FORGERIES[invariant]))('given %s', async (_, forge) => {
+      expect(check(await forged(forge), [invariant])).not.toEqual([]);
     });
   });
 
