@@ -108,3 +108,9 @@ export async function openDialog(page: Page, opener: Locator) {
   await settled(page);
   return page.getByRole('dialog');
 }
+
+/** Saves a picture if SCREENSHOTS names a folder. */
+export async function photograph(page: Page, name: string, fullPage = true) {
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage });
+}

@@ -1,5 +1,5 @@
 // Every page, full and empty, in light, in dark and on a phone. With SCREENSHOTS=DIR it also saves a picture of each.
-import { join } from 'node:path';
+
 import type { Page } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
 import { SECRETS } from '../support/server.ts';
@@ -12,6 +12,7 @@ import {
   type Owner,
   panel,
   PHONE,
+  photograph,
   row,
   settled,
   useBrowser,
@@ -28,11 +29,6 @@ beforeAll(async () => {
   );
   scene = await team(owner);
 });
-
-async function photograph(page: Page, name: string, fullPage = true) {
-  if (process.env.SCREENSHOTS)
-    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage });
-}
 
 /** Whatever makes the page, a table or a dialog scroll sideways. Only the map may. */
 const overflowing = (page: Page) =>
@@ -112,7 +108,7 @@ test('an empty workspace says on each page what would be there', async () => {
 });
 
 test('the map colours each route by its status, with its backlog, and approvals come first', async () => {
-  const page = await rig.open(owner, '', { viewport: { width: 1280, height: 860 } });
+  const page = await rig.open(owner, '', { viewport: { width: 1280, height: 628 } });
   await photograph(page, 'readme', false);
   const lines = await page
     .locator('.map .route')

@@ -1,6 +1,5 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { button, expectText, go, openDialog, panel, row, useBrowser } from './harness.ts';
+import { button, expectText, go, openDialog, panel, photograph, row, useBrowser } from './harness.ts';
 import { agent, type Agent, listed, mail } from './scenes.ts';
 
 const rig = useBrowser();
@@ -24,12 +23,10 @@ test('with over 1,000 sessions, what is pressing is in view and any other can be
 
   const page = await rig.open(owner);
   const main = page.getByRole('main');
-  const photograph = async (name: string) =>
-    process.env.SCREENSHOTS &&
-    page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true });
-  await expectText(main).toMatch(/1,001 active sessions.*101 messages waiting.*32 of 1,002 routes/);
-  await photograph('scale');
+  await expectText(main).toMatch(/1,001 active sessions.*101 messages waiting.*\d+ of 1,002 routes/);
+  await photograph(page, 'scale');
   expect(await page.locator('.map .backlog').allTextContents()).toEqual(['100', '1']);
+  expect((await page.locator('.map svg').boundingBox())!.height).toBeLessThan(page.viewportSize()!.height);
   await expectText(panel(page, 'Sessions').locator('tbody')).toMatch(
     /^worker-03 → deployer needs approval.*?worker-40 → worker-39 active 100/,
   );
@@ -48,7 +45,7 @@ test('with over 1,000 sessions, what is pressing is in view and any other can be
   expect([boxes.length, overlaps.length]).toEqual([AGENTS + 1, 0]);
   await go(page, '?agent=worker-17');
   await expectText(panel(page, 'Sessions')).toContain('1–10 of 40');
-  await photograph('scale-agent');
+  await photograph(page, 'scale-agent');
 
   await go(page, 'sessions');
   await button(page, 'Next').click();

@@ -7,7 +7,7 @@ import { BOX } from '../../src/dashboard/map/lines.ts';
 import { endedWith } from '../../src/dashboard/model/sessions.ts';
 
 const SEEDED = { seed: 20_300_131, numRuns: 100 };
-const UNLIMITED = { agents: Infinity, links: Infinity };
+const UNLIMITED = { agents: Infinity, agentsIfIdle: Infinity, links: Infinity };
 
 const session = (from: string, to: string, rest: Partial<Session> = {}) =>
   ({
@@ -72,8 +72,14 @@ test('a full map keeps approvals and then the largest backlogs', () => {
     session('a', 'd', { backlog: 500 }),
     session('a', 'e', { status: 'pending', approved: false }),
   ]);
-  expect(graphOf(links, [], { agents: 3, links: 9 }).agents).toEqual(['a', 'd', 'e']);
-  expect(graphOf(links, [], { agents: 9, links: 1 }).agents).toEqual(['a', 'e']);
+  expect(graphOf(links, [], { agents: 3, agentsIfIdle: 3, links: 9 }).agents).toEqual(['a', 'd', 'e']);
+  expect(graphOf(links, [], { agents: 9, agentsIfIdle: 9, links: 1 }).agents).toEqual(['a', 'e']);
+});
+
+test('idle routes give way only when not everything fits', () => {
+  const links = linksOf([session('a', 'b', { backlog: 1 }), session('a', 'c'), session('a', 'd')]);
+  expect(graphOf(links, [], { agents: 4, agentsIfIdle: 2, links: 9 }).agents).toEqual(['a', 'b', 'c', 'd']);
+  expect(graphOf(links, [], { agents: 3, agentsIfIdle: 2, links: 9 }).agents).toEqual(['a', 'b']);
 });
 
 test('a pair shows its ended sessions only while it has no live one', () => {

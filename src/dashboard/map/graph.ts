@@ -17,6 +17,7 @@ export interface Graph {
 
 export interface Room {
   agents: number;
+  agentsIfIdle: number;
   links: number;
 }
 
@@ -32,17 +33,25 @@ export function linksOf(sessions: Session[]): Link[] {
   });
 }
 
-/** As much as there is room for: the most pressing links, then agents that have none. */
-export function graphOf(links: Link[], agents: Agent[], room: Room): Graph {
+const isIdle = ({ lead, backlog }: Link): boolean => backlog === 0 && lead.status !== 'pending' && !lead.held;
+
+function fill(links: Link[], agents: Agent[], room: Room, idleRoom: number): Graph {
   const drawn = new Set<string>();
   const kept: Link[] = [];
   for (const link of links) {
     const newcomers = new Set([link.from, link.to].filter((id) => !drawn.has(id)));
-    if (kept.length === room.links || drawn.size + newcomers.size > room.agents) continue;
+    const most = isIdle(link) ? idleRoom : room.agents;
+    if (kept.length === room.links || drawn.size + newcomers.size > most) continue;
     for (const id of newcomers) drawn.add(id);
     kept.push(link);
   }
   const linked = new Set(links.flatMap(({ from, to }) => [from, to]));
-  for (const { id } of agents) if (!linked.has(id) && drawn.size < room.agents) drawn.add(id);
+  for (const { id } of agents) if (!linked.has(id) && drawn.size < idleRoom) drawn.add(id);
   return { agents: [...drawn].sort(), links: kept };
+}
+
+/** Everything, if there is room. If not, what is idle gets little of it, so that it does not bury what is pressing. */
+export function graphOf(links: Link[], agents: Agent[], room: Room): Graph {
+  const whole = fill(links, agents, room, room.agents);
+  return whole.links.length === links.length ? whole : fill(links, agents, room, room.agentsIfIdle);
 }

@@ -19,8 +19,8 @@ import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { AgentLink } from '../ui/text.tsx';
 
 /** About as much as can be read at a glance. */
-const ROOM = { agents: 24, links: 32 };
-const UNLIMITED = { agents: Infinity, links: Infinity };
+const ROOM = { agents: 24, agentsIfIdle: 10, links: 32 };
+const UNLIMITED = { agents: Infinity, agentsIfIdle: Infinity, links: Infinity };
 const ROWS = 10;
 const LEGEND: Condition[] = ['active', 'unapproved', 'deviceless', 'held', 'revoked'];
 
@@ -109,7 +109,7 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
       <Find query={query} label="Find an agent" />
     </>
   );
-  const cut = `Showing the most pressing: ${number(graph.links.length)} of ${count(links.length, 'route')}, ${count(graph.agents.length, 'agent')}. Find or choose an agent to see its own.`;
+  const cut = `Showing the most pressing: ${number(graph.links.length)} of ${count(links.length, 'route')}, ${count(graph.agents.length, 'agent')}.`;
   return (
     <>
       <Panel title="Agents and sessions" about={isCut && cut} actions={filters}>

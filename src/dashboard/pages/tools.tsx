@@ -88,7 +88,7 @@ export function ToolsPage({ query }: PageProps): VNode {
     [filter, cursor.after],
   );
   const noUpstreams = (
-    <Empty title="No upstreams yet" command="leasehold upstreams --help">
+    <Empty title="No upstreams yet" command="leasehold upstreams put NAME URL">
       An upstream is an MCP server. Register it once with its secret headers, and agents call its tools
       through Leasehold without ever seeing them.
     </Empty>
