@@ -15,9 +15,10 @@ test('with over 1,000 sessions, what is pressing is in view and any other can be
   const deployer = await agent(owner, 'deployer', { approval: 'owner' });
   await mail(workers[3]!, deployer, { queued: 1 });
   await mail(workers[40]!, workers[39]!, { queued: 100 });
+  // One at a time: in bursts, a busy server may close a pooled connection just as it is used again.
   for (const [n, { id }] of workers.entries()) {
-    const others = Array.from({ length: SESSIONS_EACH }, (_, step) => workers[(n + step + 1) % AGENTS]!);
-    await Promise.all(others.map((other) => owner.openSession({ from: id, to: other.id })));
+    for (let step = 1; step <= SESSIONS_EACH; step++)
+      await owner.openSession({ from: id, to: workers[(n + step) % AGENTS]!.id });
   }
   await listed(owner, 101);
 

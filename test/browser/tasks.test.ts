@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { mayCall, result } from '../mcp/caller.ts';
+import { workspaceOn } from '../mcp/gateway.ts';
+import { button, expectText, openDialog, panel, photograph, useBrowser } from './harness.ts';
+
+const rig = useBrowser();
+
+test('a task is listed with its cost, counted when its upstream is to go, and cancelled with its grant', async () => {
+  const owner = await workspaceOn(rig.server);
+  await owner.upstream('search', { cost: { perExchange: 7 } });
+  const researcher = await owner.agent('researcher', mayCall('search'));
+  result(await owner.mcp(researcher).call('search__job'));
+  const page = await rig.open(owner, 'tools');
+  const tasks = panel(page, 'Tasks');
+  await expectText(tasks).toContain('search/job researcher working 7');
+  const dialog = await openDialog(page, button(page, 'Remove'));
+  await expectText(dialog).toContain('1 open task.');
+  await button(dialog, 'Cancel').click();
+
+  await owner.revokeGrant({ id: researcher.grantId });
+  await expect.poll(async () => (await owner.listTasks()).items[0]?.status).toBe('cancelled');
+  await button(tasks, 'Refresh').click();
+  await button(tasks, 'Details').click();
+  await expectText(tasks).toMatch(/cancelled.*Ended by Leasehold no_matching_grant/);
+  await photograph(page, 'tasks');
+});
