@@ -61,7 +61,7 @@ export function close(
   const { from, to } = books.sessions.require(id);
   if (agent !== from && agent !== to) refuse('not_found', 'There is no such session.');
   end(books, id, { way: 'closed', atMs: books.nowMs, reason }, id);
-  books.journal.record(audit);
+  books.journal.record(audit, { details: { from, to, reason } });
 }
 
 export function revokeCollaboration(

@@ -34,7 +34,10 @@ export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
   const { ackMs, holder, route } = pull;
   const messages: Dispatched[] = [];
   tx.each(tx.deliveries.ready(Math.max(0, Math.min(pull.most, tx.freeSlots)), pull.mostBytes), (waiting) => {
+    // All that a damaged row could break comes first: a rollback undoes neither the counts nor the events.
     const context = tx.contextOf(waiting);
+    const createdAt = timeText(waiting.createdMs);
+    const payload = tx.deliveries.payload(waiting.seq);
     const row = tx.step(tx.current(waiting), { type: 'dispatch', ackMs, holder });
     if (!row) return;
     const { messageId, seq, purpose, traceId, attempts: attempt } = row;
@@ -49,10 +52,10 @@ export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
       sender: tx.lease.from,
       purpose,
       traceId,
-      payload: tx.deliveries.payload(seq),
+      payload,
       bytes: row.payloadBytes,
       attempt,
-      createdAt: timeText(row.createdMs),
+      createdAt,
     });
   });
   return messages;
