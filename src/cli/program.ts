@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { LeaseholdError } from '../client/index.ts';
 import { addApply } from './apply/apply.ts';
 import { addAudit } from './commands/audit.ts';
+import { addConformance } from './commands/conformance.ts';
 import { addConnect } from './commands/connect.ts';
 import { addFiles } from './commands/files.ts';
 import { addMessages } from './commands/messages.ts';
@@ -18,7 +19,7 @@ import { packageOf } from './package.ts';
 import type { Terminal } from './terminal.ts';
 
 const HEADINGS = {
-  'Run it:': [addDev, addDemo, addInit, addSecrets],
+  'Run it:': [addDev, addDemo, addInit, addSecrets, addConformance],
   'As an owner:': [addApply, addConnect, addOwnerCommands, addFiles, addAudit],
   'As an agent:': [addMessages],
 };

@@ -142,7 +142,10 @@ test('prune takes back only what the file has a heading for, and halts nobody', 
 
 test('a file gives the same result however it was saved', async () => {
   const { apply } = await applying();
-  const clean = FILE.replace('Hands out work', 'Répartit le travail');
+  const clean = FILE.replace('Hands out work', 'Répartit le travail').replace(
+    'maxUses: 1000',
+    'maxUses: 1000\n      expiresAt: 2099-01-01T00:00:00Z',
+  );
   await apply(clean);
   const utf16 = Buffer.from(`\ufeff${clean}`, 'utf16le');
   const forms = {
@@ -150,6 +153,11 @@ test('a file gives the same result however it was saved', async () => {
     oldMac: clean.replaceAll('\n', '\r'),
     powerShell: utf16,
     bigEndian: Buffer.from(utf16).swap16(),
+    decomposed: clean.normalize('NFD'),
+    pasted: clean.replaceAll(' ', '\u00a0'),
+    quotedNumber: clean.replace('1000', '"1000"'),
+    spacedTime: clean.replace('2099-01-01T00:00:00Z', '2099-01-01 02:00:00+0200'),
+    emptyDescription: clean.replace('approval: owner', 'approval: owner\n    description:'),
     markers: `---\n${clean}\n---\n`,
     loose: clean.replaceAll('\n', '  \n\n'),
     json: JSON.stringify(parse(clean), null, '\t'),
@@ -182,6 +190,7 @@ describe('a fault names its line', () => {
         'grants.0.capabilities: goes beyond',
       ],
       ['maxUses: 1000', 'expiresAt: 01/02/2030', 'grants.0.constraints.expiresAt: must be an RFC 3339 time'],
+      ['maxUses: 1000', 'maxUses:', 'grants.0.constraints.maxUses: needs a value'],
       ['TRACKER_TOKEN', 'UNSET', 'upstreams.0.headers.Authorization: UNSET is not set'],
       ['sessions:', '---\nsessions:', 'starts a second document'],
       ['Hands out', 'Répartit', 'this is not UTF-8 text', 'latin1'],

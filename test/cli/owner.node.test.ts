@@ -221,6 +221,17 @@ describe('connect, send, listen and explain', () => {
   });
 });
 
+test('conformance runs the suite with the admin key', async () => {
+  const { text, json, attempt } = await workspace();
+  const row = 'conformance --only plain-grant-revoked';
+  expect(await text(`${row} --faces http`)).toMatch(
+    /^holds +http +plain-grant-revoked: .*\n\nholds: 1, fails: 0/,
+  );
+  expect(await json(row)).toMatchObject({ ok: true, results: [{ face: 'http' }, { face: 'mcp' }] });
+  expect(await attempt(`${row} --key wrong`)).toMatchObject({ status: 3 });
+  expect(await attempt(`${row} --upstream-port 1`)).toMatchObject({ status: 2 });
+});
+
 test('each kind of failure has its status, and prints only to standard error', async () => {
   const { attempt, text, session, asPlanner, asReviewer } = await connected();
   await text(`sessions revoke ${session.id}`);

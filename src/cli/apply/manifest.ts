@@ -6,6 +6,7 @@ import { Label, Name, Time } from '../../contract/fields.ts';
 import { OPERATIONS } from '../../contract/operations.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { CAPABILITY_FORM, readCapability } from '../values.ts';
+import { plainText, plainValue } from './spellings.ts';
 
 const shortForms = (list: unknown, context: z.RefinementCtx): unknown =>
   !Array.isArray(list)
@@ -100,7 +101,7 @@ function repeats({ agents = [], grants = [], sessions = [], upstreams = [] }: Se
 export function parseManifest(file: string, text: string): Manifest {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${Math.max(1, lineCounter.linePos(offset).line)}`;
-  const all = parseAllDocuments(text.replace(/\r\n?/g, '\n'), {
+  const all = parseAllDocuments(plainText(text), {
     lineCounter,
     merge: true,
     prettyErrors: false,
@@ -122,7 +123,7 @@ export function parseManifest(file: string, text: string): Manifest {
 
   let value: unknown;
   try {
-    value = document.toJS();
+    value = document.toJS({ reviver: plainValue });
   } catch (thrown) {
     refuseAt([[[], messageOf(thrown)]]);
   }

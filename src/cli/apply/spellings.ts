@@ -1,0 +1,17 @@
+// Ways of saving or typing a file that look the same as the plain one, and mean the same.
+
+/** Without this, a name pasted from a web page would be another grant than the one that an owner revoked. */
+export const plainText = (text: string): string =>
+  text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').normalize('NFC');
+
+const TIMES: unknown[] = ['notBefore', 'expiresAt'];
+const NUMBERS: unknown[] = ['maxUses', 'budget', 'delegationDepth', 'perExchange'];
+
+/** A reviver. An empty constraint stays a fault, since leaving it out would give more. */
+export function plainValue(field: unknown, value: unknown): unknown {
+  if (field === 'description') return value ?? undefined;
+  if (typeof value !== 'string') return value;
+  if (NUMBERS.includes(field) && /^\d+$/.test(value)) return Number(value);
+  if (!TIMES.includes(field)) return value;
+  return value.replace(/^(\d{4}-\d\d-\d\d) /, '$1T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
+}
