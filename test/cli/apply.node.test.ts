@@ -191,6 +191,8 @@ describe('a fault names its line', () => {
       ],
       ['maxUses: 1000', 'expiresAt: 01/02/2030', 'grants.0.constraints.expiresAt: must be an RFC 3339 time'],
       ['maxUses: 1000', 'maxUses:', 'grants.0.constraints.maxUses: needs a value'],
+      ['agents:', '```yaml\nagents:', 'is a Markdown fence'],
+      ['agents:', '// The team\nagents:', 'is a comment of another language'],
       ['TRACKER_TOKEN', 'UNSET', 'upstreams.0.headers.Authorization: UNSET is not set'],
       ['sessions:', '---\nsessions:', 'starts a second document'],
       ['Hands out', 'Répartit', 'this is not UTF-8 text', 'latin1'],

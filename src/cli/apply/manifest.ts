@@ -6,7 +6,7 @@ import { Label, Name, Time } from '../../contract/fields.ts';
 import { OPERATIONS } from '../../contract/operations.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { CAPABILITY_FORM, readCapability } from '../values.ts';
-import { plainText, plainValue } from './spellings.ts';
+import { plainText, plainValue, strayText } from './spellings.ts';
 
 const shortForms = (list: unknown, context: z.RefinementCtx): unknown =>
   !Array.isArray(list)
@@ -101,13 +101,14 @@ function repeats({ agents = [], grants = [], sessions = [], upstreams = [] }: Se
 export function parseManifest(file: string, text: string): Manifest {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${Math.max(1, lineCounter.linePos(offset).line)}`;
-  const all = parseAllDocuments(plainText(text), {
+  const source = plainText(text);
+  const all = parseAllDocuments(source, {
     lineCounter,
     merge: true,
     prettyErrors: false,
   });
   const [fault] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (fault) refuseFile([`${at(fault.pos[0])}: ${fault.message}`]);
+  if (fault) refuseFile([`${at(fault.pos[0])}: ${strayText(source.slice(fault.pos[0])) ?? fault.message}`]);
 
   const [document, second] = all.filter(
     ({ contents }) => isMap(contents) || isSeq(contents) || contents?.toJSON() != null,

@@ -15,3 +15,9 @@ export function plainValue(field: unknown, value: unknown): unknown {
   if (!TIMES.includes(field)) return value;
   return value.replace(/^(\d{4}-\d\d-\d\d) /, '$1T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
 }
+
+/** Names what the parser would report only as a bad key. */
+export function strayText(rest: string): string | undefined {
+  if (rest.startsWith('```')) return 'is a Markdown fence. Remove it';
+  return /^\/[/*]/.test(rest) ? 'is a comment of another language. Start it with #' : undefined;
+}
