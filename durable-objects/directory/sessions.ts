@@ -63,7 +63,9 @@ export class Sessions {
       'UPDATE sessions SET tally = ?1, report_version = ?2 WHERE id = ?3 AND report_version < ?2 RETURNING 1';
     if (this.#db.number(update, JSON.stringify(tally), version, theirs.id) === null) return;
     const ours = this.require(theirs.id);
-    this.#store({ ...ours, route: theirs.route, ending: theirs.ending ?? ours.ending });
+    const lease = { ...ours, route: theirs.route, ending: theirs.ending ?? ours.ending };
+    // Most reports change only the tally.
+    if (JSON.stringify(lease) !== JSON.stringify(ours)) this.#store(lease);
   }
 
   has(id: string): boolean {

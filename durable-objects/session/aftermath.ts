@@ -4,11 +4,10 @@ import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { Standing, Transaction } from './transaction.ts';
 
-export type Effect =
-  { type: 'register' } | { type: 'ended'; code: RefusalCode } | { type: 'notice'; number: number };
+export type Effect = { type: 'register' } | { type: 'ended'; code: RefusalCode };
 
-/** The outbox holds at most one effect of each: an ending replaces a registration, and a notice the one before. */
-export const KEYS = { membership: 'membership', notice: 'notice' } as const;
+/** Both effects go under this key, so that an ending replaces a registration. */
+export const MEMBERSHIP = 'membership';
 
 /** Whether a session has mail to hand out, and the number of the last notice that said so. */
 export interface Notice {
@@ -18,6 +17,7 @@ export interface Notice {
 
 export interface State extends Standing {
   notice: Notice;
+  noticeDueMs: number | null;
   /** Rises with every change that the directory's list shows. */
   version: number;
   reportDueMs: number | null;
@@ -28,7 +28,7 @@ export function aftermath(
   tx: Transaction,
   before: State,
   outbox: Outbox<Effect>,
-  noticeDueMs: number,
+  noticeDelayMs: number,
 ): State {
   const { lease, tally, inFlight, lastSeq, nowMs } = tx;
   if (lease !== before.lease) announceLease(tx, before, outbox);
@@ -36,10 +36,9 @@ export function aftermath(
   const hasMail = tx.freeSlots > 0 && tx.deliveries.hasReady();
   const isNews = hasMail && !before.notice.hasMail;
   const notice = { hasMail, number: before.notice.number + Number(isNews) };
-  if (isNews) outbox.add(KEYS.notice, { type: 'notice', number: notice.number }, noticeDueMs);
-  else if (before.notice.hasMail && !hasMail) outbox.remove(KEYS.notice);
+  const noticeDueMs = isNews ? nowMs + noticeDelayMs : hasMail ? before.noticeDueMs : null;
 
-  const state = { ...before, lease, tally, inFlight, lastSeq, notice };
+  const state = { ...before, lease, tally, inFlight, lastSeq, notice, noticeDueMs };
   if (lease !== before.lease) return { ...state, version: before.version + 1, reportDueMs: nowMs };
   if (tally === before.tally) return state;
   // A change of backlog rides on the alarm that ships its audit event.
@@ -54,8 +53,8 @@ function announceLease(tx: Transaction, { lease: before }: State, outbox: Outbox
       { type: 'session.end', agent: from },
       { outcome: 'ended', code, details: { way: ending.way, ...tx.tally } },
     );
-    if (before.approved) outbox.add(KEYS.membership, { type: 'ended', code });
+    if (before.approved) outbox.add(MEMBERSHIP, { type: 'ended', code });
   }
-  if (!ending && approved && !before.approved) outbox.add(KEYS.membership, { type: 'register' });
+  if (!ending && approved && !before.approved) outbox.add(MEMBERSHIP, { type: 'register' });
   if (route && !before.route) tx.record({ type: 'session.activate', agent: from }, { details: { ...route } });
 }

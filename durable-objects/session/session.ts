@@ -2,7 +2,7 @@ import type { AuditContext } from '../../src/contract/events.ts';
 import type { Acked } from '../../src/contract/inbox.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { Page } from '../../src/contract/operation.ts';
-import { failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
+import { asFailure, failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Route, Tally } from '../../src/contract/sessions.ts';
 import { isFinal } from '../../src/transport/delivery.ts';
 import { type Charter, type Lease, NO_MAIL, withCharter, withRoute } from '../../src/transport/lease.ts';
@@ -14,7 +14,7 @@ import { StoredObject } from '../storage/stored-object.ts';
 import { Waiters } from '../storage/waiters.ts';
 import { accept, type Acceptance, recall, type Send } from './accept.ts';
 import { acknowledge, type Acknowledgement } from './acknowledge.ts';
-import { aftermath, type Effect, KEYS, type Notice, type State } from './aftermath.ts';
+import { aftermath, type Effect, MEMBERSHIP, type Notice, type State } from './aftermath.ts';
 import { Deliveries } from './deliveries.ts';
 import { dispatch, type Dispatched, type Pull, release } from './dispatch.ts';
 import {
@@ -25,6 +25,7 @@ import {
   type Reader,
   type Sighting,
 } from './inspect.ts';
+import { News } from './news.ts';
 import { reply, type Reply } from './reply.ts';
 import { SESSION_SCHEMA } from './schema.ts';
 import { Transaction } from './transaction.ts';
@@ -56,6 +57,7 @@ export class Session extends StoredObject {
   readonly #state = new Cell<State>(this.db, 'state');
   readonly #deliveries = new Deliveries(this.db);
   readonly #outbox = this.openOutbox<Effect>((effect) => this.#tellInbox(effect));
+  readonly #news = new News(this.#state, this.objects);
   readonly #waiters = new Waiters();
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -73,7 +75,7 @@ export class Session extends StoredObject {
       (tx) => accept(tx, send),
       FALLBACK_NOTICE_MS,
     );
-    if (isNews) this.ctx.waitUntil(this.#outbox.deliver([KEYS.notice]));
+    if (isNews) this.ctx.waitUntil(this.#news.giveNotice().catch(asFailure));
     return result;
   }
 
@@ -114,7 +116,7 @@ export class Session extends StoredObject {
   async sync(charter: Charter): Promise<Result<Report>> {
     if (!this.db.exists) this.establish(null, () => this.#state.set(unborn(charter)));
     this.#step(null, (tx) => void (tx.lease = withCharter(tx.lease, charter)));
-    const inboxKnows = await this.#outbox.deliver([KEYS.membership]);
+    const inboxKnows = await this.#outbox.deliver([MEMBERSHIP]);
     if (inboxKnows || !charter.ending) return this.report();
     return failure(
       refusal('unavailable', "The session has ended, but the recipient's device has not been told yet."),
@@ -161,7 +163,7 @@ export class Session extends StoredObject {
         dueMs: () => this.#deliveries.nextRemovalMs(),
         run: (nowMs) => this.commit(() => this.#deliveries.removeOld(nowMs)),
       },
-      { name: 'report', dueMs: () => this.#state.require().reportDueMs, run: () => this.#tellDirectory() },
+      ...this.#news.chores,
     ];
   }
 
@@ -176,7 +178,7 @@ export class Session extends StoredObject {
       const before = this.#state.require();
       const tx = new Transaction(this.db, this.journal, before, nowMs);
       const value = work(tx);
-      const after = aftermath(tx, before, this.#outbox, nowMs + noticeDelayMs);
+      const after = aftermath(tx, before, this.#outbox, noticeDelayMs);
       this.#state.set(after);
       isNews = after.notice.number > before.notice.number;
       // Waiters run after this transaction, and read what it left.
@@ -194,19 +196,9 @@ export class Session extends StoredObject {
   async #tellInbox(effect: Effect): Promise<void> {
     const { id, from, to } = this.#state.require().lease;
     const inbox = this.objects.inbox(to);
-    if (effect.type === 'notice') return inbox.notice(id, effect.number);
     if (effect.type === 'ended') return inbox.sessionEnded(id, effect.code);
     const route = await inbox.register(id, from);
     if (route) this.#step(null, (tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs)));
-  }
-
-  async #tellDirectory(): Promise<void> {
-    const { lease, tally, version } = this.#state.require();
-    await this.objects.directory.takeReport({ lease, tally, version });
-    this.commit((nowMs) => {
-      const state = this.#state.require();
-      this.#state.set({ ...state, reportDueMs: state.version === version ? null : nowMs + SHIP_AFTER_MS });
-    });
   }
 }
 
@@ -217,6 +209,7 @@ const unborn = (charter: Charter): State => ({
   inFlight: 0,
   lastSeq: 0,
   notice: { hasMail: false, number: 0 },
+  noticeDueMs: null,
   version: 0,
   reportDueMs: null,
 });

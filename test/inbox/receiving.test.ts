@@ -341,7 +341,11 @@ describe('a socket', () => {
       '{"type":"hello","id":7}',
       ' '.repeat(LIMITS.bodyBytes + 1),
     ];
-    for (const frame of frames) socket.ws.send(frame);
+    // One at a time, since answers to different frames may come in any order.
+    for (const [index, frame] of frames.entries()) {
+      socket.ws.send(frame);
+      await socket.until('error', index + 1);
+    }
     const errors = await socket.until('error', frames.length);
     expect(errors.map(({ error }) => error.code)).toEqual([
       ...upTo(5).map(() => 'invalid_request'),
