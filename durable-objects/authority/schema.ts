@@ -16,6 +16,7 @@ export const AUTHORITY_SCHEMA: Migrations = [
      turns_from INTEGER NOT NULL DEFAULT 0
    ) WITHOUT ROWID;
    CREATE INDEX agents_expiring ON agents (expires_ms) WHERE status != 'halted';
+   CREATE INDEX agents_living ON agents (id) WHERE status != 'halted';
    CREATE INDEX agents_by_key ON agents (made_under) WHERE status != 'halted';
 
    CREATE TABLE keys (
@@ -53,7 +54,8 @@ export const AUTHORITY_SCHEMA: Migrations = [
    );
    CREATE INDEX grants_by_subject ON grants (subject, ends_ms);
    CREATE INDEX grants_by_issuer ON grants (issuer, ends_ms) WHERE issuer IS NOT NULL;
-   CREATE INDEX grants_by_parent ON grants (parent_id) WHERE parent_id IS NOT NULL;
+   CREATE INDEX grants_by_parent ON grants (parent_id, ends_ms) WHERE parent_id IS NOT NULL;
+   CREATE INDEX grants_by_key ON grants (made_under, ends_ms);
 
    CREATE TABLE ceilings (era INTEGER PRIMARY KEY, capabilities TEXT NOT NULL);
 

@@ -39,7 +39,7 @@ const FileText = z
   })
   .refine(({ content, encoding }) => encoding === 'text' || z.base64().safeParse(content).success, {
     path: ['content'],
-    message: 'is not base64',
+    error: 'is not base64',
   })
   .transform(({ content, encoding, ...file }) => ({
     ...file,

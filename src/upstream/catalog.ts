@@ -75,7 +75,7 @@ async function listTools(connection: Connection): Promise<Tool[]> {
     if (!Array.isArray(result?.tools)) return unavailable(connection.name, 'did not list its tools');
     for (const listed of result.tools) {
       const tool = { ...pick(listed, ...TOOL_FIELDS), ...foreignMeta(listed) };
-      if (connection.sdk.isSpecType.Tool(tool) && isToolName(tool.name)) tools.set(tool.name, tool as Tool);
+      if (connection.sdk.isSpecType.Tool(tool) && isToolName(tool.name)) tools.set(tool.name, tool);
     }
     if (tools.size > LIMITS.upstreamTools) break;
     cursor = result.nextCursor;

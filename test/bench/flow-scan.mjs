@@ -30,19 +30,19 @@ function prose(bytes) {
   return text.slice(0, bytes);
 }
 
+/** Prose in which each run that `seen` also has is broken by one full stop. */
 function proseApartFrom(seen, bytes) {
-  let text = prose(LIMITS.flowRunBytes - 1);
-  while (text.length < bytes) {
-    const longer = `${text} ${word()}`;
-    const ends = Array.from({ length: longer.length - text.length }, (_, index) => text.length + index + 1);
-    if (ends.every((end) => !seen.includes(longer.slice(end - LIMITS.flowRunBytes, end)))) text = longer;
-    else if (random() < 0.05) text += Math.floor(10 * random());
-  }
-  return text.slice(0, bytes);
+  const [run, text] = [LIMITS.flowRunBytes, prose(bytes)];
+  const unseen = new Set(Array.from(text, (_, at) => text.slice(at, at + run)));
+  for (let at = 0; at + run <= seen.length; at++) unseen.delete(seen.slice(at, at + run));
+  const letters = [...text];
+  for (let at = 0; at + run <= bytes; at++)
+    if (!unseen.has(text.slice(at, at + run))) letters[(at += run - 1)] = '.';
+  return letters.join('');
 }
 
 const seen = prose(LIMITS.untrustedBytesPerAgent);
-const payload = proseApartFrom(Buffer.from(seen), 4096);
+const payload = proseApartFrom(seen, 4096);
 
 /** How the remembered text arrives. Text with JSON escapes is kept twice over: as it came, and unescaped. */
 const piecesOf = (bytes) => seen.match(new RegExp(`.{${bytes}}`, 'g'));
