@@ -42,12 +42,16 @@ export function addKey({ agents, keys, journal, nowMs }: Books, key: NewKey, aud
   journal.record(audit, { details: { createdKeyId: key.id, holder: key.agent } });
 }
 
-export function revokeKey({ keys, announce, journal, nowMs }: Books, id: string, audit: AuditContext): void {
+export function revokeKey(books: Books, id: string, audit: AuditContext): void {
+  const { agents, keys, announce, journal, nowMs } = books;
   const key = keys.require(id);
   if (key.revokedMs === null) {
     if (key.agent === null && keys.countLive(null) === 1)
       refuse('conflict', 'This is the last owner key. Create another first.');
     keys.revoke(id, nowMs);
+    announce.keyRevoked(key);
+  } else if (key.agent !== null && agents.require(key.agent).status === 'halted') {
+    // A halt revokes keys as well. Its news may still be on its way, and this call must not be complete before it.
     announce.keyRevoked(key);
   }
   journal.record(audit, { details: { revokedKeyId: id, holder: key.agent } });

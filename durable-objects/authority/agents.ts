@@ -6,7 +6,8 @@ import { refuse } from '../../src/contract/refusals.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
-import { inFamily, toPage, where } from '../storage/pages.ts';
+import { toPage, where } from '../storage/pages.ts';
+import { requireSpace } from './space.ts';
 
 export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approval' | 'status' | 'spawnedBy'> {
   /** 1 if this agent itself is suspended. Its status is also `suspended` while its spawner's is. */
@@ -23,6 +24,9 @@ export type NewAgent = Omit<StoredAgent, 'status' | 'suspended' | 'turnsFrom'> &
 
 const SELECT = `SELECT id, description, approval, suspended, status, spawned_by AS spawnedBy, ancestry,
   created_ms AS createdMs, expires_ms AS expiresMs, turns_from AS turnsFrom FROM agents`;
+
+/** What ?1 spawned, less the halted. Those ids continue with ".", which sorts just before "/". */
+const SPAWNED = "id > ?1 || '.' AND id < ?1 || '/' AND status != 'halted'";
 
 export function agentView(agent: StoredAgent, nowMs: number): Agent {
   const { id, description, approval, spawnedBy } = agent;
@@ -56,6 +60,7 @@ export class Agents {
     expiresMs,
   }: NewAgent): StoredAgent {
     if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
+    if (spawnedBy !== null) requireSpace(this.#db);
     this.#db.run(
       `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -86,13 +91,12 @@ export class Agents {
 
   /** The agent and what it spawned, less those that are halted. A spawner comes before what it spawned. */
   family(id: string): StoredAgent[] {
-    const [clause, ...bindings] = where(inFamily('id', id), ["status != 'halted'"]);
-    return this.#db.all(`${SELECT} WHERE ${clause} ORDER BY id`, ...bindings);
+    const query = `${SELECT} WHERE id IN (SELECT ?1 UNION ALL SELECT id FROM agents WHERE ${SPAWNED})`;
+    return this.#db.all(`${query} AND status != 'halted' ORDER BY id`, id);
   }
 
-  familySize(id: string): number {
-    const [clause, ...bindings] = where(inFamily('id', id), ["status != 'halted'"]);
-    return this.#db.number(`SELECT count(*) FROM agents WHERE ${clause}`, ...bindings) ?? 0;
+  countSpawned(id: string): number {
+    return this.#db.number(`SELECT count(*) FROM agents WHERE ${SPAWNED}`, id) ?? 0;
   }
 
   madeUnder(keyId: string): string[] {

@@ -6,6 +6,7 @@ import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { StoredAgent } from './agents.ts';
+import type { Holding } from './grants.ts';
 import type { StoredKey } from './keys.ts';
 
 type Target = 'agent' | 'inbox' | 'directory';
@@ -13,7 +14,8 @@ type Target = 'agent' | 'inbox' | 'directory';
 export type Effect =
   | { type: 'standing'; target: Target; standing: Standing }
   | { type: 'key'; target: Target; agent: string; keyId: string; hash: string; revision: number }
-  | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn);
+  | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn)
+  | { type: 'chain'; agent: string; grantIds: string[]; revision: number };
 
 /** The grants that a change concerns, by the agent that holds them. */
 export type Holdings = Map<string, string[]>;
@@ -93,9 +95,11 @@ export class Announcements {
     if (revision !== null) this.#tellHolders(topic, holdings(), revision, true);
   }
 
-  /** Tells the holders of delegated grants that their chain has changed. Their turns confirm live, and stay open. */
+  /** Tells the holders of delegated grants that their chain has changed, so that their tool tasks are rechecked. */
   chainChanged(topic: string, holdings: Holdings): void {
-    this.#tellHolders(`${topic}#below/`, holdings, this.nextRevision(), false);
+    const revision = this.nextRevision();
+    for (const [agent, grantIds] of holdings)
+      this.#outbox.add(`${topic}#chain/${agent}`, { type: 'chain', agent, grantIds, revision });
   }
 
   /** Until every holder has answered, it is the latest that any turn from before the change could last. */
@@ -111,6 +115,14 @@ export class Announcements {
       return (effect.target === 'inbox' ? objects.inbox(effect.agent) : objects.directory).revokeKey(
         effect.keyId,
       );
+    }
+    if (effect.type === 'chain') {
+      // Delegated grants are confirmed live, so no snapshot is out of date. If this news made one so, any agent could
+      // keep another from opening a turn, by giving it grants and taking them back.
+      await objects
+        .agent(effect.agent)
+        .withdraw({ grantIds: effect.grantIds, revision: 0, closeTurns: false });
+      return;
     }
     const { topic, revision, closeTurns } = effect;
     const lastTurnEndsMs = await objects.agent(effect.agent).withdraw(effect);
@@ -141,7 +153,7 @@ function carryStanding(objects: Objects, target: Target, standing: Standing): Pr
   );
 }
 
-export function bySubject(grants: { id: string; subject: string }[]): Holdings {
+export function bySubject(grants: Holding[]): Holdings {
   const holdings: Holdings = new Map();
   for (const { id, subject } of grants) {
     const ids = holdings.get(subject) ?? [];

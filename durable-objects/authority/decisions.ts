@@ -62,14 +62,16 @@ export function confirm(books: Books, attempt: Attempt): Confirmation {
       flowHolders: flowHolders(chainOf(books, grants.require(repeated.grantId))),
     };
 
-  let firstRefusal: Refusal | undefined;
+  const refusals: Refusal[] = [];
   for (const grantId of attempt.grantIds) {
     const grant = grants.find(grantId);
     if (grant?.subject !== attempt.agent) throw new Error(`${attempt.agent} has no grant ${grantId}`);
     const chain = chainOf(books, grant);
     const error = judgeChain(chain, { need, purpose, nowMs }, attempt);
-    firstRefusal ??= error;
-    if (error) continue;
+    if (error) {
+      refusals.push(error);
+      continue;
+    }
 
     const limiting = (limit: 'maxUses' | 'budget', amount: number): string[] =>
       chain
@@ -82,8 +84,14 @@ export function confirm(books: Books, attempt: Attempt): Confirmation {
     grants.charge(hold.costOn, { uses: 0, cost });
     return { grantId, held, flowHolders: flowHolders(chain) };
   }
-  if (!firstRefusal) throw new Error('there was no grant to confirm');
-  return refuse(firstRefusal);
+  return refuse(firstOf(refusals));
+}
+
+/** A dead grant must not hide that a later one is only spent: the retry of a send that it paid for is still answered. */
+function firstOf([first, ...later]: Refusal[]): Refusal {
+  if (!first) throw new Error('there was no grant to confirm');
+  const spent = later.find(({ code }) => code === 'grant_exhausted');
+  return spent ? { ...first, details: { ...first.details, spentGrantId: spent.details.grantId } } : first;
 }
 
 /** Gives back a hold, or only some of its uses. It works once. */
@@ -99,6 +107,11 @@ export function release({ grants, holds }: Books, holdId: string, uses?: number)
 export const reachOf = (books: Books, grantIds: string[], purpose: string): Capability[][] =>
   grantIds.map((id) => chainReach(chainOf(books, books.grants.require(id)), { purpose, nowMs: books.nowMs }));
 
+function costOfCall({ upstreams }: Books, resource: string): number {
+  const [, name = ''] = resource.split('/');
+  return upstreams.find(name)?.cost.perExchange ?? 1;
+}
+
 /** What a new turn would be told, by the same functions that would tell it. */
 export function explain(
   books: Books,
@@ -107,7 +120,7 @@ export function explain(
   const ask = { need: { resource, action }, purpose, nowMs: books.nowMs };
   const barred = standingRefusal(books.agents.require(agent), books.nowMs);
   const snapshot = indexSnapshot(snapshotOf(books, agent));
-  const spend = { uses: 1, cost: action === 'call' ? 1 : 0 };
+  const spend = { uses: 1, cost: action === 'call' ? costOfCall(books, resource) : 0 };
   const considered = snapshot.grants
     .filter((grant) => missOf(grant, ask) !== 'unrelated')
     .map(({ id }) => ({

@@ -3,6 +3,7 @@ import { delegate, delegationRefusal } from '../../src/authority/delegation.ts';
 import { excessOf, hasExpired, isSame, override } from '../../src/authority/terms.ts';
 import type { Constraints, Terms } from '../../src/contract/capabilities.ts';
 import type { AuditContext } from '../../src/contract/events.ts';
+import { spawnLine } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
@@ -90,36 +91,42 @@ export function narrow(
       cause: excess,
     });
   const isChange = !isSame(terms, grant.terms);
-  if (isChange) books.grants.narrow(grant.id, terms);
-  withdraw(books, grant, isChange, change.closeTurns);
-  books.journal.record(audit, {
-    details: { subject: grant.subject, closeTurns: change.closeTurns, ...terms },
-  });
+  const closeTurns = change.closeTurns && mayCloseTurns(actor, grant);
+  withdraw(books, grant, isChange, closeTurns);
+  if (isChange) books.grants.narrow(grant, terms, actor.agent === null, books.nowMs);
+  books.journal.record(audit, { details: { subject: grant.subject, closeTurns, ...terms } });
 }
 
-export function revoke(
-  books: Books,
-  actor: Actor,
-  { id, reason, closeTurns }: Checked<'revokeGrant'>,
-  audit: AuditContext,
-): void {
+export function revoke(books: Books, actor: Actor, order: Checked<'revokeGrant'>, audit: AuditContext): void {
+  const { id, reason } = order;
   const grant = requireOwn(books, actor, id);
   const isChange = grant.revokedMs === null;
-  if (isChange) books.grants.revoke(id, reason ?? null, books.nowMs);
-  withdraw(books, grant, isChange, closeTurns);
+  const closeTurns = order.closeTurns && mayCloseTurns(actor, grant);
+  // A halt revokes grants as well. Its news may still be on its way, and this call must not be complete before it.
+  if (books.agents.require(grant.subject).status === 'halted') withdraw(books, grant, true, true);
+  else withdraw(books, grant, isChange, closeTurns);
+  if (isChange) books.grants.revoke([id], reason ?? null, books.nowMs);
   books.journal.record(audit, { details: { subject: grant.subject, closeTurns, reason } });
 }
 
+/** Anyone can be handed a grant, so issuing one gives an agent no say over the turns of those outside its family. */
+const mayCloseTurns = ({ agent }: Actor, { subject }: StoredGrant): boolean =>
+  agent === null || spawnLine(subject).includes(agent);
+
+/** Comes before the change itself, while all that the change ends is still live. */
 function withdraw(
   { grants, announce, nowMs }: Books,
   grant: StoredGrant,
-  isChange: boolean,
+  isNews: boolean,
   closeTurns: boolean,
 ): void {
   const topic = TOPICS.grant(grant.id);
-  if (!isChange) return closeTurns ? announce.closeTurnsOf(topic, () => bySubject([grant])) : undefined;
-  announce.withdrawal(topic, bySubject([grant]), closeTurns, nowMs);
-  announce.chainChanged(topic, bySubject(grants.tree(grant.id, nowMs).filter(({ id }) => id !== grant.id)));
+  if (!isNews) return closeTurns ? announce.closeTurnsOf(topic, () => bySubject([grant])) : undefined;
+  // A delegated grant was never plain, so its holder's turns are concerned only if they are to be closed.
+  const concernsTurns = grant.parentId === null || closeTurns;
+  announce.withdrawal(topic, bySubject(concernsTurns ? [grant] : []), closeTurns, nowMs);
+  const chained = grants.liveTrees([grant.id], nowMs).filter(({ id }) => id !== grant.id || !concernsTurns);
+  announce.chainChanged(topic, bySubject(chained));
 }
 
 export function setCeiling(books: Books, ceiling: Ceiling, closeTurns: boolean, audit: AuditContext): void {

@@ -7,6 +7,7 @@ import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
 import { type Filter, rowAfter, where } from '../storage/pages.ts';
+import { requireSpace } from './space.ts';
 
 export interface StoredGrant extends Pick<
   Grant,
@@ -19,6 +20,8 @@ export interface StoredGrant extends Pick<
   createdMs: number;
   endsMs: number;
   revokedMs: number | null;
+  /** The longest that its terms have been. */
+  bytes: number;
   terms: Terms;
   /** Only once it has been narrowed. */
   issued?: Terms;
@@ -29,16 +32,23 @@ export type NewGrant = Pick<
   'id' | 'name' | 'subject' | 'issuer' | 'parentId' | 'era' | 'terms'
 > & { madeUnder: string };
 
+export type Holding = Pick<StoredGrant, 'id' | 'subject'>;
+
 type Row = Omit<StoredGrant, 'terms' | 'issued'> & { terms: string; issued: string | null };
 
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 const SELECT = `SELECT n, id, name, subject, issuer, parent_id AS parentId, era, uses_spent AS usesSpent,
   budget_spent AS budgetSpent, created_ms AS createdMs, ends_ms AS endsMs, revoked_ms AS revokedMs, reason,
-  terms, issued FROM grants`;
+  bytes, terms, issued FROM grants`;
 
-/** A grant and everything delegated from it. */
-const TREE = `WITH RECURSIVE tree (id) AS (SELECT ?1 UNION ALL SELECT grants.id FROM grants JOIN tree ON parent_id = tree.id)`;
+/** The grants listed in ?1, and what was delegated from them and ends after ?2. A child never ends after its parent. */
+const TREE = `WITH RECURSIVE tree (id) AS (SELECT value FROM json_each(?1)
+  UNION SELECT grants.id FROM tree JOIN grants ON parent_id = tree.id AND ends_ms > ?2)`;
+
+/** The grants of ?1 that are live at ?2, and enough ended ones to say why a request is refused. */
+const HELD = `n IN (SELECT n FROM grants WHERE subject = ?1 AND ends_ms > ?2 UNION ALL SELECT n FROM
+  (SELECT n FROM grants WHERE subject = ?1 AND ends_ms <= ?2 ORDER BY ends_ms DESC LIMIT ${LIMITS.endedGrantsRemembered}))`;
 
 const parse = ({ terms, issued, ...row }: Row): StoredGrant => ({
   ...row,
@@ -65,38 +75,38 @@ export class Grants {
 
   add({ id, name, subject, issuer, parentId, madeUnder, era, terms }: NewGrant, nowMs: number): StoredGrant {
     const text = textOf(terms);
-    this.#requireRoom(subject, issuer, text.length, nowMs);
+    const bytes = utf8Length(text);
+    if (issuer !== null) requireSpace(this.#db);
+    this.#requireFewEnough(issuer ?? subject, nowMs);
+    this.#requireRoom({ subject, issuer }, bytes, nowMs);
     this.#db.run(
       `INSERT INTO grants (id, name, subject, issuer, parent_id, made_under, era, created_ms, expires_ms, ends_ms, bytes, terms)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[
-        id,
-        name,
-        subject,
-        issuer,
-        parentId,
-        madeUnder,
-        era,
-        nowMs,
-        expiryOf(terms),
-        expiryOf(terms),
-        text.length,
-        text,
-      ],
+      ...[id, name, subject, issuer, parentId, madeUnder, era],
+      ...[nowMs, expiryOf(terms), expiryOf(terms), bytes, text],
     );
     return this.require(id);
   }
 
-  narrow(id: string, terms: Terms): void {
+  /** Narrower terms can take longer to say. An owner is never refused for that, since it is taking something back. */
+  narrow(grant: StoredGrant, terms: Terms, isByOwner: boolean, nowMs: number): void {
+    const text = textOf(terms);
+    const growth = Math.max(0, utf8Length(text) - grant.bytes);
+    if (growth > 0 && !isByOwner) {
+      requireSpace(this.#db);
+      this.#requireRoom(grant, growth, nowMs);
+    }
     const update =
-      'UPDATE grants SET issued = coalesce(issued, terms), terms = ?, expires_ms = ? WHERE id = ?';
-    this.#db.run(update, textOf(terms), expiryOf(terms), id);
-    this.#endTree(id, expiryOf(terms));
+      'UPDATE grants SET issued = coalesce(issued, terms), terms = ?, expires_ms = ?, bytes = bytes + ? WHERE id = ?';
+    this.#db.run(update, text, expiryOf(terms), growth, grant.id);
+    // Given an expiry in the past, it still ends only now: open turns may hold it as it was.
+    this.#endTrees([grant.id], Math.max(nowMs, expiryOf(terms)));
   }
 
-  revoke(id: string, reason: string | null, nowMs: number): void {
-    this.#db.run('UPDATE grants SET revoked_ms = ?, reason = ? WHERE id = ?', nowMs, reason, id);
-    this.#endTree(id, nowMs);
+  revoke(ids: string[], reason: string | null, nowMs: number): void {
+    const update = `UPDATE grants SET revoked_ms = ?, reason = ? WHERE id ${IN_LIST}`;
+    this.#db.run(update, nowMs, reason, JSON.stringify(ids));
+    this.#endTrees(ids, nowMs);
   }
 
   /** A negative spend gives back. */
@@ -117,31 +127,24 @@ export class Grants {
     return this.#select('WHERE subject = ? AND ends_ms > ? AND name = ?', subject, nowMs, name)[0];
   }
 
-  /** Oldest first: the live ones, and enough ended ones to say why a request is refused. */
+  /** Oldest first. */
   heldBy(subject: string, nowMs: number): StoredGrant[] {
-    const ended = `SELECT n FROM grants WHERE subject = ?1 AND ends_ms <= ?2 ORDER BY ends_ms DESC LIMIT ${LIMITS.endedGrantsRemembered}`;
-    const live = 'SELECT n FROM grants WHERE subject = ?1 AND ends_ms > ?2';
-    return this.#select(`WHERE n IN (${live} UNION ALL SELECT n FROM (${ended})) ORDER BY n`, subject, nowMs);
+    return this.#select(`WHERE ${HELD} ORDER BY n`, subject, nowMs);
   }
 
   chosen(subject: string, ids: string[]): StoredGrant[] {
     return this.#select(`WHERE +subject = ? AND id ${IN_LIST} ORDER BY n`, subject, JSON.stringify(ids));
   }
 
-  unrevokedOf(subject: string): string[] {
-    return this.#db.column(
-      'SELECT id FROM grants WHERE subject = ? AND revoked_ms IS NULL ORDER BY n',
-      subject,
-    );
+  /** Of those that `heldBy` gives. There is no bound on the rest, which ended long ago. */
+  unrevokedOf(subject: string, nowMs: number): string[] {
+    return this.#db.column(`SELECT id FROM grants WHERE ${HELD} AND revoked_ms IS NULL`, subject, nowMs);
   }
 
-  /** The grant and what was delegated from it, less what had ended before a time. */
-  tree(id: string, sinceMs: number): { id: string; subject: string }[] {
-    return this.#db.all(
-      `${TREE} SELECT id, subject FROM grants WHERE id IN tree AND (ends_ms >= ?2 OR id = ?1)`,
-      id,
-      sinceMs,
-    );
+  /** The live ones among these grants and all that was delegated from them. */
+  liveTrees(ids: string[], nowMs: number): Holding[] {
+    const query = `${TREE} SELECT id, subject FROM grants WHERE id IN tree AND ends_ms > ?2`;
+    return this.#db.all(query, JSON.stringify(ids), nowMs);
   }
 
   /** The agents with a grant that had not ended before a time. */
@@ -182,13 +185,13 @@ export class Grants {
     return this.#db.all<Row>(`${SELECT} ${clause}`, ...bindings).map(parse);
   }
 
-  #endTree(id: string, endsMs: number): void {
-    this.#db.run(`${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2`, id, endsMs);
+  #endTrees(ids: string[], endsMs: number): void {
+    const update = `${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2`;
+    this.#db.run(update, JSON.stringify(ids), endsMs);
   }
 
-  /** A delegated grant counts against its issuer, and in a pool of its own, so no agent can crowd out an owner's. */
-  #requireRoom(subject: string, issuer: string | null, bytes: number, nowMs: number): void {
-    const holder = issuer ?? subject;
+  /** A delegated grant counts against its issuer. */
+  #requireFewEnough(holder: string, nowMs: number): void {
     const count = this.#db.number(
       `SELECT (SELECT count(*) FROM grants WHERE issuer = ?1 AND ends_ms > ?2)
             + (SELECT count(*) FROM grants WHERE subject = ?1 AND ends_ms > ?2 AND issuer IS NULL)`,
@@ -197,6 +200,14 @@ export class Grants {
     );
     if ((count ?? 0) >= LIMITS.grantsPerAgent)
       refuse('limit_reached', `${holder} already has ${LIMITS.grantsPerAgent} live grants.`);
+  }
+
+  /** Bounds a snapshot. Delegated grants have a pool of their own, so that no agent can crowd out an owner's. */
+  #requireRoom(
+    { subject, issuer }: Pick<StoredGrant, 'subject' | 'issuer'>,
+    bytes: number,
+    nowMs: number,
+  ): void {
     const pool = 'SELECT sum(bytes) FROM grants WHERE subject = ? AND ends_ms > ? AND (issuer IS NULL) = ?';
     if (
       (this.#db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0) + bytes >

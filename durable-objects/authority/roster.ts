@@ -10,7 +10,7 @@ import type { StoredAgent } from './agents.ts';
 import { bySubject, TOPICS } from './announcements.ts';
 import type { Books } from './books.ts';
 import { type Issue, issue } from './granting.ts';
-import type { StoredGrant } from './grants.ts';
+import type { Holding, StoredGrant } from './grants.ts';
 
 export interface Enrolment extends Pick<Checked<'createAgent'>, 'description' | 'approval' | 'ttlSeconds'> {
   /** In full: for a spawned agent it starts with its spawner's. */
@@ -55,7 +55,7 @@ function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSe
     refuseField('id', `with its spawner's, must be ${LIMITS.agentIdChars} characters at most`);
   if (generations.length > LIMITS.ancestryDepth)
     refuse('limit_reached', `Spawning may go ${LIMITS.ancestryDepth} generations deep.`);
-  if (agents.familySize(founder) > LIMITS.spawnedPerAgent) {
+  if (agents.countSpawned(founder) >= LIMITS.spawnedPerAgent) {
     refuse(
       'limit_reached',
       `${founder} and its descendants already have ${LIMITS.spawnedPerAgent} live spawned agents.`,
@@ -134,16 +134,16 @@ function haltFamily(books: Books, id: string, why: 'halted' | 'expired'): void {
   const { agents, keys, grants, announce, journal, nowMs } = books;
   const family = agents.family(id);
   const members = new Set(family.map((member) => member.id));
-  const delegatedOut = new Map<string, { id: string; subject: string }>();
-  for (const member of family) {
+  // Listed before any is revoked, since that ends the grants of those below.
+  const holders = family.map((member) => ({ member, held: grants.unrevokedOf(member.id, nowMs) }));
+  const delegatedOut: Holding[] = [];
+  for (const { member, held } of holders) {
     setStatus(books, member, 'halted');
     keys.revokeAllOf(member.id, nowMs);
-    for (const grantId of grants.unrevokedOf(member.id)) {
-      for (const below of grants.tree(grantId, nowMs))
-        if (!members.has(below.subject)) delegatedOut.set(below.id, below);
-      grants.revoke(grantId, `its holder ${why === 'halted' ? 'was halted' : 'expired'}`, nowMs);
-    }
+    for (const below of grants.liveTrees(held, nowMs))
+      if (!members.has(below.subject)) delegatedOut.push(below);
+    grants.revoke(held, `its holder ${why === 'halted' ? 'was halted' : 'expired'}`, nowMs);
     journal.record({ type: 'agent.end', agent: member.id }, { outcome: 'ended', details: { why } });
   }
-  announce.chainChanged(TOPICS.agent(id), bySubject([...delegatedOut.values()]));
+  announce.chainChanged(TOPICS.agent(id), bySubject(delegatedOut));
 }

@@ -30,6 +30,8 @@ function deadParent(chain: Chain, parent: Terms, nowMs: number): Refusal | undef
   if (chain.some((link) => link.suspended))
     return delegationRefusal('agent_suspended', 'The chain runs through a suspended agent.');
   if (hasExpired(parent.constraints, nowMs)) return delegationRefusal('expired', 'The parent has expired.');
+  if (parent.constraints.purposes?.length === 0)
+    return delegationRefusal('purposes', 'The links of the chain have no purpose left in common.');
   if (remainingOf(chain).uses === 0) return delegationRefusal('exhausted', 'The parent has no uses left.');
   return undefined;
 }

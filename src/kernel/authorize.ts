@@ -1,7 +1,7 @@
 import type { Confirmation } from '../../durable-objects/authority/decisions.ts';
 import { authorize } from '../authority/snapshot.ts';
 import type { Need } from '../contract/capabilities.ts';
-import { asFailure, refuse } from '../contract/refusals.ts';
+import { asFailure, type RefusalCode, refuse } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
 import { live } from './admit.ts';
 import type { Call } from './call.ts';
@@ -29,6 +29,9 @@ export interface Permit {
 
 const NOTHING_HELD = (): Promise<void> => Promise.resolve();
 
+/** An unresolved check is not among these: it comes before the effect. */
+const UNKNOWN_OUTCOMES: RefusalCode[] = ['unavailable', 'upstream_unavailable'];
+
 /** Acts under a grant. A definite refusal gives the hold back, and an unknown outcome stays charged. */
 export async function authorized<T>(
   call: Call<'turn'>,
@@ -39,7 +42,7 @@ export async function authorized<T>(
   try {
     return await act(permit);
   } catch (thrown) {
-    if (asFailure(thrown).error.kind !== 'unavailable') await permit.release();
+    if (!UNKNOWN_OUTCOMES.includes(asFailure(thrown).error.code)) await permit.release();
     throw thrown;
   }
 }

@@ -1,7 +1,8 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Agent } from '../../durable-objects/agent/agent.ts';
 import { Authority } from '../../durable-objects/authority/authority.ts';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
+import { Database } from '../../durable-objects/storage/database.ts';
 import type { Client, Input } from '../../src/client/index.ts';
 import { intercept, ring, skip, stubOf } from '../support/faults.ts';
 import { as, can, deviceOf, env, refused, sendTo, take, turnOf, workspace } from '../support/world.ts';
@@ -73,6 +74,16 @@ describe('spawning', () => {
     ]);
     expect((await w.listKeys({ agent: 'top.kid.kid' })).items).toMatchObject([{ status: 'revoked' }]);
   });
+});
+
+test('agents stop adding to the authority while an owner still has room to take back', async () => {
+  const { w, top, root } = await family();
+  vi.spyOn(Database.prototype, 'bytes', 'get').mockReturnValue(9e9);
+  await refused(top.createAgent({ id: 'more' }), 'limit_reached');
+  const more = { subject: 'bob', capabilities: CAPABILITIES };
+  await refused(top.createGrant({ ...more, parentId: root.id }), 'limit_reached');
+  expect(await w.createGrant(more)).toMatchObject({ created: true });
+  expect(await w.haltAgent({ id: 'top' })).toMatchObject({ complete: true });
 });
 
 describe('suspending', () => {

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { Authority } from '../../durable-objects/authority/authority.ts';
+import { Files } from '../../durable-objects/files/files.ts';
 import { Session } from '../../durable-objects/session/session.ts';
 import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
-import { env, refused, sendTo, turnOf, type Workspace, workspace } from '../support/world.ts';
+import { can, env, refused, sendTo, turnOf, type Workspace, workspace } from '../support/world.ts';
 import { chain } from './chain.ts';
 
 const usesLeft = async (w: Workspace, { id }: { id: string }) => (await w.getGrant({ id })).remaining.uses;
@@ -72,6 +73,41 @@ test('an unknown outcome stays charged, and its hold is tidied away', async () =
   await ring(authority);
   expect(await sql(authority, 'SELECT id FROM holds')).toEqual([]);
   expect(await usesLeft(w, root)).toBe(2);
+});
+
+test('a spawn whose lineage could not be proved costs nothing', async () => {
+  const w = await workspace();
+  const top = await w.agent('top');
+  const grant = await w.grant('top', [can('agents', 'spawn')], { maxUses: 1 });
+  const turn = await turnOf(top);
+  intercept(Files, 'prove', () => Promise.reject(new Error('injected')));
+  await refused(turn.createAgent({ id: 'kid' }), 'lineage_unresolved');
+  expect(await usesLeft(w, grant)).toBe(1);
+});
+
+test('the refusal of a dead chain names a later grant that is only spent', async () => {
+  const { w, top, leaf, root, second } = await chain();
+  await w.revokeGrant({ id: second.id });
+  const spent = await top.createGrant({
+    parentId: root.id,
+    subject: 'leaf',
+    capabilities: [sendTo('bob')],
+    constraints: { maxUses: 1 },
+  });
+  const send = (id: string) => leaf.send({ to: 'bob', id, payload: 1 });
+  await send('once');
+  expect((await refused(send('other'), 'ancestor_revoked')).details.spentGrantId).toBe(spent.id);
+});
+
+test("explain weighs a budget against the upstream's own price", async () => {
+  const w = await workspace();
+  await w.agent('alice');
+  await w.grant('alice', [can('tools', 'call')], { budget: 3 });
+  const refusalAt = async (perExchange: number) => {
+    await w.putUpstream({ name: 'web', url: 'https://127.0.0.1/mcp', cost: { perExchange } });
+    return (await w.explain({ agent: 'alice', resource: 'tools/web/fetch', action: 'call' })).refusal?.code;
+  };
+  expect([await refusalAt(3), await refusalAt(4)]).toEqual([undefined, 'grant_exhausted']);
 });
 
 test('a confirmation or a release that arrives twice counts once', async () => {

@@ -303,6 +303,42 @@ describe('delegating', () => {
     });
   });
 
+  test('an issuer closes the turns only of itself and what it spawned', async () => {
+    const { w, top, lower, root, last, turn, send } = await chain();
+    expect(await lower.revokeGrant({ id: last.id, closeTurns: true })).toMatchObject({ complete: true });
+    await refused(send(), 'no_matching_grant');
+    await w.revokeGrant({ id: last.id, closeTurns: true });
+    await refused(turn.getReach(), 'turn_ended');
+
+    await w.grant('top', [can('agents', 'spawn')]);
+    const kid = await top.createAgent({ id: 'kid', grants: [{ parentId: root.id, capabilities: BOTH }] });
+    const kids = await turnOf(as(kid.key));
+    await top.revokeGrant({ id: kid.grants[0]!.id, closeTurns: true });
+    await refused(kids.getReach(), 'turn_ended');
+  });
+
+  test('an issuer that keeps changing a grant cannot keep its holder from opening a turn', async () => {
+    const { lower, leaf, third, last, w } = await chain();
+    let maxUses = 100;
+    intercept(Authority, 'admit', async (proceed, _, [agent]) => {
+      const answer = proceed();
+      if (agent !== 'leaf') return answer;
+      await lower.narrowGrant({ id: last.id, constraints: { maxUses: --maxUses }, closeTurns: true });
+      await w.narrowGrant({ id: third.id, constraints: { maxUses } });
+      return answer;
+    });
+    expect(await leaf.openTurn()).toMatchObject({ status: 'open' });
+    expect(maxUses).toBe(99);
+  });
+
+  test('a chain whose links have no purpose in common cannot be passed on', async () => {
+    const { w, lower, root, third } = await chain();
+    await w.narrowGrant({ id: root.id, constraints: { purposes: ['research'] } });
+    await w.narrowGrant({ id: third.id, constraints: { purposes: ['review'] } });
+    const child = lower.createGrant({ parentId: third.id, subject: 'bob', capabilities: BOTH });
+    expect((await refused(child, 'delegation_refused')).details.cause).toBe('purposes');
+  });
+
   test('a grant shows its chain and what it amounts to, and explain names what stops it without spending', async () => {
     const { w, root, second, last } = await chain({ maxUses: 2 });
     await w.narrowGrant({ id: second.id, capabilities: [sendTo('bob')] });

@@ -132,6 +132,45 @@ test('a revoke that cannot reach the agent is incomplete, assumes the longest tu
   });
 });
 
+test('revoking a grant or a key is not complete while the halt that revoked it has not arrived', async () => {
+  const w = await workspace();
+  const { alice, turn } = await w.pair();
+  const [, ...faults] = (['updateStanding', 'withdraw', 'revokeKey'] as const).map((method) =>
+    intercept(Agent, method, () => Promise.reject(new Error('injected'))),
+  );
+  expect(await w.haltAgent({ id: 'alice' })).toMatchObject({ complete: false });
+  expect(await w.revokeGrant({ id: alice.grantId })).toMatchObject({ complete: false });
+  expect(await w.revokeKey({ id: alice.keyId })).toMatchObject({ complete: false });
+
+  for (const fault of faults) fault.mockRestore();
+  expect(await w.revokeGrant({ id: alice.grantId })).toMatchObject({ complete: true });
+  await refused(turn.getReach(), 'turn_ended');
+  expect(await w.revokeKey({ id: alice.keyId })).toMatchObject({ complete: true });
+});
+
+test('a lowered ceiling counts the turns that hold a grant whose expiry was moved into the past', async () => {
+  const w = await workspace();
+  const { alice, turn } = await w.pair();
+  await w.narrowGrant({ id: alice.grantId, constraints: { expiresAt: '2001-01-01T00:00:00Z' } });
+  expect(await w.setCeiling({ capabilities: [] })).toMatchObject({ effectiveBy: turn.expiresAt });
+});
+
+test('terms that grow by narrowing count against their holder, though an owner is never refused', async () => {
+  const w = await workspace();
+  const [top] = [await w.agent('top'), await w.agent('peer')];
+  const capabilities = [can('files', 'read')];
+  const root = await w.grant('top', capabilities, { delegationDepth: 1 });
+  const pass = () => top.createGrant({ parentId: root.id, subject: 'peer', capabilities });
+  const [filler, first, second] = [await pass(), await pass(), await pass()];
+  const fill = 'UPDATE grants SET bytes = ? WHERE id = ?';
+  await sql(stubOf(env.AUTHORITY, w.id), fill, LIMITS.heldGrantBytes - 1500, filler.id);
+
+  const longer = [can(`files/${'x'.repeat(1000)}`, 'read')];
+  await top.narrowGrant({ id: first.id, capabilities: longer });
+  await refused(top.narrowGrant({ id: second.id, capabilities: longer }), 'limit_reached');
+  expect(await w.narrowGrant({ id: second.id, capabilities: longer })).toMatchObject({ complete: true });
+});
+
 test('resources are put in one form, and match by whole segments', async () => {
   const w = await workspace();
   await w.agent('alice');
