@@ -16,9 +16,8 @@ export const viewOf = (bytes: Uint8Array): DataView =>
 const word = (text: DataView, at: number): number => text.getInt32(at, true);
 const mix = (hash: number, next: number): number => Math.imul(hash ^ (hash >>> 15) ^ next, 0x9e3779b1);
 
-// Drawn at random, so that no text can be built to crowd the table.
 const hash8 = (seed: number, text: DataView, at: number): number =>
-  mix(mix(seed, word(text, at)), word(text, at + 4));
+  Math.imul(Math.imul(word(text, at), seed) + word(text, at + 4), 0x9e3779b1);
 const hash12 = (seed: number, text: DataView, at: number): number =>
   mix(hash8(seed, text, at), word(text, at + 8));
 
@@ -32,10 +31,21 @@ const isSameRun = (a: DataView, i: number, b: DataView, j: number): boolean =>
   word(a, i + 8) === word(b, j + 8) &&
   word(a, i + 12) === word(b, j + 12);
 
+/** The next sample that passes a filter, or -1. Nearly all of a scan's time goes here, so `hash8` and `has` are spelled out. */
+function nextSample(text: DataView, from: number, bits: Int32Array, seed: number, shift: number): number {
+  for (let at = from, last = text.byteLength - SAMPLE, stride = STRIDE; at <= last; at += stride) {
+    const bit =
+      Math.imul(Math.imul(text.getInt32(at, true), seed) + text.getInt32(at + 4, true), 0x9e3779b1) >>> shift;
+    if (((bits[bit >>> 5] ?? 0) & (1 << bit)) !== 0) return at;
+  }
+  return -1;
+}
+
 /** A text's runs, behind two filters that turn away nearly every sample of another text. */
 class Runs {
   readonly #text: DataView;
-  readonly #seed = (Math.random() * 2 ** 32) | 0;
+  /** Odd, and drawn at random so that no text can be built to crowd the table. */
+  readonly #seed = (Math.random() * 2 ** 32) | 1;
   readonly #filterShift: number;
   readonly #eights: Int32Array;
   readonly #twelves: Int32Array;
@@ -46,7 +56,7 @@ class Runs {
   constructor(bytes: Uint8Array) {
     const text = (this.#text = viewOf(bytes));
     const order = Math.ceil(Math.log2(bytes.length));
-    const filterOrder = Math.min(Math.max(order + 7, 16), 24);
+    const filterOrder = Math.min(Math.max(order + 8, 16), 24);
     const shift = (this.#filterShift = 32 - filterOrder);
     this.#eights = new Int32Array(2 ** (filterOrder - 5));
     this.#twelves = new Int32Array(2 ** (filterOrder - 5));
@@ -60,12 +70,11 @@ class Runs {
   }
 
   occurIn(other: DataView): boolean {
-    const seed = this.#seed;
-    const eights = this.#eights;
-    const shift = this.#filterShift;
-    for (let at = 0, last = other.byteLength - SAMPLE; at <= last; at += STRIDE)
-      if (has(eights, hash8(seed, other, at) >>> shift) && this.#occurAround(other, at)) return true;
-    return false;
+    for (let at = 0; ; at += STRIDE) {
+      at = nextSample(other, at, this.#eights, this.#seed, this.#filterShift);
+      if (at < 0) return false;
+      if (this.#occurAround(other, at)) return true;
+    }
   }
 
   /** A run around a sample takes in the four bytes before it, or the four after. */
