@@ -184,8 +184,9 @@ test('open turns are listed across agents, and only an owner or the turn itself 
   for (const other of [second, bobs, alice, await workspace()])
     await refused(other.closeTurn({ id: turn.id }), 'not_found');
   await second.closeTurn({ id: second.id });
-  for (const _ of ['once', 'again'])
-    expect(await w.closeTurn({ id: turn.id })).toMatchObject({ status: 'closed', complete: true });
+  const closed = await w.closeTurn({ id: turn.id });
+  expect(closed).toMatchObject({ status: 'closed', complete: true });
+  expect(await w.closeTurn({ id: turn.id })).toEqual(closed);
   await refused(turn.getReach(), 'turn_ended');
   expect((await w.listTurns({ agent: 'alice' })).items).toEqual([]);
 });
