@@ -150,7 +150,9 @@ describe('halting', () => {
     fault.mockRestore();
     skip(60_000);
     await ring(stubOf(env.AUTHORITY, w.id));
-    await refused(device.receive(), 'invalid_credential');
+    // An alarm that was already running cannot be rung, and finishes in its own time.
+    const answer = () => device.receive().catch(({ code }) => code);
+    await expect.poll(answer, { timeout: 60_000, interval: 250 }).toBe('invalid_credential');
     expect(await w.haltAgent({ id: 'top' })).toMatchObject({ complete: true });
   });
 });

@@ -125,7 +125,9 @@ test('a revoke that cannot reach the agent is incomplete, assumes the longest tu
   fault.mockRestore();
   skip(60_000);
   await ring(stubOf(env.AUTHORITY, w.id));
-  await refused(turn.getReach(), 'turn_ended');
+  // An alarm that was already running cannot be rung, and finishes in its own time.
+  const answer = () => turn.getReach().catch(({ code }) => code);
+  await expect.poll(answer, { timeout: 60_000, interval: 250 }).toBe('turn_ended');
   expect(await w.revokeGrant({ id: alice.grantId })).toMatchObject({
     complete: true,
     grant: { revokedAt: grant.revokedAt },
