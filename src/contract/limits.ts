@@ -65,6 +65,8 @@ export const LIMITS = {
   heldGrantBytes: 2 * MiB,
   /** A turn can name the cause of a refusal for this many of its agent's ended grants. */
   endedGrantsRemembered: 100,
+  /** Past this only owners add agents and grants, so that there is always room to take one back. */
+  authorityBytes: 8000 * MiB,
   chainDepth: 16,
   ancestryDepth: 16,
 

@@ -39,8 +39,9 @@ async function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Message
     });
   } catch (thrown) {
     // A retry of an accepted send gets its receipt even if that send took the grant's last use.
-    const mayBeRetry =
-      asFailure(thrown).error.code === 'grant_exhausted' && messages.every(({ id }) => id !== undefined);
+    const { code, details } = asFailure(thrown).error;
+    const isSpent = code === 'grant_exhausted' || 'spentGrantId' in details;
+    const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
     const earlier = mayBeRetry && (await recall(call, envelope.sessionId, to, outgoing));
     if (!earlier) throw thrown;
     return receipts(earlier, '');

@@ -85,7 +85,7 @@ test('a spawn whose lineage could not be proved costs nothing', async () => {
   expect(await usesLeft(w, grant)).toBe(1);
 });
 
-test('the refusal of a dead chain names a later grant that is only spent', async () => {
+test('a dead chain does not hide a later grant that is only spent, so a retry gets its receipt', async () => {
   const { w, top, leaf, root, second } = await chain();
   await w.revokeGrant({ id: second.id });
   const spent = await top.createGrant({
@@ -95,7 +95,8 @@ test('the refusal of a dead chain names a later grant that is only spent', async
     constraints: { maxUses: 1 },
   });
   const send = (id: string) => leaf.send({ to: 'bob', id, payload: 1 });
-  await send('once');
+  const first = await send('once');
+  expect(await send('once')).toEqual({ ...first, duplicate: true });
   expect((await refused(send('other'), 'ancestor_revoked')).details.spentGrantId).toBe(spent.id);
 });
 

@@ -1,6 +1,7 @@
 // Clocks and faults for the real objects, which share the test's isolate.
 import { runDurableObjectAlarm, runInDurableObject } from 'cloudflare:test';
 import { vi } from 'vitest';
+import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
 
 /** An object by its name: a workspace's id, followed for an agent, inbox or session by that one's id. */
 export const stubOf = (namespace: DurableObjectNamespace, ...name: string[]) =>
@@ -21,10 +22,22 @@ export function skip(ms: number) {
 export const alarmOf = (stub: DurableObjectStub) =>
   runInDurableObject(stub, (_, state) => state.storage.getAlarm());
 
-/** Runs an object's alarm for as long as it is due. */
+// While an alarm is running, storage says that there is none, so those under way are tracked here.
+const ringing = new WeakMap<object, Promise<void>>();
+const { alarm } = StoredObject.prototype;
+StoredObject.prototype.alarm = function () {
+  ringing.set(this, alarm.call(this));
+  return ringing.get(this)!;
+};
+
+/** Runs an object's alarm for as long as it is due, after any run that real time has begun. */
 export async function ring(stub: DurableObjectStub) {
   for (let rings = 0; rings < 1000; rings++) {
-    if (((await alarmOf(stub)) ?? Infinity) > Date.now()) return;
+    const dueMs = await runInDurableObject(stub, async (instance, state) => {
+      await ringing.get(instance);
+      return state.storage.getAlarm();
+    });
+    if ((dueMs ?? Infinity) > Date.now()) return;
     await runDurableObjectAlarm(stub);
   }
   throw new Error('the alarm never stops coming due');
