@@ -17,7 +17,7 @@ const WEIGHTS = {
   openTurn: 15, pauseTurn: 5, resumeTurn: 6,
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
-  callTool: 16, followUp: 12,
+  callTool: 16, followUp: 12, callUnderCeiling: 3,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,

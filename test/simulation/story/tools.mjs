@@ -1,3 +1,4 @@
+import { createGrant, EVERYTHING } from './authority.mjs';
 import { anyTurn, openTurn, reaches, turnOf } from './turns.mjs';
 
 export const UPSTREAM = { name: 'lab', url: 'http://127.0.0.1/mcp' };
@@ -73,6 +74,17 @@ export async function callTool(scene, turn = undefined) {
   const retry = () => ask(scene, 'callTool', turn, { ...params, requestState: body.requestState });
   for (let left = body.requestState ? random.between(1, 2) : 0; left > 0; left--)
     scene.start(retry, random.spread(1, 500));
+}
+
+/** Puts an agent that has read untrusted text under a flow ceiling, and has it call tools. */
+export async function callUnderCeiling(scene) {
+  const { agent } = scene.findings.at(-1) ?? {};
+  if (!agent) return;
+  await createGrant(scene, agent, { capabilities: EVERYTHING, constraints: { flowCeiling: 'trusted' } });
+  const turn = await openTurn(scene, agent, {
+    grant: scene.grants.findLast(({ subject }) => subject === agent),
+  });
+  if (turn) await Promise.all([callTool(scene, turn), callTool(scene, turn)]);
 }
 
 /** Mostly by the agent whose task it is. */
