@@ -26,6 +26,13 @@ interface Match {
 
 const MATCHING = 'search CROSS JOIN visible_files ON id = search.rowid WHERE search MATCH ?';
 
+/** A common word may be in more files than the object's memory has room for, so only the best so far are kept. */
+export const MATCHES_AT_ONCE = 1024;
+
+const NEXT_MATCHES = `SELECT id, path, length,
+    (SELECT json_group_object(term.value, repeats ->> ('$."' || term.value || '"')) FROM json_each(?) AS term) AS repeats
+  FROM ${MATCHING} AND search.rowid > CAST(? AS INTEGER) ORDER BY search.rowid LIMIT ${MATCHES_AT_ONCE}`;
+
 /**
  * The roots are part of every query here. FTS5's own `bm25()` is not used: it draws on the whole index, so its scores
  * would tell a caller about files that it cannot see.
@@ -33,30 +40,33 @@ const MATCHING = 'search CROSS JOIN visible_files ON id = search.rowid WHERE sea
 export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: Search): Hit[] {
   if (phrases.length === 0) return [];
   const holdingAll = matcher(roots);
-  const matches = db.all<Match>(
-    `SELECT id, path, length,
-       (SELECT json_group_object(term.value, repeats ->> ('$."' || term.value || '"')) FROM json_each(?) AS term) AS repeats
-     FROM ${MATCHING}`,
-    JSON.stringify([...new Set(phrases.flat())]),
-    holdingAll(phrases),
-  );
+  const matchesAfter = (id: number): Match[] =>
+    db.all(NEXT_MATCHES, JSON.stringify([...new Set(phrases.flat())]), holdingAll(phrases), id);
+  let matches = matchesAfter(-1);
   if (matches.length === 0) return [];
 
   const holding = phrases.map((phrase) =>
-    phrases.length === 1
+    phrases.length === 1 && matches.length < MATCHES_AT_ONCE
       ? matches.length
       : (db.number(`SELECT count(*) FROM ${MATCHING}`, holdingAll([phrase])) ?? 0),
   );
   const corpus = { ...measure(db, roots), holding };
+  let best: (Match & { score: number })[] = [];
+  while (matches.length > 0) {
+    best = matches
+      .map((match) => ({ ...match, score: score(corpus, match.length, frequencies(match, phrases)) }))
+      .concat(best)
+      .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
+      .slice(0, limit);
+    const lastOfFull = matches[MATCHES_AT_ONCE - 1];
+    matches = lastOfFull ? matchesAfter(lastOfFull.id) : [];
+  }
+
   const rarest = phrases[holding.indexOf(Math.min(...holding))] ?? [];
-  return matches
-    .map((match) => ({ ...match, score: score(corpus, match.length, frequencies(match, phrases)) }))
-    .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
-    .slice(0, limit)
-    .map(({ id, path, score }) => {
-      const [terms = ''] = db.column<string>('SELECT terms FROM search WHERE rowid = ?', id);
-      return { path, snippet: snippetOf(decodeText(shelf.content(id)) ?? '', terms, rarest), score };
-    });
+  return best.map(({ id, path, score }) => {
+    const [terms = ''] = db.column<string>('SELECT terms FROM search WHERE rowid = ?', id);
+    return { path, snippet: snippetOf(decodeText(shelf.content(id)) ?? '', terms, rarest), score };
+  });
 }
 
 function measure(db: Database, roots: Root[]): Omit<Corpus, 'holding'> {
