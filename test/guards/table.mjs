@@ -127,7 +127,7 @@ const authorityGuards = [
     edits: [
       [
         'src/kernel/authorize.ts',
-        "if (asFailure(thrown).error.kind !== 'unavailable') await permit.release();",
+        'if (!UNKNOWN_OUTCOMES.includes(asFailure(thrown).error.code)) await permit.release();',
         '',
       ],
     ],
