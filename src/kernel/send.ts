@@ -28,7 +28,8 @@ async function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Message
   const use = {
     need: { resource: messagesResource(to), action: 'send' },
     uses: messages.length,
-    content: messages,
+    // The purpose is the agent's own text too, and travels with each message.
+    content: [messages, call.caller.purpose],
   } as const;
   try {
     return await authorized(call, use, async (permit) => {

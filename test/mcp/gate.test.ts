@@ -243,6 +243,13 @@ describe('what an agent has seen', () => {
     await tell('start of part 5.');
   });
 
+  test("does not leave in a turn's purpose", async () => {
+    const { agent, read } = await setting();
+    await read(ORDER);
+    const turn = await turnOf(agent, { purpose: ORDER });
+    await refused(turn.send({ to: 'reviewer', payload: 1 }), 'flow_ceiling_exceeded');
+  });
+
   test('fails closed: what cannot be remembered is not shown, and what cannot be read lets nothing pass', async () => {
     const { up, client, tell } = await setting();
     up.tools.read = () => says(ORDER);
