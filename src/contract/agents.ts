@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Capabilities, Constraints } from './capabilities.ts';
 import { AgentId, Complete, Id, Name, Note, seconds, Time } from './fields.ts';
 import { Grant } from './grants.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentId, Id, line, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { operation, pageOf, PageQuery } from './operation.ts';

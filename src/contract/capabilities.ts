@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentId, Path, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 

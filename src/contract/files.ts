@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Complete, line, Path, PathOrRoot, Time } from './fields.ts';
 import { TOO_LARGE } from './json.ts';
 import { LIMITS } from './limits.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Action, Capabilities, Capability, Constraints, Resource, Terms } from './capabilities.ts';
 import { AgentId, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';

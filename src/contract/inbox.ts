@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentId, Complete, Id, Label, Note, seconds, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { DeliveryState, MessageId, WaitSeconds } from './messages.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LIMITS } from './limits.ts';
 
 /** The parts of JSON that V8 has had since version 11.4 and TypeScript does not declare. */

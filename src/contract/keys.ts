@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentId, Complete, Label, Time } from './fields.ts';
 import { ById, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { AgentId, Id, line, Purpose, seconds, Time } from './fields.ts';
 import { Payload } from './json.ts';
 import { LIMITS } from './limits.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Id } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { failure, ok, refusal, refuse, type Result } from './refusals.ts';

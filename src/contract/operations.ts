@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { agentOperations } from './agents.ts';
 import { auditOperations } from './audit.ts';
 import { fileOperations } from './files.ts';

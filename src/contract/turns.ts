@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Capability } from './capabilities.ts';
 import { AgentId, Complete, Id, Purpose, seconds, Time } from './fields.ts';
 import { DEFAULT_PURPOSE } from './grants.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Id, Label, Time } from './fields.ts';
 import { NewKey } from './keys.ts';
 import { operation, pageOf, PageQuery } from './operation.ts';

@@ -1,5 +1,5 @@
 import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Operation, pathParameters, type Role } from '../contract/operation.ts';
 import { OPERATION_GROUPS } from '../contract/operations.ts';
 import { Refusal } from '../contract/refusals.ts';

@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Env } from '../../durable-objects/env.ts';
 import { type Operation, refuseField } from '../contract/operation.ts';
 import type { Arrival } from '../kernel/perform.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Identity } from '../../durable-objects/authority/access.ts';
 import type { Admission } from '../../durable-objects/authority/authority.ts';
 import type { Env } from '../../durable-objects/env.ts';

@@ -8,7 +8,7 @@ import {
   type ServerContext,
   type Tool,
 } from '@modelcontextprotocol/server';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Env } from '../../durable-objects/env.ts';
 import type { AuditContext } from '../contract/events.ts';
 import { validate } from '../contract/operation.ts';

@@ -1,7 +1,7 @@
 // Leasehold's own tools. Each is an operation of the contract, with its schema and its handler.
 import { Buffer } from 'node:buffer';
 import type { Tool } from '@modelcontextprotocol/server';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Action } from '../contract/capabilities.ts';
 import { Id, Path, seconds } from '../contract/fields.ts';
 import { LIMITS } from '../contract/limits.ts';

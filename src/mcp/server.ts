@@ -1,6 +1,6 @@
 import { waitUntil } from 'cloudflare:workers';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
-import { z } from 'zod';
+import * as z from 'zod';
 import { IDENTITY, TASKS_EXTENSION } from '../upstream/requests.ts';
 import { Handlers, type Visit } from './handlers.ts';
 

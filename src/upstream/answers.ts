@@ -1,5 +1,5 @@
 // What is taken from an upstream's answer. Only the fields that MCP defines go on to the agent.
-import { z } from 'zod';
+import * as z from 'zod';
 import { LIMITS } from '../contract/limits.ts';
 import { type TaskOutcome, TaskStatus } from '../contract/tools.ts';
 import { type Connection, type RpcAnswer, type RpcError, unavailable } from './connection.ts';

@@ -1,6 +1,6 @@
 // Reads the file that `apply` takes. Its entries have the fields of the API's own requests.
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Capabilities, Constraints } from '../../contract/capabilities.ts';
 import { Label, Name, Time } from '../../contract/fields.ts';
 import { OPERATIONS } from '../../contract/operations.ts';

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type AuditEvent, type Input, LeaseholdError, verifyAudit } from '../../client/index.ts';
 import { AuditFilters } from '../../contract/audit.ts';
 import type { Context } from '../context.ts';

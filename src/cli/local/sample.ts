@@ -1,5 +1,5 @@
 import { readFile, rename, writeFile } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Client, createClient } from '../../client/index.ts';
 import { connect } from '../commands/connect.ts';
 import { isRefusal } from '../failure.ts';

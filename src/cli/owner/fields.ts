@@ -1,6 +1,6 @@
 // Turns the fields of an operation's input into arguments and options.
 import { Argument, Option } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Failure } from '../failure.ts';
 import { kebab } from '../format.ts';
 import { capability, CAPABILITY_FORM, number, several, time } from '../values.ts';

@@ -1,6 +1,6 @@
 // Makes a command of each entry in the catalogue, from its operation in the contract.
 import type { Command } from 'commander';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Client, LIMITS, type OperationName, type Page, type TakeBackName } from '../../client/index.ts';
 import { type Operation, pathParameters, validate } from '../../contract/operation.ts';
 import { OPERATIONS } from '../../contract/operations.ts';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { seconds } from '../../contract/fields.ts';
 import { inboxOperations } from '../../contract/inbox.ts';
 import { LIMITS } from '../../contract/limits.ts';
