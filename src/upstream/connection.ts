@@ -49,6 +49,8 @@ export const unavailable = (upstream: string, problem: string, details = {}): ne
   refuse('upstream_unavailable', `The upstream ${upstream} ${problem}.`, { upstream, ...details });
 
 const FAREWELL_MS = 1000;
+/** Each is answered with a request of Leasehold's, so an upstream must not be able to ask without end. */
+const MOST_SERVER_REQUESTS = 100;
 
 /**
  * One conversation with an upstream, one request at a time. It uses the SDK's transport without its client, which would
@@ -64,6 +66,7 @@ export class Connection {
   #isStreaming = false;
   #lastId = 0;
   #receivedBytes = 0;
+  #serverRequests = 0;
   /** Once set, the conversation is over. */
   #problem: string | undefined;
   #waiting: { id: number; options: RequestOptions; settle: (answer?: RpcAnswer) => void } | undefined;
@@ -163,6 +166,8 @@ export class Connection {
       else if (waiting && message.id === waiting.id)
         waiting.settle('error' in message ? { error: message.error } : { result: message.result });
     } else if ('id' in message) {
+      if (++this.#serverRequests > MOST_SERVER_REQUESTS)
+        return this.break('sent too many requests of its own');
       const error = {
         code: this.sdk.METHOD_NOT_FOUND,
         message: 'Leasehold relays no request from a server.',

@@ -4,6 +4,7 @@ import { Agent } from '../../durable-objects/agent/agent.ts';
 import { Authority } from '../../durable-objects/authority/authority.ts';
 import type { Env } from '../../durable-objects/env.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
+import { joinedName } from '../../src/upstream/names.ts';
 import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { as, env, http, refused, sendTo, turnOf, workspace } from '../support/world.ts';
 import { accept, beside, caller, mayCall, mentions, refusal, result } from './caller.ts';
@@ -40,6 +41,29 @@ async function setting() {
   const tell = (payload: string) => agent.send({ to: 'reviewer', payload });
   return { w, up, agent, client, read, tell, object: stubOf(env.AGENT, w.id, 'planner') };
 }
+
+test('a round of a respelled tool can be answered after its call took the last use', async () => {
+  const { w, up } = await setting();
+  up.tools['form.ask'] = up.tools.ask!;
+  const agent = await w.agent('clerk');
+  await w.grant('clerk', [mayCall('up/form.ask')], { maxUses: 1 });
+  const [client, name] = [mcp(agent), joinedName('up', 'form.ask')];
+  const retry = { requestState: result(await client.call(name)).requestState, inputResponses: accept('yes') };
+  refusal(await client.call('up__echo', {}, retry), 'task_unknown');
+  expect(mentions(result(await client.call(name, {}, retry)), 'yes')).toBe(true);
+});
+
+test('an upstream that keeps sending requests of its own is left', async () => {
+  const { up, client } = await setting();
+  const ping = (id: number) => `data: ${JSON.stringify({ jsonrpc: '2.0', id, method: 'ping' })}\n\n`;
+  const pings = Array.from({ length: 1000 }, (_, id) => ping(id)).join('');
+  up.tools.echo = () => new Response(pings, { headers: { 'content-type': 'text/event-stream' } });
+  up.before = (method) => method === undefined && new Response(null, { status: 202 });
+  expect(refusal(await client.call('up__echo'), 'upstream_unavailable').message).toContain(
+    'too many requests',
+  );
+  expect(up.log.filter(({ method }) => method === undefined).length).toBeLessThanOrEqual(100);
+});
 
 describe('the endpoint', () => {
   test('takes a live agent key or turn token, and nothing else', async () => {

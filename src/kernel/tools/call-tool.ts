@@ -6,7 +6,7 @@ import { outgoingText } from '../../authority/flow-text.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { refuseField } from '../../contract/operation.ts';
 import { refuse } from '../../contract/refusals.ts';
-import { UpstreamName } from '../../contract/tools.ts';
+import { TOOL_SEPARATOR, UpstreamName } from '../../contract/tools.ts';
 import { digestOf } from '../../crypto/digest.ts';
 import { type Answer, readCallAnswer } from '../../upstream/answers.ts';
 import { type Catalog, fetchCatalog, forgetCatalog, recentCatalog } from '../../upstream/catalog.ts';
@@ -70,18 +70,13 @@ export function callTool(call: Call<'turn'>, request: ToolCall): Promise<Relayed
   return new Exchange(call, 'tools/call').run(async (exchange) => {
     if (isDeeperThan(request.arguments, LIMITS.jsonDepth))
       refuse('too_large', `arguments: is nested more than ${LIMITS.jsonDepth} deep`);
-    const target = await targetOf(call, request);
     const isRetry = request.requestState !== undefined || request.inputResponses !== undefined;
-    return (isRetry ? retry : open)(call, exchange, target, request);
+    return (isRetry ? retry : open)(call, exchange, request);
   });
 }
 
-async function open(
-  call: Call<'turn'>,
-  exchange: Exchange,
-  target: Target,
-  request: ToolCall,
-): Promise<Outbound> {
+async function open(call: Call<'turn'>, exchange: Exchange, request: ToolCall): Promise<Outbound> {
+  const target = await targetOf(call, request);
   const resource = toolResource(target.upstream, target.tool);
   const upstream = await findUpstream(call, target.upstream);
   // The upstream hears nothing, not even a request for its tools, until the grant is confirmed.
@@ -108,16 +103,16 @@ async function open(
   return { upstream: found.upstream, sent, outgoing: await content(), origin, converse };
 }
 
-async function retry(
-  call: Call<'turn'>,
-  exchange: Exchange,
-  target: Target,
-  request: ToolCall,
-): Promise<Outbound> {
+/** A round knows its tool. Looking a respelled name up again would need reach, which a spent grant has lost. */
+const namesTool = ({ only, name }: ToolCall, { upstream, tool }: Target): boolean =>
+  only === undefined
+    ? name === joinedName(upstream, tool) || name === upstream + TOOL_SEPARATOR + tool
+    : only === upstream && name === tool;
+
+async function retry(call: Call<'turn'>, exchange: Exchange, request: ToolCall): Promise<Outbound> {
   const { requestState, inputResponses } = request;
-  call.audit.resource = toolResource(target.upstream, target.tool);
   const round = requestState === undefined ? null : await findJob(call, requestState);
-  if (round?.stage !== 'round' || round.resource !== call.audit.resource) return refuse(UNKNOWN_ROUND);
+  if (round?.stage !== 'round' || !namesTool(request, round)) return refuse(UNKNOWN_ROUND);
   // The upstream has the arguments already, so only changed ones could carry anything new.
   const isSameCall = digestOf(request.arguments) === round.argumentsSha256;
   const answers = inputResponses && { inputResponses: inputResponsesOf(inputResponses) };
