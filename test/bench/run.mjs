@@ -1,5 +1,5 @@
 // npm run bench -- [--rounds N] [--seconds N] [name ...]
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 
@@ -9,7 +9,16 @@ const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs
 const { authorizer } = await import('./authorizer.mjs');
 const { gateway } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
-const BENCHMARKS = { throughput, batches, socket, authorizer, scale, revoke, gateway, footprint };
+/** These print tables of their own. */
+const script = (name) => () => {
+  console.log();
+  spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
+};
+const BENCHMARKS = {
+  ...{ throughput, batches, socket, authorizer, scale, revoke, gateway, footprint },
+  search: script('search'),
+  flow: script('flow-scan'),
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
