@@ -1,4 +1,5 @@
-const WARM_MS = 200;
+/** Long enough for WebAssembly to be optimised, or the peer would look several times slower than it is. */
+const WARM_MS = 3000;
 const TIMED_MS = 300;
 
 /** The mean time of a synchronous decision, which must come out as an allow every time. */
