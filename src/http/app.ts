@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
-import { logFault } from '../../durable-objects/storage/faults.ts';
 import type { Operation } from '../contract/operation.ts';
 import { type OperationName, OPERATIONS } from '../contract/operations.ts';
 import { refusal } from '../contract/refusals.ts';
 import { publicKeys } from '../crypto/signer.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
+import { faulted } from '../kernel/failures.ts';
 import { perform } from '../kernel/perform.ts';
 import { answer, json, refusalAnswer } from './answers.ts';
 import { routeAuditExport } from './audit-export.ts';
@@ -49,7 +49,4 @@ app.notFound((c) =>
   ),
 );
 
-app.onError((fault) => {
-  logFault('a request', fault);
-  return refusalAnswer(refusal('unavailable', 'The request met a fault inside the service.'));
-});
+app.onError((fault) => refusalAnswer(faulted('a request', fault).error));

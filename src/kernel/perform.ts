@@ -1,22 +1,13 @@
 import type { Env } from '../../durable-objects/env.ts';
 import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
-import { logFault } from '../../durable-objects/storage/faults.ts';
 import type { AuditContext } from '../contract/events.ts';
 import { type Operation, type Role, validate } from '../contract/operation.ts';
 import { type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
-import {
-  asFailure,
-  type Failure,
-  failure,
-  ok,
-  refusal,
-  Refused,
-  type Result,
-  unwrap,
-} from '../contract/refusals.ts';
+import { asFailure, failure, ok, type Result, unwrap } from '../contract/refusals.ts';
 import { admit, type Presented, recognise, roleOf } from './admit.ts';
 import type { Call } from './call.ts';
 import { misconfiguration } from './configuration.ts';
+import { failureOf, recordOnce } from './failures.ts';
 import { HANDLERS } from './handlers.ts';
 
 /** What a face knows of a request before the kernel has looked at it. */
@@ -62,8 +53,9 @@ export async function serve<Who extends Role, Value, Raw>(
     const caller = (await admit(objects, credential, role, purpose, audit)) as Call<Who>['caller'];
     return ok(await run({ env, objects, caller, audit, signal }, unwrap(input)));
   } catch (thrown) {
-    const refused = thrown instanceof Refused ? thrown.failure : faulted(event, thrown);
-    if (credential && !refused.recorded) await record(env, credential, audit, refused);
+    const refused = failureOf(event, thrown);
+    if (credential?.workspace)
+      await recordOnce(new Objects(env, credential.workspace, DEADLINES_MS.fromWorker), audit, refused);
     return failure(refused.error);
   }
 }
@@ -74,21 +66,4 @@ async function settle<Raw>(read: () => Raw | Promise<Raw>): Promise<Result<Raw>>
   } catch (thrown) {
     return asFailure(thrown);
   }
-}
-
-function faulted(during: string, fault: unknown): Failure {
-  logFault(during, fault);
-  return failure(refusal('unavailable', 'The request met a fault inside the service.'));
-}
-
-/** An agent's refusals are kept by its own object, and an owner's by the authority. The refusal stands either way. */
-async function record(
-  env: Env,
-  { workspace, agent }: Presented,
-  audit: AuditContext,
-  { error }: Failure,
-): Promise<void> {
-  if (!workspace) return;
-  const objects = new Objects(env, workspace, DEADLINES_MS.liveCheck);
-  await (agent ? objects.agent(agent) : objects.authority).recordRefusal(audit, error).catch(asFailure);
 }

@@ -19,7 +19,7 @@ import { issuedByRequests } from '../../upstream/schemas.ts';
 import { live } from '../admit.ts';
 import type { Permit } from '../authorize.ts';
 import type { Call } from '../call.ts';
-import { refusalOf } from './attempt.ts';
+import { failureOf } from '../failures.ts';
 import { closingOf, type Method, plainClaims, signReceipt } from './receipts.ts';
 
 /** How an exchange ended: refused by Leasehold, or answered by the upstream with an error or a result. */
@@ -60,7 +60,7 @@ export class Exchange {
     try {
       return await this.#relay(await steps(this));
     } catch (thrown) {
-      return this.#turnAway(refusalOf(this.#call, thrown).error);
+      return this.#turnAway(failureOf(this.#call.audit.type, thrown).error);
     }
   }
 
