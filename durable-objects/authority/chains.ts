@@ -56,6 +56,7 @@ export function grantView(books: Books, grant: StoredGrant): Grant {
       revokedMs !== null ? 'revoked' : hasExpired(terms.constraints, books.nowMs) ? 'expired' : 'active',
     live: grant.endsMs > books.nowMs,
     plain: isPlain(parentId, terms),
+    narrowed: grant.issued !== undefined,
     remaining: remainingOf(chainOf(books, grant)),
     createdAt: timeText(grant.createdMs),
     revokedAt: timeOrNull(revokedMs),

@@ -23,6 +23,7 @@ export const Grant = z
     status: z.enum(['active', 'revoked', 'expired']).describe('Of this link alone.'),
     live: z.boolean().describe('False once it or an ancestor is revoked or has expired.'),
     plain: z.boolean().describe("Whether a turn's snapshot alone decides it."),
+    narrowed: z.boolean().describe('Whether its terms are narrower than those it was issued with.'),
     remaining: Remaining,
     createdAt: Time,
     revokedAt: Time.nullable(),

@@ -220,6 +220,15 @@ test('a grant that could never be used, or that means nothing, is refused by fie
   expect((await w.listGrants()).items).toEqual([]);
 });
 
+test('a grant says that it was narrowed only once its own terms have changed', async () => {
+  const w = await workspace();
+  const { grantId: id } = await w.agent('alice', can('files', 'read'));
+  await w.setCeiling({ capabilities: [can('files/A', 'read')] });
+  const narrowTo = async (resource: string) =>
+    (await w.narrowGrant({ id, capabilities: [can(resource, 'read')] })).grant.narrowed;
+  expect([await narrowTo('files'), await narrowTo('files/A')]).toEqual([false, true]);
+});
+
 test('narrowing never widens', async () => {
   const w = await workspace();
   await w.agent('alice');
