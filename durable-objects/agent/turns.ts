@@ -12,8 +12,6 @@ export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceI
   revision: number;
   /** The ids of the turns that it descends from. */
   ancestry: string[];
-  /** Whether any of those had read a file when it opened. */
-  inherits: boolean;
   createdMs: number;
   expiresMs: number;
 }
@@ -22,6 +20,7 @@ export interface StoredTurn extends Omit<NewTurn, 'hash'> {
   snapshotDigest: string;
   /** Whether it has read a file itself. */
   captured: boolean;
+  inherits: boolean;
   status: Turn['status'];
 }
 
@@ -62,25 +61,14 @@ export class Turns {
   }
 
   add(turn: NewTurn, snapshotDigest: string, nowMs: number): void {
-    const {
-      id,
-      hash,
-      keyId,
-      purpose,
-      traceId,
-      parentId,
-      revision,
-      ancestry,
-      inherits,
-      createdMs,
-      expiresMs,
-    } = turn;
+    const { id, hash, keyId, purpose, traceId, parentId, revision, ancestry, createdMs, expiresMs } = turn;
     this.#requireRoom(nowMs);
+    // Nothing reads `inherits`, but the table requires a value.
     this.#db.run(
-      `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, inherits, created_ms, expires_ms)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, created_ms, expires_ms, inherits)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
       ...[id, hash, keyId, purpose, traceId, parentId, snapshotDigest, revision],
-      ...[JSON.stringify(ancestry), Number(inherits), createdMs, expiresMs],
+      ...[JSON.stringify(ancestry), createdMs, expiresMs],
     );
   }
 

@@ -4,7 +4,7 @@ import { refuse } from '../../src/contract/refusals.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
-import type { Lineage, Proof, Reader } from './lineage.ts';
+import type { Lineage, Reader } from './lineage.ts';
 import { spans, within } from './spans.ts';
 
 /** A turn stays on record this much longer than asked, for a request that was admitted at the last moment. */
@@ -46,16 +46,15 @@ export class Captures {
   }
 
   /** A turn past its time counts as missing, since the alarm may have dropped some of its captures already. */
-  prove({ kept, fresh }: Lineage, nowMs: number): Proof {
-    const turns = this.#db.all<{ id: string; reader: string | null; erased: number }>(
-      `SELECT id, reader, erased FROM turns WHERE id ${IN_LIST} AND keep_until_ms > ?`,
+  prove({ kept, fresh }: Lineage, nowMs: number): void {
+    const turns = this.#db.all<{ id: string; erased: number }>(
+      `SELECT id, erased FROM turns WHERE id ${IN_LIST} AND keep_until_ms > ?`,
       JSON.stringify([...kept, ...fresh]),
       nowMs,
     );
     if (turns.some((turn) => turn.erased))
       refuse('lineage_erased', 'This run, or one that it descends from, read something since forgotten.');
     if (!kept.every((id) => turns.some((turn) => turn.id === id))) unprovable();
-    return { hasCaptures: turns.some((turn) => turn.reader !== null) };
   }
 
   readersUnder(path: string): Pick<Output<'forget'>, 'readers' | 'readerCount'> {

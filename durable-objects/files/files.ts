@@ -10,7 +10,7 @@ import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
 import { Captures, unprovable } from './captures.ts';
 import { Erasures } from './erasures.ts';
-import type { Lineage, Proof, Reader } from './lineage.ts';
+import type { Lineage, Reader } from './lineage.ts';
 import { FILES_SCHEMA } from './schema.ts';
 import { findHits, type Search } from './search.ts';
 import { type FileRow, fileView, type NewFile, Shelf } from './shelf.ts';
@@ -125,16 +125,16 @@ export class Files extends StoredObject {
    * Proves that no forget covers a capture of these turns, or refuses with `lineage_erased` or `lineage_unprovable`.
    * Given `keepUntilMs`, it also puts every one of them on record, with its captures, until at least then.
    */
-  prove(lineage: Lineage, keepUntilMs?: number): Result<Proof> {
-    if (keepUntilMs !== undefined) {
-      return this.establish(null, (nowMs) => {
-        const proof = this.#captures.prove(lineage, nowMs);
-        this.#captures.keep([...lineage.kept, ...lineage.fresh], keepUntilMs);
-        return proof;
-      });
-    }
-    if (this.db.exists) return this.read((nowMs) => this.#captures.prove(lineage, nowMs));
-    return this.attempt(null, () => (lineage.kept.length > 0 ? unprovable() : { hasCaptures: false }));
+  prove(lineage: Lineage, keepUntilMs?: number): Result<true> {
+    const prove = (nowMs: number): true => {
+      if (this.db.exists) this.#captures.prove(lineage, nowMs);
+      else if (lineage.kept.length > 0) unprovable();
+      if (keepUntilMs !== undefined) this.#captures.keep([...lineage.kept, ...lineage.fresh], keepUntilMs);
+      return true;
+    };
+    return keepUntilMs === undefined
+      ? this.attempt(null, () => prove(Date.now()))
+      : this.establish(null, prove);
   }
 
   protected chores(): Chore[] {

@@ -6,11 +6,6 @@ export interface Lineage {
   fresh: string[];
 }
 
-export interface Proof {
-  /** Whether any turn of the lineage has a capture. If none has, its effects need no further proof. */
-  hasCaptures: boolean;
-}
-
 /** A turn that is about to be handed file content. */
 export interface Reader {
   turnId: string;

@@ -1,4 +1,4 @@
-import type { Lineage, Proof } from '../../durable-objects/files/lineage.ts';
+import type { Lineage } from '../../durable-objects/files/lineage.ts';
 import { DEADLINES_MS, type Objects } from '../../durable-objects/objects.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuse } from '../contract/refusals.ts';
@@ -25,17 +25,18 @@ export function ancestryFrom({ kept, fresh }: Lineage): string[] {
 }
 
 /** Refuses unless no forget covers what the lineage has read. Given a time, its captures are kept until then. */
-export async function prove(objects: Objects, lineage: Lineage, keepUntilMs?: number): Promise<Proof> {
-  if (lineage.kept.length + lineage.fresh.length === 0) return { hasCaptures: false };
+export async function prove(objects: Objects, lineage: Lineage, keepUntilMs?: number): Promise<void> {
+  if (lineage.kept.length + lineage.fresh.length === 0) return;
   const files = objects.within(DEADLINES_MS.liveCheck).files;
-  const proof = await orUnresolved<Proof | undefined>(
-    'lineage_unresolved',
-    files.prove(lineage, keepUntilMs),
-  );
-  return typeof proof?.hasCaptures === 'boolean' ? proof : unresolved('lineage_unresolved');
+  const proved = await orUnresolved<unknown>('lineage_unresolved', files.prove(lineage, keepUntilMs));
+  if (proved !== true) unresolved('lineage_unresolved');
 }
 
-/** Comes before each effect. A turn that holds and inherits no capture has nothing to prove, and waits for nothing. */
+/**
+ * Comes before each effect. An ancestor may have read since the turn opened, so only a root that has read nothing goes
+ * without a proof. A bare key's was made as its request was admitted.
+ */
 export async function proveAgain({ objects, caller }: Call<'turn'>): Promise<void> {
-  if (caller.captured || caller.inherits) await prove(objects, lineageOf(caller));
+  if (caller.bare) return;
+  if (caller.captured || caller.ancestry.length > 0) await prove(objects, lineageOf(caller));
 }

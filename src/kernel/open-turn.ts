@@ -26,11 +26,11 @@ export const openTurn: Handler<'openTurn'> = async (call, input) => {
   const expiresMs = Math.min(createdMs + Math.ceil(input.ttlSeconds * 1000), caller.expiresMs ?? Infinity);
 
   const ancestry = ancestryFrom(lineage);
-  const { hasCaptures: inherits } = await prove(objects, lineage, expiresMs);
+  await prove(objects, lineage, expiresMs);
 
   const id = mintAgentsId('turn', agent);
   const { token, hash } = mintCredential(env, { kind: 'turn', workspace: objects.workspace, agent });
-  const turn = { id, hash, keyId, purpose, traceId, parentId, ancestry, inherits, createdMs, expiresMs };
+  const turn = { id, hash, keyId, purpose, traceId, parentId, ancestry, createdMs, expiresMs };
   for (let tries = 0; tries < SNAPSHOT_TRIES; tries++) {
     const { snapshot, revision } = await takeSnapshot(objects, caller, input.grantIds);
     // Worked out before the turn is stored, so that a failure here spends no pause.

@@ -90,6 +90,21 @@ describe('after a forget', () => {
     expect((await writer.receive()).items).toEqual([]);
   });
 
+  it('nor can a descendant that was already running when its ancestor first read', async () => {
+    const { w, writer, researcher } = await afterReading();
+    const parent = await turnOf(researcher);
+    const child = await turnOf(writer, { parentId: parent.id });
+    const helper = await spawn(parent, 'helper');
+    await w.grant('researcher.helper', [sendTo('researcher')]);
+    const descendants = [child, await turnOf(writer, { parentId: child.id }), await turnOf(helper)];
+    await parent.getFile({ path: SECRET });
+    for (const turn of descendants) await turn.send({ to: 'researcher', payload: 1 });
+
+    await w.forget({ path: SECRET });
+    for (const turn of descendants)
+      await refused(turn.send({ to: 'researcher', payload: 2 }), 'lineage_erased');
+  });
+
   it('a new root works, and so does a lineage that read other files or read afterwards', async () => {
     const { w, writer, researcher } = await afterReading();
     const [other, later, lister] = [
@@ -177,7 +192,7 @@ describe('a capture', () => {
     await refused(turn.search({ query: 'elm' }), 'unavailable');
   });
 
-  it('costs a turn that has none no call to Files', async () => {
+  it('costs a root that has none no call to Files', async () => {
     const { researcher, reader } = await afterReading();
     const calls = countCalls();
     await (await turnOf(researcher)).send({ to: 'writer', payload: 1 });

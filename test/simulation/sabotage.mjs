@@ -19,7 +19,7 @@ const GUARDS = {
   'held-mail': ['src/transport/lease.ts', '&& !lease.held', '', /suspended agent is held/],
   'ancestor-walk': ['src/authority/chain.ts', 'chain.slice(0, -1).entries()', '[]', /dead chain/],
   'shared-allowance': ['durable-objects/authority/decisions.ts', 'amount > 0 &&', '$& link.id === grantId &&', /overspent/],
-  'lineage-proof': ['src/kernel/lineage.ts', 'caller.captured || caller.inherits', 'false', /erased lineage/],
+  'lineage-proof': ['src/kernel/lineage.ts', 'caller.captured || caller.ancestry.length > 0', 'false', /erased lineage/],
   'flow-scan': ['src/kernel/authorize.ts', 'flowHolders.length > 0', 'false', /flow ceiling/],
 };
 
