@@ -3,10 +3,11 @@ import { LRUCache } from 'lru-cache';
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure } from '../contract/refusals.ts';
 import { foreignMeta } from './answers.ts';
-import { type Connection, type Endpoint, type Gateway, talkTo, unavailable } from './connection.ts';
+import { type Connection, unavailable } from './connection.ts';
 import { member, pick } from './json.ts';
 import { isToolName } from './names.ts';
 import { hasTasks, MODERN_VERSION } from './requests.ts';
+import { type Endpoint, type Gateway, talkTo } from './talk.ts';
 
 /** What an upstream offers. */
 export interface Catalog {

@@ -1,20 +1,16 @@
 import type { JSONRPCMessage, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { utf8Length } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuse } from '../contract/refusals.ts';
-import { openHeaders } from '../crypto/sealed-headers.ts';
-import type { SigningSecrets } from '../crypto/secrets.ts';
-import { flawInAddress } from './address.ts';
 import { isDeeperThan, type JsonObject, member } from './json.ts';
 import { envelopeOf, IDENTITY } from './requests.ts';
+import { type ByteMeter, Wire } from './wire.ts';
 
 export type Sdk = typeof import('@modelcontextprotocol/client');
-export type Gateway = SigningSecrets & { ALLOW_LOOPBACK_UPSTREAMS?: string };
 
-export interface Endpoint {
+interface Server {
   name: string;
   url: string;
-  sealedHeaders: string;
+  headers: Record<string, string>;
 }
 
 export interface RpcError {
@@ -36,14 +32,6 @@ export interface RequestOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-export interface Talk {
-  /** For everything that is said, from the handshake on. */
-  seconds: number;
-  signal?: AbortSignal;
-  /** Counts the bytes that cross, in both directions. */
-  meter?: { bytes: number };
-}
-
 /** Says what went wrong in Leasehold's own words: an upstream's would be untrusted text, and may hold its secrets. */
 export const unavailable = (upstream: string, problem: string, details = {}): never =>
   refuse('upstream_unavailable', `The upstream ${upstream} ${problem}.`, { upstream, ...details });
@@ -60,24 +48,21 @@ export class Connection {
   readonly name: string;
   readonly sdk: Sdk;
   readonly #transport: StreamableHTTPClientTransport;
-  readonly #meter: { bytes: number };
+  readonly #wire: Wire;
   #isModern = true;
-  /** Whether the current request is answered in a stream, which may go on after it has been sent. */
-  #isStreaming = false;
   #lastId = 0;
-  #receivedBytes = 0;
   #serverRequests = 0;
   /** Once set, the conversation is over. */
   #problem: string | undefined;
   #waiting: { id: number; options: RequestOptions; settle: (answer?: RpcAnswer) => void } | undefined;
 
-  constructor(sdk: Sdk, { name, url }: Endpoint, headers: Record<string, string>, meter = { bytes: 0 }) {
+  constructor(sdk: Sdk, { name, url, headers }: Server, meter: ByteMeter) {
     this.name = name;
     this.sdk = sdk;
-    this.#meter = meter;
+    this.#wire = new Wire(meter, (problem) => this.break(problem));
     this.#transport = new sdk.StreamableHTTPClientTransport(new URL(url), {
       requestInit: { headers },
-      fetch: (target, init) => this.#fetch(target, init),
+      fetch: (target, init) => this.#wire.fetch(target, init),
     });
     this.#transport.onmessage = (message) => this.#hear(message);
   }
@@ -105,7 +90,7 @@ export class Connection {
 
   request(method: string, fields: JsonObject, options: RequestOptions = {}): Promise<RpcAnswer> {
     const id = ++this.#lastId;
-    this.#isStreaming = false;
+    this.#wire.isStreaming = false;
     const _meta = {
       ...(this.#isModern && envelopeOf(options.capabilities ?? {})),
       ...(options.onProgress && { progressToken: id }),
@@ -118,7 +103,7 @@ export class Connection {
     return this.#await(id, options, async () => {
       const message = { jsonrpc: '2.0', id, method, params } as const;
       await this.#transport.send(message, { headers: options.headers, onRequestStreamEnd });
-      if (!this.#isStreaming) onRequestStreamEnd();
+      if (!this.#wire.isStreaming) onRequestStreamEnd();
     });
   }
 
@@ -129,9 +114,11 @@ export class Connection {
 
   /** Ends a 2025 session, which also stops whatever still runs in it. */
   async close(): Promise<void> {
-    const timer = setTimeout(() => void this.#transport.close(), FAREWELL_MS);
-    await this.#transport.terminateSession().catch(() => undefined);
-    clearTimeout(timer);
+    if (this.#transport.sessionId) {
+      const timer = setTimeout(() => void this.#transport.close(), FAREWELL_MS);
+      await this.#transport.terminateSession().catch(() => undefined);
+      clearTimeout(timer);
+    }
     await this.#transport.close();
   }
 
@@ -180,65 +167,5 @@ export class Connection {
       if (typeof progress === 'number')
         waiting?.options.onProgress?.(typeof total === 'number' ? { progress, total } : { progress });
     }
-  }
-
-  async #fetch(target: string | URL, init: RequestInit = {}): Promise<Response> {
-    // A standing stream carries only what is not relayed. One that resumes an answer is let through.
-    if (init.method === 'GET' && !new Headers(init.headers).has('last-event-id'))
-      return new Response(null, { status: 405 });
-    if (typeof init.body === 'string') this.#meter.bytes += utf8Length(init.body);
-    const response = await fetch(target, { ...init, redirect: 'manual' });
-    if (response.status >= 300 && response.status < 400) {
-      await response.body?.cancel();
-      this.break('answered with a redirect, and those are never followed');
-      throw new Error('a redirect');
-    }
-    this.#isStreaming ||= /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
-    return response.body ? new Response(this.#counted(response.body), response) : response;
-  }
-
-  #counted(body: ReadableStream): ReadableStream<Uint8Array> {
-    const reader = (body as ReadableStream<Uint8Array>).getReader();
-    return new ReadableStream({
-      pull: async (controller) => {
-        const { done, value } = await reader.read();
-        if (done) return controller.close();
-        this.#meter.bytes += value.length;
-        if ((this.#receivedBytes += value.length) <= LIMITS.upstreamResultBytes)
-          return controller.enqueue(value);
-        this.break(`answered with more than ${LIMITS.upstreamResultBytes} bytes`);
-        controller.close();
-        await reader.cancel();
-      },
-      cancel: () => reader.cancel(),
-    });
-  }
-}
-
-/** Runs a conversation within its limits. Whatever goes wrong with the upstream is `upstream_unavailable`. */
-export async function talkTo<T>(
-  env: Gateway,
-  endpoint: Endpoint,
-  { seconds, signal, meter }: Talk,
-  converse: (connection: Connection) => Promise<T>,
-): Promise<T> {
-  const { name, url, sealedHeaders } = endpoint;
-  if (flawInAddress(url, env)) unavailable(name, 'has an address that this deployment does not allow');
-  const headers =
-    (await openHeaders(env, url, sealedHeaders)) ??
-    unavailable(name, 'was registered under a retired signing secret, so an owner must register it again');
-  // Loaded on first use: it is large, and most isolates never call a tool.
-  const connection = new Connection(await import('@modelcontextprotocol/client'), endpoint, headers, meter);
-  const leave = (): void => connection.break('was left, because the caller went away');
-  const timer = setTimeout(() => connection.break(`did not answer in ${seconds} seconds`), seconds * 1000);
-  signal?.addEventListener('abort', leave);
-  if (signal?.aborted) leave();
-  try {
-    await connection.start();
-    return await converse(connection);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', leave);
-    await connection.close();
   }
 }

@@ -1,5 +1,5 @@
 import { cancelTask } from '../../../src/upstream/cancel.ts';
-import type { Gateway } from '../../../src/upstream/connection.ts';
+import type { Gateway } from '../../../src/upstream/talk.ts';
 import type { Objects } from '../../objects.ts';
 
 /** An order to an upstream to stop a task that Leasehold has ended. */
