@@ -1,34 +1,13 @@
 // What Leasehold reads from the JSON Schemas that an upstream hands out.
 import { Buffer } from 'node:buffer';
-import type { JsonSchemaType, Tool } from '@modelcontextprotocol/server';
-import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/server/validators/cf-worker';
+import type { Tool } from '@modelcontextprotocol/server';
 import { holdsARun } from '../authority/flow-text.ts';
-import { LIMITS } from '../contract/limits.ts';
-import { unavailable } from './connection.ts';
-import { isObject, type JsonObject, member } from './json.ts';
+import { isObject, member } from './json.ts';
 
 const ISSUED = { most: 256, chars: 256 };
 const BASE64 = /^=\?base64\?(.*)\?=$/;
 
 const entriesOf = (value: unknown): [string, unknown][] => (isObject(value) ? Object.entries(value) : []);
-
-/** Why the arguments do not fit the tool's schema, if they do not. */
-export function flawInArguments(
-  upstream: string,
-  { inputSchema }: Tool,
-  args: JsonObject,
-): string | undefined {
-  const draft = /draft-0/.test(String(inputSchema.$schema)) ? '7' : '2020-12';
-  try {
-    // The validator writes on its schema, and knows no integer that is kept as digits.
-    const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(
-      structuredClone(inputSchema) as JsonSchemaType,
-    );
-    return validate(JSON.parse(JSON.stringify(args))).errorMessage?.slice(0, LIMITS.noteChars);
-  } catch {
-    return unavailable(upstream, 'gives this tool a schema that cannot be checked');
-  }
-}
 
 function* namesIn(schema: unknown): Generator {
   if (typeof schema !== 'object' || schema === null) return;

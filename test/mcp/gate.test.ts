@@ -65,6 +65,51 @@ test('an upstream that keeps sending requests of its own is left', async () => {
   expect(up.log.filter(({ method }) => method === undefined).length).toBeLessThanOrEqual(100);
 });
 
+describe("an upstream's schema", () => {
+  async function withSchema(schema: object) {
+    const { up, client } = await setting();
+    up.schemas.wipe = { inputSchema: { type: 'object', ...schema } };
+    return (args: object) => client.call('up__wipe', args);
+  }
+
+  test('has no regular expression run, and the rest of it checked', async () => {
+    const [slow, text] = [{ type: 'string', pattern: '^(a+)+$' }, `${'a'.repeat(64)}!`];
+    const call = await withSchema({
+      properties: {
+        text: slow,
+        link: { format: 'url' },
+        named: { patternProperties: { [slow.pattern]: {} }, additionalProperties: false },
+        either: { oneOf: [slow, { type: 'string', pattern: '!$' }] },
+        again: { $ref: '#/properties/either/oneOf/0' },
+        other: { not: slow },
+        pattern: { const: { format: 'json' } },
+      },
+      dependencies: { const: { properties: { text: slow } } },
+      additionalProperties: { type: 'boolean' },
+    });
+    const texts = { text, either: text, again: text, other: text, link: `http://${text}` };
+    result(await call({ ...texts, named: { [text]: 1 }, pattern: { format: 'json' }, const: true }));
+    for (const name of ['text', 'either', 'again', 'pattern', 'unknown'])
+      expect(refusal(await call({ [name]: 1 }), 'invalid_request').message).toContain(name);
+  });
+
+  test('is checked in full when it has none', async () => {
+    const call = await withSchema({ properties: { pattern: {} }, not: { required: ['pattern'] } });
+    refusal(await call({ pattern: 'a' }), 'invalid_request');
+  });
+
+  test('is given up when its references multiply, but not for long arguments', async () => {
+    const to = (level: number) => ({ $ref: `#/$defs/${level}` });
+    const levels = Array.from({ length: 50 }, (_, level) => ({ allOf: [to(level + 1), to(level + 1)] }));
+    const call = await withSchema({
+      $defs: { ...levels, 50: {} },
+      properties: { deep: to(0), long: { items: to(50) } },
+    });
+    expect(refusal(await call({ deep: 1 }), 'upstream_unavailable').message).toContain('cannot be checked');
+    result(await call({ long: Array(30_000).fill(0) }));
+  });
+});
+
 describe('the endpoint', () => {
   test('takes a live agent key or turn token, and nothing else', async () => {
     const w = await workspace();

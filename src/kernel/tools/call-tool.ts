@@ -9,6 +9,7 @@ import { refuse } from '../../contract/refusals.ts';
 import { TOOL_SEPARATOR, UpstreamName } from '../../contract/tools.ts';
 import { digestOf } from '../../crypto/digest.ts';
 import { type Answer, readCallAnswer } from '../../upstream/answers.ts';
+import { flawInArguments } from '../../upstream/arguments.ts';
 import { type Catalog, fetchCatalog, forgetCatalog, recentCatalog } from '../../upstream/catalog.ts';
 import type { Connection, Progress } from '../../upstream/connection.ts';
 import { isDeeperThan, type JsonObject, member } from '../../upstream/json.ts';
@@ -19,13 +20,7 @@ import {
   relayedCapabilities,
   TASKS_CAPABILITY,
 } from '../../upstream/requests.ts';
-import {
-  flawInArguments,
-  headerSays,
-  headerText,
-  issuedByTool,
-  mirroredArguments,
-} from '../../upstream/schemas.ts';
+import { headerSays, headerText, issuedByTool, mirroredArguments } from '../../upstream/schemas.ts';
 import { obtainPermit } from '../authorize.ts';
 import type { Call } from '../call.ts';
 import { type LateContent, remember } from '../flow.ts';
