@@ -1,7 +1,9 @@
 // What is taken from an upstream's answer. Only the fields that MCP defines go on to the agent.
 import * as z from 'zod';
 import { LIMITS } from '../contract/limits.ts';
+import { asFailure } from '../contract/refusals.ts';
 import { type TaskOutcome, TaskStatus } from '../contract/tools.ts';
+import { requestCancel } from './cancel.ts';
 import { type Connection, type RpcAnswer, type RpcError, unavailable } from './connection.ts';
 import { isObject, type JsonObject, member, pick } from './json.ts';
 
@@ -75,7 +77,13 @@ function toolResult(connection: Connection, result: unknown): JsonObject {
   return isObject(result) && connection.sdk.isSpecType.CallToolResult(shown) ? shown : malformed(connection);
 }
 
-export function readCallAnswer(connection: Connection, { result, error }: RpcAnswer): Answer {
+/** Nobody could follow such a task, and no revocation would find it. */
+async function cancelMalformed(connection: Connection, { taskId }: JsonObject): Promise<never> {
+  if (typeof taskId === 'string') await requestCancel(connection, taskId).catch(asFailure);
+  return malformed(connection);
+}
+
+export async function readCallAnswer(connection: Connection, { result, error }: RpcAnswer): Promise<Answer> {
   if (error) return readError(connection, error);
   const { resultType = 'complete' } = result;
   if (resultType === 'complete') return { kind: 'result', shown: toolResult(connection, result) };
@@ -83,7 +91,8 @@ export function readCallAnswer(connection: Connection, { result, error }: RpcAns
     const { requestState = null, ...shown } = Round.safeParse(result).data ?? malformed(connection);
     return { kind: 'round', handle: requestState, shown: { ...shown, ...foreignMeta(result) } };
   }
-  const task = (resultType === 'task' && TaskFields.safeParse(result).data) || malformed(connection);
+  if (resultType !== 'task') return malformed(connection);
+  const task = TaskFields.safeParse(result).data ?? (await cancelMalformed(connection, result));
   const shown = { ...pick(task, 'statusMessage', 'pollIntervalMs'), ...foreignMeta(result) };
   return { kind: 'task', handle: task.taskId, status: task.status, ttlMs: task.ttlMs, shown };
 }

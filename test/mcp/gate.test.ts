@@ -389,6 +389,16 @@ describe('a task', () => {
     expect(up.heard('tasks/cancel')).toMatchObject([{ taskId: up.taskIds[0] }]);
   });
 
+  test.each([
+    ['status', { taskId: 'its-own', status: 'dreaming' }],
+    ['id', { taskId: 'x'.repeat(LIMITS.upstreamHandleChars.task + 1), status: 'working' }],
+  ])('with a malformed %s is cancelled', async (_field, task) => {
+    const { up, client } = await setting();
+    up.tools.job = () => ({ resultType: 'task', ...task });
+    expect(refusal(await client.call('up__job'), 'upstream_unavailable').message).toContain('not allow');
+    expect(up.heard('tasks/cancel')).toMatchObject([{ taskId: task.taskId }]);
+  });
+
   test('counts an exchange once, when its object is called twice or its answer is lost', async () => {
     const { w, client } = await setting();
     const fault = intercept(Agent, 'arrive', (proceed) => (proceed(), proceed()));
