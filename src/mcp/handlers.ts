@@ -24,7 +24,7 @@ import type { Progress } from '../upstream/connection.ts';
 import { type JsonObject, member } from '../upstream/json.ts';
 import { hasTasks, TASKS_CAPABILITY } from '../upstream/requests.ts';
 import { listTools } from './listing.ts';
-import { ownTool, runOwnTool, TasksGet } from './own-tools.ts';
+import { ownTool, runOwnTool, TASKS_GET, TasksGet } from './own-tools.ts';
 import * as results from './results.ts';
 
 /** One HTTP request to `/mcp`, after its admission. Only a call or a follow-up comes here refused. */
@@ -67,7 +67,7 @@ export class Handlers {
     const { admitted, only } = this.#visit;
     if (!admitted.ok) return this.#refusedCall(admitted.error);
     const { name, arguments: args = {} } = params;
-    if (only === undefined && name === 'tasks_get') return this.#pollByTool(args);
+    if (only === undefined && name === TASKS_GET) return this.#pollByTool(args);
     const tool = only === undefined ? ownTool(name) : undefined;
     if (!tool) return this.#callUpstream(name, args, context);
     const answer = await attempt(admitted.value, () => runOwnTool(admitted.value, tool, args));

@@ -53,7 +53,7 @@ function presentFile({ content, ...file }: Output<'getFile'>): JsonObject {
     : { ...file, encoding: 'text', content: text };
 }
 
-export const OWN_TOOLS: Record<string, OwnTool> = {
+const OWN_TOOLS: Record<string, OwnTool> = {
   reach: {
     operation: 'getReach',
     description:
@@ -150,6 +150,8 @@ export const OWN_TOOLS: Record<string, OwnTool> = {
   },
 };
 
+/** Not an operation: it stands for `tasks/get`, for a client without the tasks extension. */
+export const TASKS_GET = 'tasks_get';
 export const TasksGet = z.strictObject({ taskId: Id });
 
 export const ownTool = (name: unknown): OwnTool | undefined =>
@@ -188,7 +190,7 @@ export const describeOwnTools = (): Tool[] => [
     }),
   ),
   {
-    name: 'tasks_get',
+    name: TASKS_GET,
     description: `Check on a tool call that answered with a "taskId". Call it again, after "pollIntervalMs", until "status" is completed, failed or cancelled. The result is given once. ${warningOf('The result')}`,
     inputSchema: schemaOf(TasksGet),
     annotations: { readOnlyHint: false },

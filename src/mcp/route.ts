@@ -10,7 +10,7 @@ import { misconfiguration } from '../kernel/configuration.ts';
 import { serve } from '../kernel/perform.ts';
 import { isDeeperThan, member } from '../upstream/json.ts';
 import { checkOrigin } from './origin.ts';
-import { ownTool, roleOf } from './own-tools.ts';
+import { ownTool, roleOf, TASKS_GET } from './own-tools.ts';
 
 /** Room above a tool's arguments for the message that carries them. */
 const MESSAGE_DEPTH = LIMITS.jsonDepth + 8;
@@ -43,10 +43,11 @@ function admissionOf(
   only: string | undefined,
 ): { who: ['turn' | 'device']; event: string } {
   const method = member(message, 'method');
-  const name = member(member(message, 'params'), 'name');
-  const tool = method === 'tools/call' && only === undefined ? ownTool(name) : undefined;
-  if (!tool) return { who: ['turn'], event: CALLS.get(method) ?? 'mcp.request' };
-  return { who: [roleOf(tool)], event: OPERATIONS[tool.operation].event };
+  const mayBeOwn = method === 'tools/call' && only === undefined;
+  const name = mayBeOwn ? member(member(message, 'params'), 'name') : undefined;
+  const tool = ownTool(name);
+  if (tool) return { who: [roleOf(tool)], event: OPERATIONS[tool.operation].event };
+  return { who: ['turn'], event: CALLS.get(name === TASKS_GET ? 'tasks/get' : method) ?? 'mcp.request' };
 }
 
 async function serveMcp(c: Context<HttpEnv>): Promise<Response> {

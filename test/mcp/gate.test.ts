@@ -411,6 +411,18 @@ describe('a task', () => {
     expect((await w.getTask({ id: task.taskId })).meter.cost).toBe(3);
   });
 
+  test('is recorded as polled, also when the tool tasks_get polls it', async () => {
+    const { w, client, object } = await setting();
+    const { taskId } = result(await client.call('up__job'));
+    result(await client.call('tasks_get', { taskId }));
+    skip(2000);
+    await ring(object);
+    await eventually(async () =>
+      expect((await w.listAudit({ type: 'task.get' })).items).toMatchObject([{ details: { taskId } }]),
+    );
+    expect((await w.listAudit({ type: 'tool.call' })).items).toHaveLength(1);
+  });
+
   test('takes no malformed answer', async () => {
     const { up, client } = await setting();
     const task = result(await client.call('up__job'));
