@@ -77,8 +77,9 @@ async function open(call: Call<'turn'>, exchange: Exchange, request: ToolCall): 
   // The upstream hears nothing, not even a request for its tools, until the grant is confirmed.
   let offering: Promise<Offered> | undefined;
   const offered = (): Promise<Offered> => (offering ??= offer(call, upstream, target.tool));
-  const content: LateContent = async () =>
-    outgoingText(request.arguments, new Set(issuedByTool((await offered()).tool)));
+  const outgoingTo = ({ tool }: Offered): Uint8Array =>
+    outgoingText(request.arguments, new Set(issuedByTool(tool)));
+  const content: LateContent = async () => outgoingTo(await offered());
   const cost = upstream?.cost.perExchange;
   const permit = await obtainPermit(call, { need: { resource, action: 'call' }, cost, content });
   exchange.permit = permit;
@@ -95,7 +96,7 @@ async function open(call: Call<'turn'>, exchange: Exchange, request: ToolCall): 
     argumentsSha256: digestOf(request.arguments),
   };
   const converse = (connection: Connection): Promise<Answer> => send(connection, found, request, sent);
-  return { upstream: found.upstream, sent, outgoing: await content(), origin, converse };
+  return { upstream: found.upstream, sent, outgoing: () => outgoingTo(found), origin, converse };
 }
 
 /** A round knows its tool. Looking a respelled name up again would need reach, which a spent grant has lost. */
@@ -124,7 +125,7 @@ async function retry(call: Call<'turn'>, exchange: Exchange, request: ToolCall):
   return {
     upstream,
     sent,
-    outgoing,
+    outgoing: () => outgoing,
     origin,
     converse: (connection) => send(connection, found, request, params),
   };

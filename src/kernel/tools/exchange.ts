@@ -34,8 +34,8 @@ export interface Outbound {
   upstream: StoredUpstream;
   /** What the agent wrote, for the receipt. */
   sent: JsonObject;
-  /** The same, ready to scan. */
-  outgoing: Uint8Array;
+  /** The same, ready to scan. Only a trusted upstream's exchange asks for it. */
+  outgoing: () => Uint8Array;
   origin: Origin;
   converse: (connection: Connection) => Promise<Answer>;
 }
@@ -73,7 +73,7 @@ export class Exchange {
         receiptId: this.#id,
         method: this.#method,
         jobId,
-        outgoing: upstream.trust === 'trusted' ? outgoing : null,
+        outgoing: upstream.trust === 'trusted' ? outgoing() : null,
       },
       audit,
     );

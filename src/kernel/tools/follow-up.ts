@@ -76,7 +76,7 @@ export function followUpTask(
     return {
       upstream,
       sent,
-      outgoing,
+      outgoing: () => outgoing,
       origin: job,
       converse: async (connection) =>
         read(connection, await connection.request(method, { taskId: job.handle, ...sent }, { capabilities })),
