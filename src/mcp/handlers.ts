@@ -94,7 +94,11 @@ export class Handlers {
     const [declared, requestState] = [declaredBy(context), mcpReq.requestState<string>()];
     const isModern = mcpReq.envelope !== undefined;
     const relayed = await callTool(this.#turn, {
-      ...{ only, name, arguments: args, declared, requestState },
+      only,
+      name,
+      arguments: args,
+      declared,
+      requestState,
       inputResponses: await this.#inputResponses('tools/call'),
       header: isModern ? (header) => http?.req?.headers.get(header) ?? null : undefined,
       onProgress: progressTo(context),

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../../src/contract/limits.ts';
 import { type Refusal, refusal } from '../../../src/contract/refusals.ts';
-import { type TaskOutcome } from '../../../src/contract/tools.ts';
+import type { TaskOutcome } from '../../../src/contract/tools.ts';
 import { digestOf } from '../../../src/crypto/digest.ts';
 import { mintId } from '../../../src/crypto/ids.ts';
 import type { Recheck } from '../../authority/rechecks.ts';

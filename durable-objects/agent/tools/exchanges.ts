@@ -2,7 +2,7 @@ import type { FlowText } from '../../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../../src/contract/events.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
 import { type Refusal, refuse } from '../../../src/contract/refusals.ts';
-import { type ReceiptClaims, type TaskStatus } from '../../../src/contract/tools.ts';
+import type { ReceiptClaims, TaskStatus } from '../../../src/contract/tools.ts';
 import type { ToolBooks } from './books.ts';
 import { close, cutShort, type Final, followUpRefusal, UNKNOWN_ROUND, UNKNOWN_TASK } from './endings.ts';
 import type { Job, Origin, StoredJob } from './jobs.ts';
@@ -17,7 +17,7 @@ export interface Departure {
   outgoing: Uint8Array | null;
 }
 
-interface Progress {
+interface TaskState {
   status: TaskStatus;
   issued: string[];
   ttlMs: number | null;
@@ -25,8 +25,8 @@ interface Progress {
 
 /** What an upstream's answer leaves behind. */
 export type Sequel =
-  | ({ kind: 'round' | 'task'; id: string; origin: Origin; handle: string | null } & Progress)
-  | ({ kind: 'progress' } & Progress)
+  | ({ kind: 'round' | 'task'; id: string; origin: Origin; handle: string | null } & TaskState)
+  | ({ kind: 'progress' } & TaskState)
   | { kind: 'final'; final: Final };
 
 export interface Answered {

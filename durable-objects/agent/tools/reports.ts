@@ -1,7 +1,7 @@
 import { LIMITS } from '../../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../../src/contract/operation.ts';
 import { refuse } from '../../../src/contract/refusals.ts';
-import { type ReceiptClaims, type TaskStatus } from '../../../src/contract/tools.ts';
+import type { ReceiptClaims, TaskStatus } from '../../../src/contract/tools.ts';
 import { rowAfter, toPage } from '../../storage/pages.ts';
 import type { ToolBooks } from './books.ts';
 import type { StoredJob } from './jobs.ts';

@@ -14,16 +14,25 @@ import { closingOf, signReceipt } from './receipts.ts';
 
 type Viewer = Call<'owner' | 'turn'>;
 
-/** The agent whose task this is. An owner may name any task, and a turn only its agent's. */
+/** An owner sees every agent's tasks, and a turn only its own agent's. */
+const maySee = (call: Viewer, agent: string | undefined): boolean =>
+  !isTurn(call) || agent === call.caller.agent;
+
+/** The agent whose task this is. */
 function holderOf(call: Viewer, id: string): string {
   const agent = agentOfId('task', id);
-  return agent && agent === (agentOf(call) ?? agent) ? agent : refuse('not_found', 'There is no such task.');
+  return agent && maySee(call, agent) ? agent : refuse('not_found', 'There is no such task.');
 }
 
 async function taskView(call: Viewer, agent: string, task: TaskReport): Promise<Task> {
-  const { id, upstream, tool, grantId, status, meter } = task;
   return {
-    ...{ id, agent, upstream, tool, grantId, status, meter },
+    id: task.id,
+    agent,
+    upstream: task.upstream,
+    tool: task.tool,
+    grantId: task.grantId,
+    status: task.status,
+    meter: task.meter,
     reason: task.ending?.cut?.reason ?? null,
     createdAt: timeText(task.createdMs),
     updatedAt: timeText(task.updatedMs),
@@ -68,7 +77,7 @@ function readCursor(after: string | undefined): { agent?: string; row?: string }
 /** Tasks live with their agents, so an owner's list asks a batch of agents. A page may be short. */
 export const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, limit, after }) => {
   const only = named ?? agentOf(call);
-  if (only !== (agentOf(call) ?? only)) refuse('not_found', 'There is no such agent.');
+  if (!maySee(call, only)) refuse('not_found', 'There is no such agent.');
   const from = readCursor(after);
   const others = only
     ? undefined
