@@ -1,4 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { randomHex, sha256 } from './ids.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
 
@@ -38,11 +39,20 @@ export function mintCredential(secrets: SigningSecrets, claims: Claims): { token
   return { token: `${body}.${tagOf(body, key)}`, hash: sha256(body) };
 }
 
+// A tag that matched a key always will. Whether the credential is still good is never kept.
+const verified = new LRUCache<string, { key: Uint8Array; credential: Credential }>({ max: 10_000 });
+
 /** Checks the tag, so that a made-up credential is turned away without touching any object. */
 export function readCredential(secrets: SigningSecrets, token: string): Credential | undefined {
+  const keys = keysFor(secrets, 'credential-tag');
+  const known = verified.get(token);
+  if (known && keys.includes(known.key)) return known.credential;
+
   const [, body, kind, workspace, agent = '', tag] = FORM.exec(token) ?? [];
   if (!body || !workspace || !tag) return undefined;
-  if (!keysFor(secrets, 'credential-tag').some((key) => equalInLength(tag, tagOf(body, key))))
-    return undefined;
-  return { kind: kind as CredentialKind, workspace, agent, hash: sha256(body) };
+  const key = keys.find((each) => equalInLength(tag, tagOf(body, each)));
+  if (!key) return undefined;
+  const credential = { kind: kind as CredentialKind, workspace, agent, hash: sha256(body) };
+  verified.set(token, { key, credential });
+  return credential;
 }
