@@ -6,6 +6,9 @@ import { backoffMs } from '../storage/schedule.ts';
 /** A registration is overtaken by seconds at most, so only the latest endings need remembering. */
 const TOMBSTONES_KEPT = 10_000;
 
+/** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
+export const FALLBACK_PUSH_MS = 1000;
+
 const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
   where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
 

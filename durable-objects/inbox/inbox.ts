@@ -12,7 +12,7 @@ import { StoredObject } from '../storage/stored-object.ts';
 import { collect, type Wish } from './collect.ts';
 import { readConnect } from './connect.ts';
 import { Devices, type KeyProof, type Names, type Proof, type Receiver } from './devices.ts';
-import { Flags } from './flags.ts';
+import { FALLBACK_PUSH_MS, Flags } from './flags.ts';
 import { readFrame } from './frames.ts';
 import type { Host } from './host.ts';
 import { Polls } from './polls.ts';
@@ -220,7 +220,7 @@ export class Inbox extends StoredObject {
 
   #takeNotice(sessionId: string, { hasMail, number }: Notice): void {
     if (!hasMail) return;
-    this.commit((nowMs) => this.#flags.raise(sessionId, number, nowMs));
+    this.commit((nowMs) => this.#flags.raise(sessionId, number, nowMs), FALLBACK_PUSH_MS);
     this.#offerMail();
   }
 
@@ -231,7 +231,7 @@ export class Inbox extends StoredObject {
 
   #collect(wish: Omit<Wish, 'agent'>): Promise<Dispatched[]> {
     return collect(
-      { flags: this.#flags, objects: this.objects, commit: (work) => this.commit(work) },
+      { flags: this.#flags, objects: this.objects, commit: (work) => this.commit(work, FALLBACK_PUSH_MS) },
       { ...wish, agent: this.ownId },
     );
   }

@@ -3,11 +3,10 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
 import type { Chore } from '../storage/schedule.ts';
 import type { Receiver } from './devices.ts';
+import { FALLBACK_PUSH_MS } from './flags.ts';
 import { type Host, sessionsOf } from './host.ts';
 import type { Socket } from './sockets.ts';
 
-/** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
-const FALLBACK_MS = 1000;
 const ROUNDS_AT_ONCE = 8;
 
 /** Moves mail from flagged sessions to connected sockets. */
@@ -24,7 +23,7 @@ export class Push implements Chore {
   dueMs(): number | null {
     const freeMs = this.#host.sockets.firstFreeMs;
     const flaggedMs = freeMs === null ? null : this.#host.flags.firstMs();
-    return freeMs === null || flaggedMs === null ? null : Math.max(flaggedMs + FALLBACK_MS, freeMs);
+    return freeMs === null || flaggedMs === null ? null : Math.max(flaggedMs + FALLBACK_PUSH_MS, freeMs);
   }
 
   /** One push runs at a time, which keeps each session's messages in order on the wire. */
@@ -105,10 +104,7 @@ export class Push implements Chore {
     if (sessionIds.length === 0) return;
     // The socket may have closed, or its credential died, while the sessions were answering.
     if (!socket.isOpen || !this.admit(socket)) return commit(() => giveBack(id, sessionIds));
-    commit(() => {
-      for (const sessionId of sessionIds)
-        db.run('INSERT OR IGNORE INTO holdings VALUES (?, ?)', id, sessionId);
-    });
+    for (const sessionId of sessionIds) db.run('INSERT OR IGNORE INTO holdings VALUES (?, ?)', id, sessionId);
     socket.push(messages, Date.now());
   }
 

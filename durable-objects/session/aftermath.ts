@@ -33,7 +33,8 @@ export function aftermath(
   const { lease, tally, inFlight, lastSeq, nowMs } = tx;
   if (lease !== before.lease) announceLease(tx, before, outbox);
 
-  const hasMail = tx.freeSlots > 0 && tx.deliveries.hasReady();
+  const justAccepted = lastSeq > before.lastSeq;
+  const hasMail = tx.freeSlots > 0 && (justAccepted || tx.deliveries.hasReady());
   const isNews = hasMail && !before.notice.hasMail;
   const notice = { hasMail, number: before.notice.number + Number(isNews) };
   const noticeDueMs = isNews ? nowMs + noticeDelayMs : hasMail ? before.noticeDueMs : null;

@@ -98,6 +98,7 @@ export class Deliveries {
   }
 
   findAll(messageIds: string[]): Stored[] {
+    if (messageIds.length === 1) return this.#db.all(`${SELECT} WHERE message_id = ?`, ...messageIds);
     return this.#db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
   }
 
@@ -184,6 +185,6 @@ export class Deliveries {
   }
 
   get isNearlyFull(): boolean {
-    return this.#db.bytes > LIMITS.sessionBytes;
+    return this.#db.recentBytes > LIMITS.sessionBytes;
   }
 }

@@ -37,13 +37,16 @@ export class News {
   async #settleNotice(): Promise<void> {
     const given = await this.giveNotice();
     const state = this.#state.require();
-    if (state.notice.number === given) this.#state.set({ ...state, noticeDueMs: null });
+    if (state.notice.number === given) this.#state.note({ ...state, noticeDueMs: null });
   }
 
   async #report(): Promise<void> {
     const { lease, tally, version } = this.#state.require();
     await this.#objects.directory.takeReport({ lease, tally, version });
     const state = this.#state.require();
-    this.#state.set({ ...state, reportDueMs: state.version === version ? null : Date.now() + SHIP_AFTER_MS });
+    this.#state.note({
+      ...state,
+      reportDueMs: state.version === version ? null : Date.now() + SHIP_AFTER_MS,
+    });
   }
 }

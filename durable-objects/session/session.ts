@@ -52,6 +52,9 @@ export interface Watch {
 /** Where the notice is sent or handed back straight away, the alarm is only the fallback, and can wait. */
 const FALLBACK_NOTICE_MS = SHIP_AFTER_MS;
 
+/** Sending and dispatching set no deadline that is nearer than this. */
+const NEAREST_DEADLINE_MS = 1000;
+
 /** One route lease and the deliveries made under it. Every step of a delivery checks the lease as it commits. */
 export class Session extends StoredObject {
   readonly #state = new Cell<State>(this.db, 'state');
@@ -70,11 +73,10 @@ export class Session extends StoredObject {
 
   /** A `tentative` send is a guess at the pair's session. If it is refused the caller asks again, so that is not recorded. */
   send(send: Send, tentative = false): Result<Acceptance[]> {
-    const { result, isNews } = this.#step(
-      tentative ? null : send.audit,
-      (tx) => accept(tx, send),
-      FALLBACK_NOTICE_MS,
-    );
+    const { result, isNews } = this.#step(tentative ? null : send.audit, (tx) => accept(tx, send), {
+      noticeDelayMs: FALLBACK_NOTICE_MS,
+      patienceMs: NEAREST_DEADLINE_MS,
+    });
     if (isNews) this.ctx.waitUntil(this.#news.giveNotice().catch(asFailure));
     return result;
   }
@@ -84,7 +86,7 @@ export class Session extends StoredObject {
   }
 
   dispatch(pull: Pull): Result<ToInbox<Dispatched>> {
-    return this.#forInbox((tx) => dispatch(tx, pull));
+    return this.#forInbox((tx) => dispatch(tx, pull), NEAREST_DEADLINE_MS);
   }
 
   acknowledge(request: Acknowledgement): Result<ToInbox<Acked>> {
@@ -171,10 +173,10 @@ export class Session extends StoredObject {
   #step<T>(
     audit: AuditContext | null,
     work: (tx: Transaction) => T,
-    noticeDelayMs = 0,
+    { noticeDelayMs = 0, patienceMs = 0 } = {},
   ): { result: Result<T>; isNews: boolean } {
     let isNews = false;
-    const result = this.decide(audit, (nowMs) => {
+    const step = (nowMs: number): T => {
       const before = this.#state.require();
       const tx = new Transaction(this.db, this.journal, before, nowMs);
       const value = work(tx);
@@ -184,12 +186,13 @@ export class Session extends StoredObject {
       // Waiters run after this transaction, and read what it left.
       this.#waiters.wake(after.lease === before.lease ? tx.touched : undefined);
       return value;
-    });
+    };
+    const result = this.decide(audit, step, patienceMs);
     return { result, isNews };
   }
 
-  #forInbox<Item>(work: (tx: Transaction) => Item[]): Result<ToInbox<Item>> {
-    const { result } = this.#step(null, work, FALLBACK_NOTICE_MS);
+  #forInbox<Item>(work: (tx: Transaction) => Item[], patienceMs = 0): Result<ToInbox<Item>> {
+    const { result } = this.#step(null, work, { noticeDelayMs: FALLBACK_NOTICE_MS, patienceMs });
     return result.ok ? ok({ items: result.value, notice: this.#state.require().notice }) : result;
   }
 

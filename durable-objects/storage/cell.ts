@@ -1,6 +1,6 @@
 import type { Database } from './database.ts';
 
-/** One named JSON value, for state of which an object has exactly one. */
+/** One small, named JSON value, for state of which an object has exactly one. Readers share it, so none may alter it. */
 export class Cell<Value> {
   readonly #db: Database;
   readonly #name: string;
@@ -10,13 +10,12 @@ export class Cell<Value> {
     this.#name = name;
   }
 
-  get(): Value | undefined {
-    const [text] = this.#db.column<string>('SELECT value FROM cells WHERE name = ?', this.#name);
-    return text === undefined ? undefined : (JSON.parse(text) as Value);
+  get(): Readonly<Value> | undefined {
+    return this.#db.cells.get(this.#name) as Value | undefined;
   }
 
   /** For a cell that is written when its object is created. */
-  require(): Value {
+  require(): Readonly<Value> {
     const value = this.get();
     if (value === undefined) throw new Error(`the cell "${this.#name}" is missing`);
     return value;
@@ -24,10 +23,12 @@ export class Cell<Value> {
 
   /** Writing the value that is already there costs no row. */
   set(value: Value): void {
-    this.#db.run(
-      'INSERT INTO cells VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value',
-      this.#name,
-      JSON.stringify(value),
-    );
+    this.#db.cells.set(this.#name, value);
+    if (!this.#db.inTransaction) this.#db.cells.store();
+  }
+
+  /** For a chore's note that it is done, which is safe to lose. Such notes share one write as the alarm ends. */
+  note(value: Value): void {
+    this.#db.cells.set(this.#name, value);
   }
 }

@@ -1,3 +1,5 @@
+import { CellRow } from './cell-row.ts';
+
 /** The SQL that takes a schema from one version to the next. Released steps are never edited: append one. */
 export type Migrations = readonly string[];
 
@@ -5,10 +7,12 @@ type Binding = SqlStorageValue | Uint8Array;
 
 /** An object's SQLite database. It has no tables, and so costs nothing, until `create` is called. */
 export class Database {
+  readonly cells: CellRow = new CellRow(this);
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
   #exists: boolean;
   #depth = 0;
+  #measured = { atMs: -Infinity, bytes: 0 };
 
   constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>) {
     this.#storage = storage;
@@ -29,6 +33,13 @@ export class Database {
     return this.#storage.sql.databaseSize;
   }
 
+  /** The size as of this second. Measuring costs as much as a query, which is too much for every message. */
+  get recentBytes(): number {
+    const atMs = Date.now();
+    if (Math.abs(atMs - this.#measured.atMs) >= 1000) this.#measured = { atMs, bytes: this.bytes };
+    return this.#measured.bytes;
+  }
+
   /** Call it inside a transaction, so that a refusal leaves no tables behind. */
   create(): void {
     this.run('CREATE TABLE schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID');
@@ -38,11 +49,17 @@ export class Database {
 
   transaction<T>(work: () => T): T {
     const existed = this.#exists;
+    const restoreCells = this.cells.mark();
     this.#depth++;
     try {
-      return this.#storage.transactionSync(work);
+      return this.#storage.transactionSync(() => {
+        const value = work();
+        if (this.#depth === 1) this.cells.store();
+        return value;
+      });
     } catch (thrown) {
       this.#exists = existed;
+      restoreCells();
       throw thrown;
     } finally {
       this.#depth--;
@@ -61,12 +78,12 @@ export class Database {
     return this.all<Row>(query, ...bindings)[0];
   }
 
-  /** The first column of every row. */
+  /** For a query of one column. */
   column<Value extends SqlStorageValue>(query: string, ...bindings: Binding[]): Value[] {
-    return Array.from(this.#storage.sql.exec(query, ...bindings).raw<Value[]>(), ([value]) => value as Value);
+    return this.all<Record<string, Value>>(query, ...bindings).flatMap((row) => Object.values(row));
   }
 
-  /** The first column of the first row, or null if there is none. */
+  /** The one value of the first row, or null if there is none. */
   number(query: string, ...bindings: Binding[]): number | null {
     return this.column<number | null>(query, ...bindings)[0] ?? null;
   }

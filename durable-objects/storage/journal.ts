@@ -2,15 +2,13 @@ import type { AuditContext, JournalEntry, JournalEvent } from '../../src/contrac
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
 import { BATCH, eachRow } from './batches.ts';
-import { Cell } from './cell.ts';
 import type { Database } from './database.ts';
 import { type Chore, earliest } from './schedule.ts';
 import { TokenBucket } from './token-bucket.ts';
+import { Unshipped } from './unshipped.ts';
 
 /** Events wait this long for company, so that a busy object ships once a second and not once a request. */
 export const SHIP_AFTER_MS = 1000;
-const SHIPMENT_BYTES = 1024 * 1024;
-const CURSORS_PER_MS = 1000;
 
 type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 
@@ -22,14 +20,14 @@ export class Journal implements Chore {
   readonly name = 'journal';
   readonly #db: Database;
   readonly #ship: (entries: JournalEntry[]) => Promise<unknown>;
-  readonly #shipped: Cell<number>;
+  readonly #unshipped: Unshipped;
   readonly #refusalRates = new Map<string | undefined, TokenBucket>();
   #unwritten: JournalEvent[] = [];
 
   constructor(db: Database, ship: (entries: JournalEntry[]) => Promise<unknown>) {
     this.#db = db;
     this.#ship = ship;
-    this.#shipped = new Cell(db, 'shipped');
+    this.#unshipped = new Unshipped(db);
   }
 
   /** Records a decision in the transaction under way. Unless the facts say otherwise, it was allowed. */
@@ -49,55 +47,30 @@ export class Journal implements Chore {
   around<T>(work: () => T): T {
     try {
       const value = work();
-      while (this.#unwritten.length > 0) this.#write(this.#unwritten.splice(0, BATCH.rows));
+      while (this.#unwritten.length > 0) this.#unshipped.add(this.#unwritten.splice(0, BATCH.rows));
       return value;
     } finally {
       this.#unwritten = [];
     }
   }
 
-  /** The entries after a cursor that have not been shipped yet. */
-  read(after: number): JournalEntry[] {
-    const query =
-      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?';
-    return this.#db.batch<JournalEntry>(
-      SHIPMENT_BYTES,
-      (entry) => entry.events.length,
-      query,
-      after,
-      4 * BATCH.rows,
-    );
-  }
-
   dueMs(): number | null {
     const oldestMs = earliest(
-      // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
-      this.#db.number(`SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`),
+      this.#unshipped.oldestMs(),
       this.#db.number('SELECT min(at_ms) FROM refusal_counts'),
     );
     return oldestMs === null ? null : oldestMs + SHIP_AFTER_MS;
   }
 
   async run(): Promise<void> {
-    let entries = this.read(0);
     // While the ledger is down, counts stay counts and do not pile up as events.
-    if (entries.length === 0) entries = this.#db.transaction(() => this.#writeCounts());
+    if (this.#unshipped.oldestMs() === null) this.#turnCountsIntoEvents();
+    const entries = this.#unshipped.read();
     const last = entries.at(-1);
     if (!last) return;
     await this.#ship(entries);
-    this.#db.transaction(() => {
-      this.#db.run('DELETE FROM journal WHERE cursor <= ?', last.cursor);
-      this.#shipped.set(last.cursor);
-      this.#writeCounts();
-    });
-  }
-
-  #write(events: JournalEvent[]): void {
-    // A cursor is never used twice. It keeps up with the clock, so that holds even if storage is restored to an earlier
-    // time: counting on from there, new entries would look to the ledger like repeats.
-    const last = this.#db.number('SELECT max(cursor) FROM journal') ?? this.#shipped.get() ?? 0;
-    const cursor = Math.max(last + 1, Date.now() * CURSORS_PER_MS);
-    this.#db.run('INSERT INTO journal VALUES (?, ?, ?)', cursor, Date.now(), JSON.stringify(events));
+    this.#unshipped.removeThrough(last.cursor);
+    this.#turnCountsIntoEvents();
   }
 
   #isFlood(agent: string | undefined): boolean {
@@ -112,24 +85,23 @@ export class Journal implements Chore {
     this.#db.run(upsert, JSON.stringify(event), Date.now());
   }
 
-  #writeCounts(): JournalEntry[] {
-    const events: JournalEvent[] = [];
+  #turnCountsIntoEvents(): void {
     const rows = this.#db.all<{ event: string; atMs: number; count: number }>(
       'SELECT event, at_ms AS atMs, count FROM refusal_counts ORDER BY at_ms LIMIT ?',
       BATCH.rows,
     );
-    eachRow(
-      this.#db,
-      rows,
-      ({ event, atMs, count }) => {
-        events.push({ ...(JSON.parse(event) as JournalEvent), atMs, count });
-        this.#db.run('DELETE FROM refusal_counts WHERE event = ?', event);
-      },
-      ({ event }, untilMs) =>
-        this.#db.run('UPDATE refusal_counts SET at_ms = ? WHERE event = ?', untilMs, event),
+    if (rows.length === 0) return;
+    this.#db.transaction(() =>
+      eachRow(
+        this.#db,
+        rows,
+        ({ event, atMs, count }) => {
+          this.#unshipped.add([{ ...(JSON.parse(event) as JournalEvent), atMs, count }]);
+          this.#db.run('DELETE FROM refusal_counts WHERE event = ?', event);
+        },
+        ({ event }, untilMs) =>
+          this.#db.run('UPDATE refusal_counts SET at_ms = ? WHERE event = ?', untilMs, event),
+      ),
     );
-    if (events.length === 0) return [];
-    this.#write(events);
-    return this.read(0);
   }
 }

@@ -29,26 +29,30 @@ type Setbacks = Partial<Record<string, { failures: number; untilMs: number }>>;
 /** Shares an object's one alarm among its chores. */
 export class Schedule {
   readonly #storage: DurableObjectStorage;
+  readonly #db: Database;
   readonly #chores: () => Chore[];
   /** Stored, because an idle object forgets within seconds and would then retry at full speed forever. */
-  readonly #storedSetbacks: Cell<Setbacks>;
-  #setbacks: Setbacks | undefined;
+  readonly #setbacks: Cell<Setbacks>;
   /** What this instance last set. A new instance knows nothing, and so sets the alarm on its first commit. */
-  #armedMs: number | null = null;
+  #armedMs = Infinity;
   #ringing = false;
 
   constructor(storage: DurableObjectStorage, db: Database, chores: () => Chore[]) {
     this.#storage = storage;
+    this.#db = db;
     this.#chores = chores;
-    this.#storedSetbacks = new Cell(db, 'setbacks');
+    this.#setbacks = new Cell(db, 'setbacks');
   }
 
-  /** Call it with no await since the write that made the work, and the two commit together. */
-  arm(): void {
-    if (this.#ringing) return;
+  /**
+   * Call it with no await since the write that made the work, and the two commit together. If that work can wait
+   * `patienceMs` and the alarm is set to ring by then, no chore has to be asked.
+   */
+  arm(patienceMs = 0): void {
+    if (this.#ringing || this.#armedMs <= Date.now() + patienceMs) return;
     const dueMs = earliest(...this.#chores().map((chore) => this.#dueMs(chore)));
     // An alarm that is too early is left alone: moving it costs a row, and it sets itself right when it rings.
-    if (dueMs === null || (this.#armedMs !== null && this.#armedMs <= dueMs)) return;
+    if (dueMs === null || this.#armedMs <= dueMs) return;
     this.#armedMs = dueMs;
     void this.#storage.setAlarm(Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS)));
   }
@@ -60,8 +64,9 @@ export class Schedule {
       await Promise.all(this.#chores().map((chore) => this.#runIfDue(chore)));
     } finally {
       this.#ringing = false;
-      this.#armedMs = null;
+      this.#armedMs = Infinity;
       this.arm();
+      this.#db.cells.store();
     }
   }
 
@@ -93,11 +98,10 @@ export class Schedule {
   }
 
   #known(): Setbacks {
-    return (this.#setbacks ??= this.#storedSetbacks.get() ?? {});
+    return this.#setbacks.get() ?? {};
   }
 
   #note(chore: Chore, setback: Setbacks[string]): void {
-    this.#setbacks = { ...this.#known(), [chore.name]: setback };
-    this.#storedSetbacks.set(this.#setbacks);
+    this.#setbacks.note({ ...this.#known(), [chore.name]: setback });
   }
 }

@@ -2,7 +2,8 @@ import type { Migrations } from './database.ts';
 
 /** The tables that every object has. */
 export const STORAGE_SCHEMA: Migrations = [
-  `CREATE TABLE cells (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  `CREATE TABLE cells (json TEXT NOT NULL);
+   INSERT INTO cells VALUES ('{}');
 
    CREATE TABLE outbox (
      key TEXT PRIMARY KEY,

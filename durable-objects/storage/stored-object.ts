@@ -1,5 +1,5 @@
 import { DurableObject } from 'cloudflare:workers';
-import type { AuditContext, JournalEntry } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/events.ts';
 import {
   asFailure,
   type Failure,
@@ -59,22 +59,18 @@ export abstract class StoredObject extends DurableObject<Env> {
     if (this.db.exists) await this.#schedule.ring();
   }
 
-  /** The audit events that this object has committed and not yet shipped. */
-  readJournal(after: number): Result<JournalEntry[]> {
-    return this.read(() => this.journal.read(after));
-  }
-
-  /** One synchronous transaction. Its audit events and the alarm that it needs commit with it. */
-  protected commit<T>(work: (nowMs: number) => T): T {
+  /** One synchronous transaction. Its audit events commit with it, and so does an alarm at most `patienceMs` late. */
+  protected commit<T>(work: (nowMs: number) => T, patienceMs = 0): T {
     const value = this.db.transaction(() => this.journal.around(() => work(Date.now())));
     // An enclosing transaction could still roll the alarm back, and the schedule would believe it set.
-    if (!this.db.inTransaction) this.#schedule.arm();
+    if (!this.db.inTransaction) this.#schedule.arm(patienceMs);
     return value;
   }
 
   /** A transaction that may `refuse`. That rolls it back and, given an audit context, is recorded instead. */
-  protected decide<T>(audit: AuditContext | null, work: (nowMs: number) => T): Result<T> {
-    return this.db.exists ? this.attempt(audit, () => this.commit(work)) : failure(this.#kind.whenAbsent);
+  protected decide<T>(audit: AuditContext | null, work: (nowMs: number) => T, patienceMs = 0): Result<T> {
+    if (!this.db.exists) return failure(this.#kind.whenAbsent);
+    return this.attempt(audit, () => this.commit(work, patienceMs));
   }
 
   /** The same for a real write, which makes the tables if this is the first. */

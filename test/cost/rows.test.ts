@@ -1,7 +1,7 @@
 // Cloudflare bills each row written, index entries, deletes and alarms included. This counts them as it does.
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, test, vi } from 'vitest';
-import { ring, stubOf } from '../support/faults.ts';
+import { ring, sql, stubOf } from '../support/faults.ts';
 import { ack, env, take, workspace } from '../support/world.ts';
 
 const DAY_MS = 86_400_000;
@@ -25,6 +25,9 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
   }
   await w.renewSession({ id: sessionId, expiresAt: new Date(nowMs + 300 * DAY_MS).toISOString() });
   await pass(2000);
+  // The set-up's own rows would be pruned with the message's, and are no part of its cost.
+  const [session, ledger] = [objects[0]!, objects.at(-1)!];
+  await sql(ledger, 'DELETE FROM sources');
 
   const storage = await runInDurableObject(objects[0]!, (_, { storage }) => ({
     alarms: vi.spyOn(Object.getPrototypeOf(storage), 'setAlarm'),
@@ -36,7 +39,6 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
     await ack(device, await take(device, messages.length), 'done');
   }
   await pass(2000);
-  const [session, ledger] = [objects[0]!, objects.at(-1)!];
   await pass(8 * DAY_MS, [session]);
   await pass(90 * DAY_MS, [ledger]);
 
@@ -50,9 +52,9 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
 // Audit events are shipped once a second, so a message that has its second to itself bears that cost alone.
 test.for([
   { traffic: '100 a second in batches', perSecond: 100, batched: true, rows: 10 },
-  { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 22 },
-  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 23 },
-  { traffic: 'a single message', perSecond: 1, batched: false, rows: 36 },
+  { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 17 },
+  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 17 },
+  { traffic: 'a single message', perSecond: 1, batched: false, rows: 25 },
 ])('a delivered message bills up to $rows rows: $traffic', async ({ perSecond, batched, rows }) => {
   expect(Math.ceil(await rowsPerMessage(perSecond, { batched }))).toBe(rows);
 });

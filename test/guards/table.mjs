@@ -319,9 +319,24 @@ const recordGuards = [
   {
     name: 'cursors-survive-a-restore',
     edits: [
-      ['durable-objects/storage/journal.ts', 'Math.max(last + 1, Date.now() * CURSORS_PER_MS)', 'last + 1'],
+      [
+        'durable-objects/storage/unshipped.ts',
+        'Math.max(last.cursor + 1, Date.now() * CURSORS_PER_MS)',
+        'last.cursor + 1',
+      ],
     ],
     tests: [[RECORD, 'restored to an earlier time']],
+  },
+  {
+    name: 'a-shipped-entry-never-grows',
+    edits: [
+      [
+        'durable-objects/storage/unshipped.ts',
+        'tail.cursor !== this.#growingCursor',
+        'tail.events.length === 0',
+      ],
+    ],
+    tests: [['test/storage/storage.test.ts', 'once and in order']],
   },
   {
     name: 'checkpoint-signs-the-chain',

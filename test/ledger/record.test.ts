@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Ledger } from '../../durable-objects/ledger/ledger.ts';
+import { TAIL_EVENTS } from '../../durable-objects/storage/unshipped.ts';
 import { verifyAudit } from '../../src/client/verify-audit.ts';
 import { McpConnection } from '../../src/conformance/drivers/mcp-connection.ts';
 import { answerAsUpstream, UNTRUSTED_TEXT } from '../../src/conformance/upstream.ts';
@@ -10,7 +11,7 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { ack, can, env, http, refused, take, turnOf, workspace, type Workspace } from '../support/world.ts';
-import { restart } from '../transport/support.ts';
+import { eventsOf as unshipped, restart } from '../transport/support.ts';
 import { eventsOf, exportOf, jwks, ledgerOf, logged, many } from './log.ts';
 
 /** What a ledger that is down answers: anything but a result. */
@@ -29,9 +30,13 @@ const shipAll = (sources: DurableObjectStub[]) =>
     async () => {
       skip(4000);
       for (const source of sources) await ring(source);
-      const left = 'SELECT 1 FROM journal UNION ALL SELECT 1 FROM refusal_counts';
-      for (const source of sources)
-        if ((await alarmOf(source)) !== null) expect(await sql(source, left)).toEqual([]);
+      for (const source of sources) {
+        if ((await alarmOf(source)) === null) continue;
+        expect([
+          ...(await unshipped(source)),
+          ...(await sql(source, 'SELECT 1 FROM refusal_counts')),
+        ]).toEqual([]);
+      }
     },
     { timeout: 120_000, interval: 10 },
   );
@@ -234,7 +239,10 @@ describe('a journal', () => {
     `events = '[{"type":"x","outcome":"allowed","atMs":1,"details":{"n":1e999}}]'`,
     "events = 'torn', at_ms = 'never'",
   ])('is not held up by an entry with %s, whose loss is logged', async (damage) => {
-    const { w, sessionId, session, sent, restore } = await heldBack('lost', 'kept');
+    const { w, sessionId, session, sent, restore } = await heldBack(
+      ...many(TAIL_EVENTS + 1, () => crypto.randomUUID()),
+      'kept',
+    );
     await sql(session, `UPDATE journal SET ${damage} WHERE cursor = (SELECT min(cursor) FROM journal)`);
     restore();
     await shipAll([session]);
@@ -245,17 +253,18 @@ describe('a journal', () => {
   });
 
   it('restored to an earlier time, neither repeats its old events nor loses its new ones', async () => {
-    const { turn, sessionId, session, sent, restore } = await heldBack('before');
-    const [entry] = await sql(session, 'SELECT * FROM journal');
-    const [shipped] = await sql(session, "SELECT value FROM cells WHERE name = 'shipped'");
+    const { w, turn, sessionId, session, sent, restore } = await heldBack('before');
+    const [earlier] = await sql(session, "SELECT json -> '$.journal' AS tail FROM cells");
     restore();
-    for (const id of ['undone-1', 'undone-2']) await turn.send({ sessionId, id, payload: 1 });
-    await shipAll([session]);
+    for (const id of ['undone-1', 'undone-2']) {
+      await turn.send({ sessionId, id, payload: 1 });
+      await shipAll([session]);
+    }
 
-    await sql(session, 'INSERT INTO journal VALUES (?, ?, ?)', ...Object.values(entry!));
-    await sql(session, "UPDATE cells SET value = ? WHERE name = 'shipped'", shipped!.value!);
+    await sql(session, "UPDATE cells SET json = json_set(json, '$.journal', json(?))", earlier!.tail!);
+    await restart(session);
     await turn.send({ sessionId, id: 'after', payload: 1 });
-    await shipAll([session]);
+    await shipAll([stubOf(env.SESSION, w.id, sessionId)]);
     expect(await sent()).toEqual(['before', 'undone-1', 'undone-2', 'after']);
   });
 

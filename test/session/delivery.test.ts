@@ -1,7 +1,8 @@
 import { runDurableObjectAlarm } from 'cloudflare:test';
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { Session } from '../../durable-objects/session/session.ts';
 import { BATCH } from '../../durable-objects/storage/batches.ts';
+import { Database } from '../../durable-objects/storage/database.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { alarmOf, intercept, sql } from '../support/faults.ts';
 import { ack, deviceOf, refused, take, workspace } from '../support/world.ts';
@@ -280,6 +281,20 @@ describe('a backlog', () => {
     await ack(device, out, 'done');
     expect(await alice.send({ sessionId, payload: 2 })).toMatchObject({ seq: 10_001 });
     await expectCascade(world, 10_000);
+  });
+
+  test("is refused more within a second of its object's storage filling, and can still be worked off", async () => {
+    const { alice, bob, device, sessionId } = await scene();
+    const { messageId } = await alice.send({ sessionId, payload: 1 });
+    const full = vi.spyOn(Database.prototype, 'bytes', 'get').mockReturnValue(LIMITS.sessionBytes + 1);
+    await pass(SECOND);
+    await refused(alice.send({ sessionId, payload: 2 }), 'backlog_full');
+    const out = await take(device, 1);
+    await refused(bob.reply({ sessionId, messageId, payload: 1 }), 'backlog_full');
+    await ack(device, out, 'done');
+    full.mockRestore();
+    await pass(SECOND);
+    expect(await alice.send({ sessionId, payload: 2 })).toMatchObject({ seq: 2 });
   });
 
   test('with a damaged row is dispatched and revoked around it', async () => {

@@ -1,4 +1,5 @@
 import { runInDurableObject } from 'cloudflare:test';
+import fc from 'fast-check';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { BATCH, eachRow } from '../../durable-objects/storage/batches.ts';
 import { Cell } from '../../durable-objects/storage/cell.ts';
@@ -7,6 +8,8 @@ import { type Courier, MOST_AT_ONCE } from '../../durable-objects/storage/outbox
 import { awaitObject } from '../../durable-objects/storage/remote.ts';
 import type { Chore } from '../../durable-objects/storage/schedule.ts';
 import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
+import { TAIL_EVENTS, Unshipped } from '../../durable-objects/storage/unshipped.ts';
+import type { JournalEntry } from '../../src/contract/events.ts';
 import { refusal, refuse } from '../../src/contract/refusals.ts';
 import { sql, stubOf } from '../support/faults.ts';
 import { env, refused, workspace } from '../support/world.ts';
@@ -32,6 +35,7 @@ class Probe extends StoredObject {
   readonly outbox = this.openOutbox<number>((effect) => this.courier(effect));
   readonly database = this.db;
   readonly write = this.establish.bind(this, null);
+  readonly patiently = this.commit.bind(this);
 
   constructor(state: DurableObjectState) {
     super(state, env, { name: 'probe', schema: [], whenAbsent: refusal('not_found', 'Absent.') });
@@ -122,6 +126,94 @@ describe('a schema', () => {
     await sql(sessionStub(w, sessionId), 'UPDATE schema_versions SET version = version + 1');
     await restart(sessionStub(w, sessionId));
     await refused(turn.send({ sessionId, payload: 1 }), 'unavailable');
+  });
+});
+
+describe('cells', () => {
+  /** Two cells of a new object, and a count of the rows written since. */
+  function twoCells(state: DurableObjectState) {
+    const { database: db, write } = new Probe(state);
+    write(() => undefined);
+    const exec = vi.spyOn(state.storage.sql, 'exec');
+    const written = () => exec.mock.results.reduce((rows, { value }) => rows + value.rowsWritten, 0);
+    const stored = () => ['a', 'b'].map((name) => new Cell(new Probe(state).database, name).get());
+    return { db, a: new Cell<number>(db, 'a'), b: new Cell<number>(db, 'b'), written, stored };
+  }
+
+  test(
+    'bill one row for a transaction, and none if it changes nothing',
+    withStorage((state) => {
+      const { db, a, b, written, stored } = twoCells(state);
+      for (const _ of upTo(2)) db.transaction(() => [a.set(0), a.set(1), b.set(2)]);
+      expect([written(), stored()]).toEqual([1, [1, 2]]);
+    }),
+  );
+
+  test(
+    'roll back with their transaction, in memory as in storage, at any depth',
+    withStorage((state) => {
+      const { db, a, b, stored } = twoCells(state);
+      db.transaction(() => {
+        a.set(1);
+        expect(() => db.transaction(() => [b.set(1), fail()])).toThrow('injected');
+      });
+      expect(() => db.transaction(() => [db.transaction(() => a.set(2)), fail()])).toThrow('injected');
+      expect([a.get(), b.get()]).toEqual([1, undefined]);
+      expect(stored()).toEqual([1, undefined]);
+    }),
+  );
+
+  test(
+    'store a note with the next write, even if a rollback comes between',
+    withStorage((state) => {
+      const { db, a, b, stored } = twoCells(state);
+      a.note(1);
+      expect(() => db.transaction(fail)).toThrow('injected');
+      expect([a.get(), stored()]).toEqual([1, [undefined, undefined]]);
+      b.set(2);
+      expect(stored()).toEqual([1, 2]);
+    }),
+  );
+});
+
+test('unshipped events reach the ledger once and in order, through restarts, rollbacks and lost answers', () => {
+  const move = fc.oneof(
+    fc.record({ add: fc.integer({ min: 1, max: TAIL_EVENTS + 1 }), rollsBack: fc.boolean() }),
+    fc.constantFrom('ship', 'hear the answer', 'restart'),
+  );
+  const holds = (moves: (typeof move extends fc.Arbitrary<infer Move> ? Move : never)[]) =>
+    withStorage((state) => {
+      new Probe(state).write(() => undefined);
+      const open = (db = new Probe(state).database) => ({
+        db,
+        queue: new Unshipped(db),
+        sent: [] as JournalEntry[],
+      });
+      let source = open();
+      let committed = 0;
+      const ledger = { cursor: 0, taken: [] as number[] };
+      for (const each of [...moves, 'ship', 'hear the answer'] as const) {
+        if (each === 'restart') source = open();
+        else if (each === 'hear the answer') source.queue.removeThrough(source.sent.at(-1)?.cursor ?? 0);
+        else if (each === 'ship') {
+          for (const { cursor, events } of (source.sent = source.queue.read())) {
+            if (cursor > ledger.cursor) ledger.taken.push(...JSON.parse(events).map(({ atMs }: any) => atMs));
+            ledger.cursor = Math.max(ledger.cursor, cursor);
+          }
+        } else {
+          const events = upTo(each.add).map(
+            (n) => ({ type: 'test', outcome: 'allowed', atMs: committed + n }) as const,
+          );
+          const add = () => source.db.transaction(() => [source.queue.add(events), each.rollsBack && fail()]);
+          if (each.rollsBack) expect(add).toThrow('injected');
+          else committed += (add(), each.add);
+        }
+      }
+      expect([ledger.taken, source.queue.oldestMs()]).toEqual([upTo(committed), null]);
+    })();
+  return fc.assert(fc.asyncProperty(fc.array(move, { maxLength: 40, size: 'max' }), holds), {
+    seed: 1,
+    numRuns: 60,
   });
 });
 
@@ -273,6 +365,19 @@ describe('the alarm', () => {
       chore(probe, 'third')(HOUR);
       expect(setAlarm).toHaveBeenCalledTimes(2);
       expect(await probe.rings(4)).toEqual([10 * SECOND, 10 * SECOND, HOUR - 20 * SECOND, null]);
+    }),
+  );
+
+  test(
+    'is left alone by a write that can wait for it, and moved by one that cannot',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      chore(probe, 'first')(10 * SECOND);
+      const armedAfter = async (patienceMs: number) => {
+        probe.patiently(() => probe.outbox.add('key', 0), patienceMs);
+        return (await state.storage.getAlarm())! - Date.now();
+      };
+      expect([await armedAfter(10 * SECOND), await armedAfter(9 * SECOND)]).toEqual([10 * SECOND, 0]);
     }),
   );
 

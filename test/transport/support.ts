@@ -103,11 +103,13 @@ export function meter<Instance extends object>(Class: Class<Instance>, name: key
 
 /** The audit events that an object has not shipped yet, which with the clock stopped is all of them. */
 export const eventsOf = (stub: DurableObjectStub) =>
-  runInDurableObject(stub, (_, state) =>
-    state.storage.sql
-      .exec<{ events: string }>('SELECT events FROM journal ORDER BY cursor')
-      .toArray()
-      .flatMap((row) => JSON.parse(row.events) as JournalEvent[]),
+  runInDurableObject(stub, (_, { storage: { sql } }) =>
+    [
+      ...sql.exec<{ events: string }>('SELECT events FROM journal ORDER BY cursor'),
+      ...sql.exec<{ events: string }>(
+        "SELECT coalesce(json -> '$.journal.events', '[]') AS events FROM cells",
+      ),
+    ].flatMap((row) => JSON.parse(row.events) as JournalEvent[]),
   );
 
 /** A device's end of a socket. */

@@ -1,0 +1,85 @@
+import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
+import { BATCH } from './batches.ts';
+import { Cell } from './cell.ts';
+import type { Database } from './database.ts';
+
+const SHIPMENT_BYTES = 1024 * 1024;
+const CURSORS_PER_MS = 1000;
+
+/** As many as leave the row of cells inside one database page. */
+export const TAIL_EVENTS = 6;
+
+/** The newest entry. Once it has moved on, its cursor stays behind, so that the next one can follow it. */
+interface Tail {
+  cursor: number;
+  atMs: number;
+  events: JournalEvent[];
+}
+
+const NO_TAIL: Tail = { cursor: 0, atMs: 0, events: [] };
+
+/**
+ * Audit events on their way to the ledger, in entries under rising cursors. The newest entry gathers events in a cell,
+ * where they bill no row of their own, and moves to the table when it is full.
+ */
+export class Unshipped {
+  readonly #db: Database;
+  readonly #tail: Cell<Tail>;
+  /** The ledger takes a cursor once, so only an entry that this instance began, and has not read out, may grow. */
+  #growingCursor: number | undefined;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#tail = new Cell(db, 'journal');
+  }
+
+  /** Call it inside a transaction. */
+  add(events: JournalEvent[]): void {
+    let tail = this.#tail.get() ?? NO_TAIL;
+    if (tail.cursor !== this.#growingCursor) tail = this.#begin(tail);
+    tail = { ...tail, events: [...tail.events, ...events] };
+    this.#tail.set(tail.events.length > TAIL_EVENTS ? this.#moveToTable(tail) : tail);
+  }
+
+  /** The oldest entries: one shipment's worth. */
+  read(): JournalEntry[] {
+    const entries = this.#db.batch<JournalEntry>(
+      SHIPMENT_BYTES,
+      (entry) => entry.events.length,
+      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal ORDER BY cursor LIMIT ?',
+      4 * BATCH.rows,
+    );
+    const { cursor, events } = this.#tail.get() ?? NO_TAIL;
+    const isBehind = this.#db.has('SELECT 1 FROM journal WHERE cursor > ?', entries.at(-1)?.cursor ?? 0);
+    if (isBehind || events.length === 0) return entries;
+    this.#growingCursor = undefined;
+    return [...entries, { cursor, events: JSON.stringify(events) }];
+  }
+
+  removeThrough(cursor: number): void {
+    this.#db.run('DELETE FROM journal WHERE cursor <= ?', cursor);
+    const tail = this.#tail.get();
+    if (tail?.cursor === cursor) this.#tail.note({ ...tail, events: [] });
+  }
+
+  oldestMs(): number | null {
+    const { atMs, events } = this.#tail.get() ?? NO_TAIL;
+    // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
+    const oldest = `SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`;
+    return this.#db.number(oldest) ?? (events.length > 0 ? atMs : null);
+  }
+
+  #begin(last: Tail): Tail {
+    if (last.events.length > 0) this.#moveToTable(last);
+    // A cursor is never used twice. It keeps up with the clock, so that holds even if storage is restored to an earlier
+    // time: counting on from there, new entries would look to the ledger like repeats.
+    this.#growingCursor = Math.max(last.cursor + 1, Date.now() * CURSORS_PER_MS);
+    return { cursor: this.#growingCursor, atMs: Date.now(), events: [] };
+  }
+
+  #moveToTable({ cursor, atMs, events }: Tail): Tail {
+    this.#db.run('INSERT INTO journal VALUES (?, ?, ?)', cursor, atMs, JSON.stringify(events));
+    this.#growingCursor = undefined;
+    return { cursor, atMs, events: [] };
+  }
+}
