@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { InvalidArgumentError, program } from 'commander';
 import { check } from './checker/check.mjs';
 import { failureOf, Totals } from './report.mjs';
@@ -22,6 +23,7 @@ const options = program
   .option('--from <seed>', 'the first seed', whole, 1)
   .option('--seed <seed>', 'run only this seed', whole)
   .option('--length <count>', 'operations for each seed', whole, OPERATIONS_PER_SEED)
+  .option('--jobs <count>', 'how many seeds run side by side', whole, availableParallelism())
   .option('--history <file>', "write the last seed's history here, as JSON")
   .parse()
   .opts();
@@ -30,9 +32,11 @@ const startedMs = Date.now();
 const elapsedSeconds = () => Math.round((Date.now() - startedMs) / 1000);
 const totals = new Totals();
 const failed = [];
+const first = options.seed ?? options.from;
+let nextSeed = first;
 const isOver = () =>
   options.seed
-    ? totals.seeds > 0
+    ? nextSeed > first
     : totals.operations >= options.operations || elapsedSeconds() >= options.minutes * 60;
 
 async function runSeed(simulator, seed) {
@@ -48,17 +52,19 @@ async function runSeed(simulator, seed) {
     console.log(`${totals.operations} operations, ${failed.length} failed seeds, ${elapsedSeconds()} s`);
 }
 
-const contents = await bundle();
-const first = options.seed ?? options.from;
-while (!isOver()) {
-  const simulator = startSimulator(contents);
-  try {
-    do await runSeed(simulator, first + totals.seeds);
-    while (!isOver() && totals.seeds % SEEDS_PER_RUNTIME !== 0);
-  } finally {
-    await simulator.stop();
+async function job(contents) {
+  while (!isOver()) {
+    const simulator = startSimulator(contents);
+    try {
+      for (let run = 0; run < SEEDS_PER_RUNTIME && !isOver(); run++) await runSeed(simulator, nextSeed++);
+    } finally {
+      await simulator.stop();
+    }
   }
 }
+
+const contents = await bundle();
+await Promise.all(Array.from({ length: options.jobs }, () => job(contents)));
 
 console.log(`\n${totals}\nseconds: ${elapsedSeconds()}\n`);
 console.log(failed.length > 0 ? `Failed seeds: ${failed.join(', ')}` : 'Every invariant held.');
