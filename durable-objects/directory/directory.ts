@@ -7,7 +7,7 @@ import { type Charter, routeRefusal } from '../../src/transport/lease.ts';
 import type { Party } from '../../src/transport/party.ts';
 import type { Env } from '../env.ts';
 import type { Report } from '../session/session.ts';
-import { type Filter, inFamily, where } from '../storage/pages.ts';
+import { either, type Filter, inFamily } from '../storage/pages.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
 import { Bars, type Pair } from './bars.ts';
@@ -17,7 +17,7 @@ import * as ending from './ending.ts';
 import { approve, open, type Opening, renew } from './opening.ts';
 import { type Actor, Parties } from './parties.ts';
 import { DIRECTORY_SCHEMA } from './schema.ts';
-import { Sessions } from './sessions.ts';
+import { ENDED, Sessions } from './sessions.ts';
 
 /** An actor's decision about one session or collaboration. */
 export interface Order {
@@ -93,10 +93,7 @@ export class Directory extends StoredObject {
   async revoke({ id, reason, ...order }: Order): Promise<Result<Output<'revokeSession'>>> {
     const pair = this.#obey(order, (books) => ending.revoke(books, id, reason, order.audit));
     if (!pair.ok) return pair;
-    const complete = await this.#confirm([
-      ["status NOT IN ('pending', 'active')"],
-      ...ending.underBar(pair.value),
-    ]);
+    const complete = await this.#confirm([ENDED, ...ending.underBar(pair.value)]);
     const others = this.#sessions.ids(['ended_by = ?1 AND id != ?1', id]).slice(0, ALSO_ENDED_LISTED);
     const session = this.#view(id);
     return ok({ session, complete, ...session.tally, alsoEnded: others.map((other) => this.#view(other)) });
@@ -137,11 +134,7 @@ export class Directory extends StoredObject {
 
   /** Whether every session of an agent and of what it spawned has caught up, and what halting them stopped. */
   async confirmFamily(agent: string): Promise<Result<Tally & { complete: boolean }>> {
-    const [[asSender, ...senders], [asRecipient, ...recipients]] = [
-      where(inFamily('sender', agent)),
-      where(inFamily('recipient', agent)),
-    ];
-    const complete = await this.#confirm([[`${asSender} OR ${asRecipient}`, ...senders, ...recipients]]);
+    const complete = await this.#confirm([either(inFamily('sender', agent), inFamily('recipient', agent))]);
     return ok({ complete, ...this.#sessions.sum(inFamily('ended_by', ending.haltOf(agent))) });
   }
 

@@ -6,7 +6,7 @@ import type { Party } from '../../src/transport/party.ts';
 import { type Filter, inFamily } from '../storage/pages.ts';
 import type { Pair } from './bars.ts';
 import type { Books } from './books.ts';
-import { involving, LIVE } from './sessions.ts';
+import { ENDED, involving, LIVE } from './sessions.ts';
 
 /** The ways of ending that an owner chose, and that take written replies back too. */
 const SEALING: Way[] = ['revoked', 'halted', 'collaboration_revoked'];
@@ -115,7 +115,7 @@ export function updateParty(books: Books, party: Party): void {
 
 /** A collaboration's own sessions, and the ended ones that agents had opened under the bars that it raises. */
 export const concernedBy = (collaborationId: string): Filter => [
-  `collaboration_id = ? OR (opened_by = 'agent' AND NOT ${LIVE[0]} AND EXISTS (
+  `collaboration_id = ? OR (opened_by = 'agent' AND ${ENDED[0]} AND EXISTS (
      SELECT 1 FROM sessions member WHERE member.collaboration_id = ?
        AND instr(sessions.sender || '.', member.sender || '.') = 1
        AND instr(sessions.recipient || '.', member.recipient || '.') = 1))`,

@@ -19,6 +19,7 @@ type Entry = Pick<Lease, 'id' | 'from' | 'to'>;
 const SELECT_ENTRY = 'SELECT id, sender AS "from", recipient AS "to" FROM sessions';
 
 export const LIVE: Filter = ["status IN ('pending', 'active')"];
+export const ENDED: Filter = [`NOT ${LIVE[0]}`];
 
 export const involving = (agent: string | undefined): Filter => ['sender = ? OR recipient = ?', agent, agent];
 

@@ -1,4 +1,5 @@
 import type { AuditContext } from '../../src/contract/events.ts';
+import { millis } from '../../src/contract/fields.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { type Refusal, refusal } from '../../src/contract/refusals.ts';
@@ -68,7 +69,7 @@ function apply(
 }
 
 function stepOf({ outcome, delaySeconds = LIMITS.busySeconds.default, reason }: Ack): Step {
-  if (outcome === 'busy') return { type: outcome, delayMs: Math.ceil(delaySeconds * 1000) };
+  if (outcome === 'busy') return { type: outcome, delayMs: millis(delaySeconds) };
   if (outcome === 'failed') return { type: outcome, reason: reason || 'recipient_failed' };
   return { type: outcome };
 }

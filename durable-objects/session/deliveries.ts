@@ -57,24 +57,12 @@ export class Deliveries {
   }
 
   insert(message: Accepted): void {
-    const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context, payloadBytes, payload } =
-      message;
+    const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context } = message;
     this.#db.run(
       `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
          trace_id, context, payload_bytes, payload) VALUES (?, ?, 'queued', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[
-        seq,
-        messageId,
-        expiresMs,
-        createdMs,
-        expiresMs,
-        parked,
-        purpose,
-        traceId,
-        context,
-        payloadBytes,
-        payload,
-      ],
+      ...[seq, messageId, expiresMs, createdMs, expiresMs, parked, purpose],
+      ...[traceId, context, message.payloadBytes, message.payload],
     );
   }
 
@@ -98,6 +86,7 @@ export class Deliveries {
   }
 
   findAll(messageIds: string[]): Stored[] {
+    // Most sends are of one message, and a list takes twice as long to match.
     if (messageIds.length === 1) return this.#db.all(`${SELECT} WHERE message_id = ?`, ...messageIds);
     return this.#db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
   }

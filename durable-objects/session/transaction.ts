@@ -1,4 +1,4 @@
-import type { AuditContext, JournalEvent } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/events.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Tally } from '../../src/contract/sessions.ts';
@@ -13,7 +13,7 @@ import {
 import { asOf, codeOf, type Lease, letsMailOut, routeRefusal } from '../../src/transport/lease.ts';
 import { eachRow } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
-import type { Journal } from '../storage/journal.ts';
+import type { Facts, Journal } from '../storage/journal.ts';
 import { Deliveries, type Stored } from './deliveries.ts';
 
 /** What a session keeps in one row, so that no step has to count its deliveries. */
@@ -24,8 +24,6 @@ export interface Standing {
   inFlight: number;
   lastSeq: number;
 }
-
-type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 
 /** A session within one synchronous transaction: the lease as of now, and the deliveries that it governs. */
 export class Transaction implements Standing {

@@ -10,7 +10,7 @@ import { Unshipped } from './unshipped.ts';
 /** Events wait this long for company, so that a busy object ships once a second and not once a request. */
 export const SHIP_AFTER_MS = 1000;
 
-type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
+export type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 
 /** The details of a refusal that are safe and useful to keep. The rest may quote the request. */
 const KEPT_DETAILS = ['cause', 'grantId'];

@@ -35,6 +35,13 @@ export function where(...filters: Filter[]): [clause: string, ...bindings: SqlSt
   return [clause || 'TRUE', ...given.flatMap(([, ...bindings]) => bindings as SqlStorageValue[])];
 }
 
+/** Matches what either filter does. */
+export const either = ([a, ...ofA]: Filter, [b, ...ofB]: Filter): Filter => [
+  `(${a}) OR (${b})`,
+  ...ofA,
+  ...ofB,
+];
+
 /** Matches an agent and all that it spawned. Their ids continue with ".", which sorts just before "/". */
 export const inFamily = (column: string, agent: string): Filter => [
   `${column} = ? OR (${column} > ? AND ${column} < ?)`,

@@ -56,6 +56,9 @@ export const timeOrNull = (ms: number | null): string | null => (ms === null ? n
 
 export const seconds = (most: number, least = 1): z.ZodNumber => z.number().min(least).max(most);
 
+/** Seconds on the wire may have a fraction, and stored times are whole milliseconds. */
+export const millis = (seconds: number): number => Math.ceil(seconds * 1000);
+
 function trimSlashes(text: string): string {
   let [start, end] = [0, text.length];
   while (text[start] === '/') start++;

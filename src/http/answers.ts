@@ -1,11 +1,11 @@
 import type { Operation } from '../contract/operation.ts';
 import { type Refusal, REFUSALS, type Result } from '../contract/refusals.ts';
 
-/** Answers hold credentials and agents' text, so nothing may cache them or take them for anything but JSON. */
-const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+/** Answers hold credentials and agents' text, so nothing may cache them or take them for another type. */
+export const PRIVATE = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 
 export const json = (body: unknown, status = 200, headers: Record<string, string> = {}): Response =>
-  Response.json(body, { status, headers: { ...HEADERS, ...headers } });
+  Response.json(body, { status, headers: { ...PRIVATE, ...headers } });
 
 export function refusalAnswer(error: Refusal, more: object = {}): Response {
   const { status } = REFUSALS[error.code];

@@ -1,14 +1,10 @@
 import type { Hono } from 'hono';
 import { OPERATIONS } from '../contract/operations.ts';
 import { perform } from '../kernel/perform.ts';
-import { refusalAnswer } from './answers.ts';
+import { PRIVATE, refusalAnswer } from './answers.ts';
 import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
 
-const HEADERS = {
-  'content-type': 'application/x-ndjson',
-  'cache-control': 'no-store',
-  'x-content-type-options': 'nosniff',
-};
+const HEADERS = { ...PRIVATE, 'content-type': 'application/x-ndjson' };
 
 export function routeAuditExport(app: Hono<HttpEnv>): void {
   app.get(OPERATIONS.exportAudit.path, async (c) => {

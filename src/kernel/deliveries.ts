@@ -1,5 +1,6 @@
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
 import type { Inspected, Reader, Sighting } from '../../durable-objects/session/inspect.ts';
+import { millis } from '../contract/fields.ts';
 import { parseJson } from '../contract/json.ts';
 import type { Delivery } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
@@ -27,7 +28,7 @@ export function watch(
   reader: Reader,
   { messageId, until, waitSeconds }: Pick<Checked<'getDelivery'>, 'messageId' | 'until' | 'waitSeconds'>,
 ): Promise<Sighting> {
-  const waitMs = waitSeconds * 1000;
+  const waitMs = millis(waitSeconds);
   const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionIdOf(call, sessionId));
   return session.watch(reader, { messageId, until, waitMs });
 }

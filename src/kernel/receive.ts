@@ -1,5 +1,6 @@
 import { connectSocket } from '../../durable-objects/inbox/connect.ts';
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
+import { millis } from '../contract/fields.ts';
 import type { inboxOperations } from '../contract/inbox.ts';
 import { parseJson } from '../contract/json.ts';
 import { mintCredential } from '../crypto/credentials.ts';
@@ -7,8 +8,6 @@ import type { Handlers } from './call.ts';
 
 /** A poll that keeps losing the mail to other replicas gives up after this many looks, inside the subrequest limit. */
 const MOST_LOOKS = 200;
-
-const millis = (seconds: number): number => Math.ceil(seconds * 1000);
 
 export const inboxHandlers: Handlers<typeof inboxOperations> = {
   async registerDevice({ env, objects, caller, audit }, names) {

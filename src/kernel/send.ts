@@ -1,5 +1,6 @@
 import type { Send } from '../../durable-objects/session/accept.ts';
 import { messagesResource } from '../contract/capabilities.ts';
+import { millis } from '../contract/fields.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
@@ -62,7 +63,7 @@ function prepare({ caller, audit }: Call<'turn'>, envelope: Envelope, messages: 
   }));
   if (new Set(outgoing.map(({ id }) => id)).size < outgoing.length)
     refuseField('messages', 'must not have the same id twice');
-  return { ...context, messages: outgoing, ttlMs: Math.ceil(envelope.ttlSeconds * 1000), audit };
+  return { ...context, messages: outgoing, ttlMs: millis(envelope.ttlSeconds), audit };
 }
 
 async function recipientOf(call: Call<'turn'>, { sessionId, to }: Envelope): Promise<string> {
