@@ -1,9 +1,8 @@
-import type { AuditContext } from '../../src/contract/events.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
 import type { Actor } from '../directory/parties.ts';
 import type { StoredAgent } from './agents.ts';
-import type { Books } from './books.ts';
+import type { Books, By } from './books.ts';
 import type { NewKey, StoredKey } from './keys.ts';
 
 /** Who holds a key that is good now. */
@@ -36,13 +35,17 @@ export function requireActor(books: Books, { keyId }: Actor): void {
   requireGood(books, books.keys.require(keyId));
 }
 
-export function addKey({ agents, keys, journal, nowMs }: Books, key: NewKey, audit: AuditContext): void {
+export function addKey(
+  { agents, keys, journal, nowMs }: Books,
+  key: NewKey,
+  { audit }: Pick<By, 'audit'>,
+): void {
   if (key.agent !== null) agents.requireLiving(key.agent, nowMs);
   keys.add(key, nowMs);
   journal.record(audit, { details: { createdKeyId: key.id, holder: key.agent } });
 }
 
-export function revokeKey(books: Books, id: string, audit: AuditContext): void {
+export function revokeKey(books: Books, id: string, { audit }: By): void {
   const { agents, keys, announce, journal, nowMs } = books;
   const key = keys.require(id);
   if (key.revokedMs === null) {

@@ -49,16 +49,8 @@ export class Agents {
     this.#db = db;
   }
 
-  add({
-    id,
-    description,
-    approval,
-    spawnedBy,
-    madeUnder,
-    ancestry,
-    createdMs,
-    expiresMs,
-  }: NewAgent): StoredAgent {
+  add(agent: NewAgent): StoredAgent {
+    const { id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs } = agent;
     if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
     if (spawnedBy !== null) requireSpace(this.#db);
     this.#db.run(

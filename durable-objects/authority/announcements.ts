@@ -1,5 +1,6 @@
+import { timeText } from '../../src/contract/fields.ts';
+import type { Withdrawal } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Party } from '../../src/transport/party.ts';
 import type { Standing, Withdrawn } from '../agent/standing.ts';
 import type { Objects } from '../objects.ts';
 import { Cell } from '../storage/cell.ts';
@@ -11,9 +12,18 @@ import type { StoredKey } from './keys.ts';
 
 type Target = 'agent' | 'inbox' | 'directory';
 
+interface KeyRevoked {
+  type: 'key';
+  target: Target;
+  agent: string;
+  keyId: string;
+  hash: string;
+  revision: number;
+}
+
 export type Effect =
   | { type: 'standing'; target: Target; standing: Standing }
-  | { type: 'key'; target: Target; agent: string; keyId: string; hash: string; revision: number }
+  | KeyRevoked
   | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn)
   | { type: 'chain'; agent: string; grantIds: string[]; revision: number };
 
@@ -29,7 +39,7 @@ export const TOPICS = {
   ceiling: 'ceiling/',
 };
 
-const LONGEST_TURN_MS = LIMITS.turnSeconds.most * 1000;
+export const LONGEST_TURN_MS = LIMITS.turnSeconds.most * 1000;
 
 /** Tells the objects that keep copies of authority when some is taken back. */
 export class Announcements {
@@ -63,15 +73,8 @@ export class Announcements {
   keyRevoked({ id: keyId, agent, hash }: StoredKey): void {
     const revision = this.nextRevision();
     const targets: Target[] = agent === null ? ['directory'] : ['agent', 'inbox', 'directory'];
-    for (const target of targets)
-      this.#outbox.add(TOPICS.key(keyId) + target, {
-        type: 'key',
-        target,
-        agent: agent ?? '',
-        keyId,
-        hash,
-        revision,
-      });
+    const news = { type: 'key', agent: agent ?? '', keyId, hash, revision } as const;
+    for (const target of targets) this.#outbox.add(TOPICS.key(keyId) + target, { ...news, target });
   }
 
   /** Announces that grants now allow less, and asks each holder until when its open turns go on as before. */
@@ -102,20 +105,16 @@ export class Announcements {
       this.#outbox.add(`${topic}#chain/${agent}`, { type: 'chain', agent, grantIds, revision });
   }
 
-  /** Until every holder has answered, it is the latest that any turn from before the change could last. */
-  effectiveMs(topic: string, isComplete: boolean, nowMs: number): number {
-    const column = isComplete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
-    return Math.max(nowMs, this.#db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0);
+  /** Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. */
+  progress(topic: string, complete: boolean, nowMs: number): Withdrawal {
+    const column = complete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
+    const effectiveMs = this.#db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0;
+    return { complete, effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
   }
 
   async carry(objects: Objects, effect: Effect): Promise<(() => void) | void> {
     if (effect.type === 'standing') return carryStanding(objects, effect.target, effect.standing);
-    if (effect.type === 'key') {
-      if (effect.target === 'agent') return objects.agent(effect.agent).revokeKey(effect);
-      return (effect.target === 'inbox' ? objects.inbox(effect.agent) : objects.directory).revokeKey(
-        effect.keyId,
-      );
-    }
+    if (effect.type === 'key') return carryKey(objects, effect);
     if (effect.type === 'chain') {
       // Delegated grants are confirmed live, so no snapshot is out of date. If this news made one so, any agent could
       // keep another from opening a turn, by giving it grants and taking them back.
@@ -132,25 +131,22 @@ export class Announcements {
   }
 
   #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
-    for (const [agent, grantIds] of holdings) {
-      this.#outbox.add(`${topic}#${revision}/${agent}`, {
-        type: 'withdrawal',
-        topic,
-        agent,
-        grantIds,
-        revision,
-        closeTurns,
-      });
-    }
+    const news = { type: 'withdrawal', topic, revision, closeTurns } as const;
+    for (const [agent, grantIds] of holdings)
+      this.#outbox.add(`${topic}#${revision}/${agent}`, { ...news, agent, grantIds });
   }
 }
 
 function carryStanding(objects: Objects, target: Target, standing: Standing): Promise<void> {
   if (target === 'agent') return objects.agent(standing.id).updateStanding(standing);
   const { turnsFrom: _turnsFrom, ...party } = standing;
-  return (target === 'inbox' ? objects.inbox(party.id) : objects.directory).updateParty(
-    party satisfies Party,
-  );
+  return (target === 'inbox' ? objects.inbox(party.id) : objects.directory).updateParty(party);
+}
+
+function carryKey(objects: Objects, revoked: KeyRevoked): Promise<void> {
+  const { target, agent, keyId } = revoked;
+  if (target === 'agent') return objects.agent(agent).revokeKey(revoked);
+  return (target === 'inbox' ? objects.inbox(agent) : objects.directory).revokeKey(keyId);
 }
 
 export function bySubject(grants: Holding[]): Holdings {

@@ -1,36 +1,26 @@
 import type { Agent } from '../../src/contract/agents.ts';
 import type { Capability } from '../../src/contract/capabilities.ts';
 import type { AuditContext } from '../../src/contract/events.ts';
-import { timeText } from '../../src/contract/fields.ts';
-import type { Grant, Withdrawal } from '../../src/contract/grants.ts';
+import type { Grant } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import { ok, refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/tools.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { Actor } from '../directory/parties.ts';
 import type { Env } from '../env.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Outbox } from '../storage/outbox.ts';
-import { toPage } from '../storage/pages.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
 import { addKey, authenticate, type Identity, requireActor, revokeKey } from './access.ts';
 import { Agents, agentView } from './agents.ts';
 import { Announcements, type Effect, TOPICS } from './announcements.ts';
-import type { Books } from './books.ts';
+import type { Books, By } from './books.ts';
 import { type Ceiling, Ceilings } from './ceilings.ts';
-import { grantInFull, grantView } from './chains.ts';
-import {
-  type Attempt,
-  confirm,
-  type Confirmation,
-  explain,
-  reachOf,
-  release,
-  snapshotOf,
-} from './decisions.ts';
+import * as decisions from './decisions.ts';
+import { grantInFull, grantsPage, grantView } from './grant-views.ts';
 import * as granting from './granting.ts';
 import { Grants } from './grants.ts';
 import { Holds } from './holds.ts';
@@ -38,13 +28,10 @@ import { Keys, keyView, type NewKey } from './keys.ts';
 import { type PastCall, type Recheck, recheck } from './rechecks.ts';
 import * as roster from './roster.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
-import { type NewUpstream, type StoredUpstream, Upstreams, upstreamView } from './upstreams.ts';
+import { deleteUpstream, putUpstream } from './upstream-changes.ts';
+import { type NewUpstream, type StoredUpstream, Upstreams } from './upstreams.ts';
 
-/** Who asks for a change, and how it is to be recorded. */
-export interface By {
-  actor: Actor;
-  audit: AuditContext;
-}
+export type { By };
 
 export interface Admission extends Identity {
   /** A `StoredSnapshot`, as JSON text. */
@@ -53,6 +40,10 @@ export interface Admission extends Identity {
 }
 
 type AgentChanged = Output<'suspendAgent'>;
+type GrantChanged = Output<'revokeGrant'>;
+
+/** The rules of one kind of change. It runs in a transaction, and may refuse. */
+type Change<Order, T = void> = (books: Books, order: Order, by: By) => T;
 
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
 export class Authority extends StoredObject {
@@ -82,7 +73,7 @@ export class Authority extends StoredObject {
   create(workspace: Workspace, key: NewKey, audit: AuditContext): Result<void> {
     return this.establish(null, (nowMs) => {
       this.#workspace.set(workspace);
-      addKey({ ...this.#stores, nowMs }, key, audit);
+      addKey({ ...this.#stores, nowMs }, key, { audit });
     });
   }
 
@@ -105,21 +96,21 @@ export class Authority extends StoredObject {
   admit(agent: string, hash: string, grantIds?: string[]): Result<Admission> {
     return this.#look((books) => ({
       ...authenticate(books, hash),
-      snapshot: JSON.stringify(snapshotOf(books, agent, grantIds)),
+      snapshot: JSON.stringify(decisions.snapshotOf(books, agent, grantIds)),
       revision: books.announce.revision,
     }));
   }
 
-  confirm(attempt: Attempt): Result<Confirmation> {
-    return this.#write(null, (books) => confirm(books, attempt));
+  confirm(attempt: decisions.Attempt): Result<decisions.Confirmation> {
+    return this.#write(null, (books) => decisions.confirm(books, attempt));
   }
 
   release(holdId: string, uses?: number): Result<void> {
-    return this.#write(null, (books) => release(books, holdId, uses));
+    return this.#write(null, (books) => decisions.release(books, holdId, uses));
   }
 
   reachOf(grantIds: string[], purpose: string): Result<Capability[][]> {
-    return this.#look((books) => reachOf(books, grantIds, purpose));
+    return this.#look((books) => decisions.reachOf(books, grantIds, purpose));
   }
 
   recheck(calls: PastCall[]): Result<Recheck[]> {
@@ -127,28 +118,24 @@ export class Authority extends StoredObject {
   }
 
   explain(question: Checked<'explain'>): Result<Output<'explain'>> {
-    return this.#look((books) => explain(books, question));
+    return this.#look((books) => decisions.explain(books, question));
   }
 
   // Keys
 
   /** The admin has no key in the workspace, and so is no actor. */
-  addKey(key: NewKey, { actor, audit }: Omit<By, 'actor'> & { actor: Actor | null }): Result<void> {
-    const add = (books: Books): void => addKey(books, key, audit);
-    return actor ? this.#change({ actor, audit }, add) : this.#write(audit, add);
+  addKey(key: NewKey, { actor, audit }: { actor: Actor | null; audit: AuditContext }): Result<void> {
+    if (actor) return this.#change(addKey, key, { actor, audit });
+    return this.#write(audit, (books) => addKey(books, key, { audit }));
   }
 
   revokeKey(id: string, by: By): Promise<Result<Output<'revokeKey'>>> {
-    return this.#announced(
-      TOPICS.key(id),
-      this.#change(by, (books) => revokeKey(books, id, by.audit)),
-      (books, complete) => ({
-        key: keyView(books.keys.require(id)),
-        complete,
-        grants: books.grants.madeUnder(id, books.nowMs),
-        agents: books.agents.madeUnder(id),
-      }),
-    );
+    return this.#announced(TOPICS.key(id), this.#change(revokeKey, id, by), (books, complete) => ({
+      key: keyView(books.keys.require(id)),
+      complete,
+      grants: books.grants.madeUnder(id, books.nowMs),
+      agents: books.agents.madeUnder(id),
+    }));
   }
 
   getKey(id: string): Result<Key> {
@@ -161,25 +148,22 @@ export class Authority extends StoredObject {
 
   // Agents
 
-  async enrol(enrolment: roster.Enrolment, by: By): Promise<Result<Agent & { grants: Grant[] }>> {
-    const result = this.#change(by, (books) => {
-      const [agent, grants] = roster.enrol(books, by.actor, enrolment, by.audit);
-      return { ...agentView(agent, books.nowMs), grants: grants.map((grant) => grantView(books, grant)) };
-    });
+  async enrol(enrolment: roster.Enrolment, by: By): Promise<Result<roster.Enrolled>> {
+    const result = this.#change(roster.enrol, enrolment, by);
     if (result.ok) await this.#outbox.deliverUnder(TOPICS.agent(enrolment.id));
     return result;
   }
 
   editAgent(change: Checked<'updateAgent'>, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(change.id, by, (books) => roster.edit(books, change, by.audit));
+    return this.#changeAgent(roster.edit, change, by);
   }
 
-  setSuspended(order: Checked<'suspendAgent'>, suspended: boolean, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(order.id, by, (books) => roster.setSuspended(books, order, suspended, by.audit));
+  setSuspended(order: roster.Suspension, by: By): Promise<Result<AgentChanged>> {
+    return this.#changeAgent(roster.setSuspended, order, by);
   }
 
   halt(order: Checked<'haltAgent'>, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(order.id, by, (books) => roster.halt(books, by.actor, order, by.audit));
+    return this.#changeAgent(roster.halt, order, by);
   }
 
   getAgent(id: string): Result<Agent> {
@@ -197,71 +181,45 @@ export class Authority extends StoredObject {
   // Grants and the ceiling
 
   issue(request: granting.Issue, by: By): Result<Grant> {
-    return this.#change(by, (books) => grantView(books, granting.issue(books, by.actor, request, by.audit)));
+    return this.#change(granting.issue, request, by);
   }
 
-  narrow(change: Checked<'narrowGrant'>, by: By): Promise<Result<Output<'narrowGrant'>>> {
-    return this.#changeGrant(change.id, by, (books) => granting.narrow(books, by.actor, change, by.audit));
+  narrow(change: Checked<'narrowGrant'>, by: By): Promise<Result<GrantChanged>> {
+    return this.#changeGrant(granting.narrow, change, by);
   }
 
-  revokeGrant(order: Checked<'revokeGrant'>, by: By): Promise<Result<Output<'revokeGrant'>>> {
-    return this.#changeGrant(order.id, by, (books) => granting.revoke(books, by.actor, order, by.audit));
+  revokeGrant(order: Checked<'revokeGrant'>, by: By): Promise<Result<GrantChanged>> {
+    return this.#changeGrant(granting.revoke, order, by);
   }
 
-  /** A `viewer` is an agent, which sees only what it holds or issued. */
   getGrant(id: string, viewer?: string): Result<Output<'getGrant'>> {
-    return this.#look((books) => {
-      const grant = books.grants.require(id);
-      if (viewer && viewer !== grant.subject && viewer !== grant.issuer)
-        refuse('not_found', 'There is no such grant.');
-      return grantInFull(books, grant, !viewer);
-    });
+    return this.#look((books) => grantInFull(books, id, viewer));
   }
 
   listGrants(query: Checked<'listGrants'>, viewer?: string): Result<Page<Grant>> {
-    return this.#look((books) =>
-      toPage(
-        books.grants.page(query, viewer, books.nowMs),
-        query.limit,
-        (grant) => grant.n,
-        (grant) => grantView(books, grant),
-      ),
-    );
+    return this.#look((books) => grantsPage(books, query, viewer));
   }
 
   getCeiling(): Result<Ceiling> {
     return this.#look(({ ceilings }) => ceilings.current);
   }
 
-  setCeiling(
-    { capabilities, closeTurns }: Checked<'setCeiling'>,
-    by: By,
-  ): Promise<Result<Output<'setCeiling'>>> {
-    const result = this.#change(by, (books) =>
-      granting.setCeiling(books, capabilities, closeTurns, by.audit),
-    );
-    return this.#announced(TOPICS.ceiling, result, (books, complete) => ({
-      capabilities,
-      ...withdrawal(books, TOPICS.ceiling, complete),
+  setCeiling(order: Checked<'setCeiling'>, by: By): Promise<Result<Output<'setCeiling'>>> {
+    const topic = TOPICS.ceiling;
+    return this.#announced(topic, this.#change(granting.setCeiling, order, by), (books, complete) => ({
+      capabilities: order.capabilities,
+      ...books.announce.progress(topic, complete, books.nowMs),
     }));
   }
 
   // Upstreams
 
   putUpstream(upstream: NewUpstream, by: By): Result<Output<'putUpstream'>> {
-    return this.#change(by, ({ upstreams, journal, nowMs }) => {
-      const { name, trust, cost } = upstream;
-      const created = !upstreams.find(name);
-      journal.record(by.audit, { resource: `tools/${name}`, details: { created, trust, cost } });
-      return { ...upstreamView(upstreams.put(upstream, nowMs)), created };
-    });
+    return this.#change(putUpstream, upstream, by);
   }
 
   deleteUpstream(name: string, by: By): Result<boolean> {
-    return this.#change(by, ({ upstreams, journal }) => {
-      journal.record(by.audit, { resource: `tools/${name}` });
-      return upstreams.remove(name);
-    });
+    return this.#change(deleteUpstream, name, by);
   }
 
   listUpstreams(query: Checked<'listUpstreams'>): Result<Page<Upstream>> {
@@ -295,10 +253,10 @@ export class Authority extends StoredObject {
   }
 
   /** The actor is checked again in the transaction that acts for it. */
-  #change<T>({ actor, audit }: By, work: (books: Books) => T): Result<T> {
-    return this.#write(audit, (books) => {
-      requireActor(books, actor);
-      return work(books);
+  #change<Order, T>(change: Change<Order, T>, order: Order, by: By): Result<T> {
+    return this.#write(by.audit, (books) => {
+      requireActor(books, by.actor);
+      return change(books, order, by);
     });
   }
 
@@ -313,23 +271,26 @@ export class Authority extends StoredObject {
     return ok(answer({ ...this.#stores, nowMs: Date.now() }, complete));
   }
 
-  #changeAgent(id: string, by: By, work: (books: Books) => void): Promise<Result<AgentChanged>> {
-    return this.#announced(TOPICS.agent(id), this.#change(by, work), ({ agents, nowMs }, complete) => ({
-      agent: agentView(agents.require(id), nowMs),
+  #changeAgent<Order extends { id: string }>(
+    change: Change<Order>,
+    order: Order,
+    by: By,
+  ): Promise<Result<AgentChanged>> {
+    return this.#announced(TOPICS.agent(order.id), this.#change(change, order, by), (books, complete) => ({
+      agent: agentView(books.agents.require(order.id), books.nowMs),
       complete,
     }));
   }
 
-  #changeGrant(id: string, by: By, work: (books: Books) => void): Promise<Result<Output<'revokeGrant'>>> {
-    const topic = TOPICS.grant(id);
-    return this.#announced(topic, this.#change(by, work), (books, complete) => ({
-      grant: grantView(books, books.grants.require(id)),
-      ...withdrawal(books, topic, complete),
+  #changeGrant<Order extends { id: string }>(
+    change: Change<Order>,
+    order: Order,
+    by: By,
+  ): Promise<Result<GrantChanged>> {
+    const topic = TOPICS.grant(order.id);
+    return this.#announced(topic, this.#change(change, order, by), (books, complete) => ({
+      grant: grantView(books, books.grants.require(order.id)),
+      ...books.announce.progress(topic, complete, books.nowMs),
     }));
   }
 }
-
-const withdrawal = ({ announce, nowMs }: Books, topic: string, complete: boolean): Withdrawal => ({
-  complete,
-  effectiveBy: timeText(announce.effectiveMs(topic, complete, nowMs)),
-});

@@ -1,3 +1,5 @@
+import type { AuditContext } from '../../src/contract/events.ts';
+import type { Actor } from '../directory/parties.ts';
 import type { Journal } from '../storage/journal.ts';
 import type { Agents } from './agents.ts';
 import type { Announcements } from './announcements.ts';
@@ -18,4 +20,10 @@ export interface Books {
   announce: Announcements;
   journal: Journal;
   nowMs: number;
+}
+
+/** Who asks for a change, and how it is to be recorded. */
+export interface By {
+  actor: Actor;
+  audit: AuditContext;
 }

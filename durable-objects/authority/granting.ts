@@ -2,27 +2,27 @@ import { contains } from '../../src/authority/capabilities.ts';
 import { delegate, delegationRefusal } from '../../src/authority/delegation.ts';
 import { excessOf, hasExpired, isSame, override } from '../../src/authority/terms.ts';
 import type { Constraints, Terms } from '../../src/contract/capabilities.ts';
-import type { AuditContext } from '../../src/contract/events.ts';
 import { spawnLine } from '../../src/contract/fields.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
+import type { Grant } from '../../src/contract/grants.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse, unwrap } from '../../src/contract/refusals.ts';
 import type { Actor } from '../directory/parties.ts';
-import { bySubject, type Holdings, TOPICS } from './announcements.ts';
-import type { Books } from './books.ts';
+import { bySubject, type Holdings, LONGEST_TURN_MS, TOPICS } from './announcements.ts';
+import type { Books, By } from './books.ts';
 import type { Ceiling } from './ceilings.ts';
 import { chainOf } from './chains.ts';
+import { grantView } from './grant-views.ts';
 import type { StoredGrant } from './grants.ts';
 
 /** The caller mints the id, so that a repeated call issues nothing more. */
 export type Issue = Checked<'createGrant'> & { id: string };
 
-export function issue(books: Books, actor: Actor, request: Issue, audit: AuditContext): StoredGrant {
+export function issue(books: Books, request: Issue, { actor, audit }: By): Grant {
   const { agents, grants, ceilings, journal, nowMs } = books;
   const { id, subject, name = null, parentId = null } = request;
   const repeated = grants.find(id);
-  if (repeated) return repeated;
+  if (repeated) return grantView(books, repeated);
 
   const wanted = { capabilities: request.capabilities, constraints: override({}, request.constraints) };
   const terms = parentId === null ? wanted : delegated(books, actor, parentId, wanted);
@@ -30,27 +30,16 @@ export function issue(books: Books, actor: Actor, request: Issue, audit: AuditCo
   requireUsable(terms.constraints, nowMs);
 
   const namesake = name === null ? undefined : grants.named(subject, name, nowMs);
-  if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return namesake;
+  if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return grantView(books, namesake);
   if (namesake) refuse('conflict', `${subject} already has a live grant of that name, with other terms.`);
 
   const ceiling = ceilings.current;
   if (ceiling && !contains(ceiling, terms.capabilities))
     refuse('outside_ceiling', 'The grant goes beyond the workspace ceiling.');
-  const grant = grants.add(
-    {
-      id,
-      name,
-      subject,
-      issuer: actor.agent,
-      parentId,
-      madeUnder: actor.keyId,
-      era: ceilings.currentEra,
-      terms,
-    },
-    nowMs,
-  );
+  const origin = { issuer: actor.agent, parentId, madeUnder: actor.keyId, era: ceilings.currentEra };
+  const grant = grants.add({ id, name, subject, terms, ...origin }, nowMs);
   journal.record(audit, { type: 'grant.create', grantId: id, details: { subject, parentId, ...terms } });
-  return grant;
+  return grantView(books, grant);
 }
 
 function delegated(books: Books, actor: Actor, parentId: string, wanted: Terms): Terms {
@@ -73,12 +62,7 @@ function requireOwn({ grants }: Books, { agent }: Actor, id: string): StoredGran
   return agent === null || agent === grant.issuer ? grant : refuse('not_found', 'There is no such grant.');
 }
 
-export function narrow(
-  books: Books,
-  actor: Actor,
-  change: Checked<'narrowGrant'>,
-  audit: AuditContext,
-): void {
+export function narrow(books: Books, change: Checked<'narrowGrant'>, { actor, audit }: By): void {
   const grant = requireOwn(books, actor, change.id);
   if (grant.revokedMs !== null) refuse('conflict', 'The grant has been revoked.');
   const terms = {
@@ -97,7 +81,7 @@ export function narrow(
   books.journal.record(audit, { details: { subject: grant.subject, closeTurns, ...terms } });
 }
 
-export function revoke(books: Books, actor: Actor, order: Checked<'revokeGrant'>, audit: AuditContext): void {
+export function revoke(books: Books, order: Checked<'revokeGrant'>, { actor, audit }: By): void {
   const { id, reason } = order;
   const grant = requireOwn(books, actor, id);
   const isChange = grant.revokedMs === null;
@@ -121,7 +105,10 @@ function withdraw(
   closeTurns: boolean,
 ): void {
   const topic = TOPICS.grant(grant.id);
-  if (!isNews) return closeTurns ? announce.closeTurnsOf(topic, () => bySubject([grant])) : undefined;
+  if (!isNews) {
+    if (closeTurns) announce.closeTurnsOf(topic, () => bySubject([grant]));
+    return;
+  }
   // A delegated grant was never plain, so its holder's turns are concerned only if they are to be closed.
   const concernsTurns = grant.parentId === null || closeTurns;
   announce.withdrawal(topic, bySubject(concernsTurns ? [grant] : []), closeTurns, nowMs);
@@ -129,7 +116,8 @@ function withdraw(
   announce.chainChanged(topic, bySubject(chained));
 }
 
-export function setCeiling(books: Books, ceiling: Ceiling, closeTurns: boolean, audit: AuditContext): void {
+export function setCeiling(books: Books, order: Checked<'setCeiling'>, { audit }: By): void {
+  const { capabilities: ceiling, closeTurns } = order;
   const { ceilings, announce, journal, nowMs } = books;
   if (JSON.stringify(ceiling) !== JSON.stringify(ceilings.current)) {
     ceilings.set(ceiling);
@@ -142,7 +130,7 @@ export function setCeiling(books: Books, ceiling: Ceiling, closeTurns: boolean, 
 
 /** An open turn may hold a grant as it was before it was narrowed or revoked, so those count too. */
 function cutBy({ grants, nowMs }: Books, ceiling: Ceiling): Holdings {
-  const sinceMs = nowMs - LIMITS.turnSeconds.most * 1000;
+  const sinceMs = nowMs - LONGEST_TURN_MS;
   const isCut = (grant: StoredGrant): boolean =>
     ceiling !== null && !contains(ceiling, (grant.issued ?? grant.terms).capabilities);
   return bySubject(

@@ -1,16 +1,16 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { Agent } from '../../src/contract/agents.ts';
 import { spawnLine } from '../../src/contract/fields.ts';
+import type { Grant } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { isGone } from '../../src/transport/party.ts';
-import type { Actor } from '../directory/parties.ts';
-import type { StoredAgent } from './agents.ts';
+import { agentView, type StoredAgent } from './agents.ts';
 import { bySubject, TOPICS } from './announcements.ts';
-import type { Books } from './books.ts';
+import type { Books, By } from './books.ts';
 import { type Issue, issue } from './granting.ts';
-import type { Holding, StoredGrant } from './grants.ts';
+import type { Holding } from './grants.ts';
 
 export interface Enrolment extends Pick<Checked<'createAgent'>, 'description' | 'approval' | 'ttlSeconds'> {
   /** In full: for a spawned agent it starts with its spawner's. */
@@ -20,13 +20,11 @@ export interface Enrolment extends Pick<Checked<'createAgent'>, 'description' | 
   grants: Issue[];
 }
 
+export type Enrolled = Agent & { grants: Grant[] };
+
 /** Creates an agent with its first key and its grants, all or none. */
-export function enrol(
-  books: Books,
-  actor: Actor,
-  enrolment: Enrolment,
-  audit: AuditContext,
-): [StoredAgent, StoredGrant[]] {
+export function enrol(books: Books, enrolment: Enrolment, by: By): Enrolled {
+  const { actor, audit } = by;
   const { agents, keys, announce, journal, nowMs } = books;
   const { id, key, description = null } = enrolment;
   const spawner = actor.agent === null ? undefined : agents.require(actor.agent);
@@ -46,7 +44,8 @@ export function enrol(
     announce.standing(agent, ['directory']);
     journal.record(audit, { details: { subject: id, createdKeyId: key.id } });
   }
-  return [agents.require(id), enrolment.grants.map((grant) => issue(books, actor, grant, audit))];
+  const grants = enrolment.grants.map((grant) => issue(books, grant, by));
+  return { ...agentView(agents.require(id), nowMs), grants };
 }
 
 function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSeconds }: Enrolment): number {
@@ -75,7 +74,7 @@ function requireChangeable({ agents, nowMs }: Books, id: string): StoredAgent {
     : agent;
 }
 
-export function edit(books: Books, change: Checked<'updateAgent'>, audit: AuditContext): void {
+export function edit(books: Books, change: Checked<'updateAgent'>, { audit }: By): void {
   const before = requireChangeable(books, change.id);
   const { description = before.description, approval = before.approval } = change;
   const agent = { ...before, description, approval };
@@ -84,13 +83,10 @@ export function edit(books: Books, change: Checked<'updateAgent'>, audit: AuditC
   books.journal.record(audit, { details: { subject: agent.id, approval } });
 }
 
+export type Suspension = Checked<'suspendAgent'> & { suspended: boolean };
+
 /** Sets an agent's own suspension. What it spawned stays suspended for as long as it, or anyone above, is. */
-export function setSuspended(
-  books: Books,
-  { id, reason }: Checked<'suspendAgent'>,
-  suspended: boolean,
-  audit: AuditContext,
-): void {
+export function setSuspended(books: Books, { id, reason, suspended }: Suspension, { audit }: By): void {
   const { agents, journal } = books;
   agents.update({ ...requireChangeable(books, id), suspended: Number(suspended) });
   for (const member of agents.family(id)) {
@@ -112,12 +108,7 @@ function setStatus({ agents, announce }: Books, before: StoredAgent, status: Sto
   announce.standing(agent, ['agent', 'inbox', 'directory']);
 }
 
-export function halt(
-  books: Books,
-  actor: Actor,
-  { id, reason }: Checked<'haltAgent'>,
-  audit: AuditContext,
-): void {
+export function halt(books: Books, { id, reason }: Checked<'haltAgent'>, { actor, audit }: By): void {
   if (actor.agent !== null && !id.startsWith(`${actor.agent}.`))
     refuse('not_found', `There is no agent ${id}.`);
   books.agents.require(id);

@@ -1,3 +1,4 @@
+import type { Suspension } from '../../durable-objects/authority/roster.ts';
 import { covers } from '../authority/capabilities.ts';
 import type { agentOperations } from '../contract/agents.ts';
 import { messagesResource } from '../contract/capabilities.ts';
@@ -55,15 +56,9 @@ async function withSessions(call: Call, changed: Output<'suspendAgent'>): Promis
   return { ...sessions, agent: changed.agent, complete: changed.complete && sessions.complete };
 }
 
-async function setSuspended(
-  call: Call<'owner'>,
-  order: Checked<'suspendAgent'>,
-  suspended: boolean,
-): Promise<Output<'suspendAgent'>> {
-  const { agent, complete } = await withSessions(
-    call,
-    await call.objects.authority.setSuspended(order, suspended, by(call)),
-  );
+async function setSuspended(call: Call<'owner'>, order: Suspension): Promise<Output<'suspendAgent'>> {
+  const changed = await call.objects.authority.setSuspended(order, by(call));
+  const { agent, complete } = await withSessions(call, changed);
   return { agent, complete };
 }
 
@@ -102,7 +97,7 @@ export const agentHandlers: Handlers<typeof agentOperations> = {
     return { ...agent, complete };
   },
 
-  suspendAgent: (call, order) => setSuspended(call, order, true),
-  resumeAgent: (call, order) => setSuspended(call, order, false),
+  suspendAgent: (call, order) => setSuspended(call, { ...order, suspended: true }),
+  resumeAgent: (call, order) => setSuspended(call, { ...order, suspended: false }),
   haltAgent: async (call, order) => withSessions(call, await call.objects.authority.halt(order, by(call))),
 };
