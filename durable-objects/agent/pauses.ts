@@ -1,7 +1,7 @@
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
+import { PrunedTable } from '../storage/pruned-table.ts';
 
 /** What a turn hands on to the one that resumes it, or that names it as its parent. */
 export interface Legacy {
@@ -10,25 +10,23 @@ export interface Legacy {
   ancestry: string[];
 }
 
-export class Pauses {
-  readonly #db: Database;
-
+export class Pauses extends PrunedTable {
   constructor(db: Database) {
-    this.#db = db;
+    super(db, { table: 'pauses', from: 'expires_ms', keptMs: 0 });
   }
 
   add(id: string, { purpose, traceId, ancestry }: Legacy, expiresMs: number): void {
-    if ((this.#db.number('SELECT count(*) FROM pauses WHERE NOT spent') ?? 0) >= LIMITS.pausesPerAgent) {
+    if ((this.db.number('SELECT count(*) FROM pauses WHERE NOT spent') ?? 0) >= LIMITS.pausesPerAgent) {
       refuse('limit_reached', `The agent already has ${LIMITS.pausesPerAgent} pauses waiting.`);
     }
     const insert = 'INSERT INTO pauses (id, purpose, trace_id, ancestry, expires_ms) VALUES (?, ?, ?, ?, ?)';
-    this.#db.run(insert, id, purpose, traceId, JSON.stringify(ancestry), expiresMs);
+    this.db.run(insert, id, purpose, traceId, JSON.stringify(ancestry), expiresMs);
   }
 
   requireUnspent(id: string, nowMs: number): Legacy {
     const query =
       'SELECT purpose, trace_id AS traceId, ancestry, spent FROM pauses WHERE id = ? AND expires_ms > ?';
-    const row = this.#db.first<Omit<Legacy, 'ancestry'> & { ancestry: string; spent: number }>(
+    const row = this.db.first<Omit<Legacy, 'ancestry'> & { ancestry: string; spent: number }>(
       query,
       id,
       nowMs,
@@ -40,17 +38,6 @@ export class Pauses {
 
   spend(id: string, nowMs: number): void {
     this.requireUnspent(id, nowMs);
-    this.#db.run('UPDATE pauses SET spent = 1 WHERE id = ?', id);
-  }
-
-  nextPruneMs(): number | null {
-    return this.#db.number('SELECT min(expires_ms) FROM pauses');
-  }
-
-  prune(nowMs: number): void {
-    this.#db.run(
-      `DELETE FROM pauses WHERE id IN (SELECT id FROM pauses WHERE expires_ms <= ? LIMIT ${BATCH.rows})`,
-      nowMs,
-    );
+    this.db.run('UPDATE pauses SET spent = 1 WHERE id = ?', id);
   }
 }

@@ -2,9 +2,9 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Turn } from '../../src/contract/turns.ts';
-import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
 import { type Filter, where } from '../storage/pages.ts';
+import { PrunedTable } from '../storage/pruned-table.ts';
 
 export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceId' | 'parentId'> {
   hash: string;
@@ -53,18 +53,16 @@ export function turnView(agent: string, turn: StoredTurn): Turn {
   };
 }
 
-export class Turns {
-  readonly #db: Database;
-
+export class Turns extends PrunedTable {
   constructor(db: Database) {
-    this.#db = db;
+    super(db, { table: 'turns', from: 'expires_ms', keptMs: KEPT_MS });
   }
 
   add(turn: NewTurn, snapshotDigest: string, nowMs: number): void {
     const { id, hash, keyId, purpose, traceId, parentId, revision, ancestry, createdMs, expiresMs } = turn;
     this.#requireRoom(nowMs);
     // Nothing reads `inherits`, but the table requires a value.
-    this.#db.run(
+    this.db.run(
       `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, created_ms, expires_ms, inherits)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
       ...[id, hash, keyId, purpose, traceId, parentId, snapshotDigest, revision],
@@ -90,7 +88,7 @@ export class Turns {
 
   /** The snapshots of the open turns from before a revision, each with the last expiry among its turns. */
   snapshotsBefore(revision: number, nowMs: number): { digest: string; lastMs: number }[] {
-    return this.#db.all(
+    return this.db.all(
       `SELECT snapshot AS digest, max(expires_ms) AS lastMs FROM turns WHERE ${OPEN} AND revision < ? GROUP BY 1`,
       nowMs,
       revision,
@@ -100,7 +98,7 @@ export class Turns {
   /** Ends the open turns that match, and returns them. */
   end(status: 'closed' | 'paused', nowMs: number, ...filters: Filter[]): Pick<Turn, 'id' | 'traceId'>[] {
     const [clause, ...bindings] = where([OPEN, nowMs], ...filters);
-    return this.#db.all(
+    return this.db.all(
       `UPDATE turns SET status = ? WHERE ${clause} RETURNING id, trace_id AS traceId`,
       status,
       ...bindings,
@@ -108,31 +106,19 @@ export class Turns {
   }
 
   markCaptured(id: string): void {
-    this.#db.run('UPDATE turns SET captured = 1 WHERE id = ? AND NOT captured', id);
-  }
-
-  /** Waits twice as long as it must, so that each run of the alarm finds many. */
-  nextPruneMs(): number | null {
-    return this.#db.number('SELECT min(expires_ms) + ? FROM turns', 2 * KEPT_MS);
-  }
-
-  prune(nowMs: number): void {
-    this.#db.run(
-      `DELETE FROM turns WHERE id IN (SELECT id FROM turns WHERE expires_ms <= ? ORDER BY expires_ms LIMIT ${BATCH.rows})`,
-      nowMs - KEPT_MS,
-    );
+    this.db.run('UPDATE turns SET captured = 1 WHERE id = ? AND NOT captured', id);
   }
 
   #requireRoom(nowMs: number): void {
     if (
-      (this.#db.number(`SELECT count(*) FROM turns WHERE ${OPEN}`, nowMs) ?? 0) >= LIMITS.openTurnsPerAgent
+      (this.db.number(`SELECT count(*) FROM turns WHERE ${OPEN}`, nowMs) ?? 0) >= LIMITS.openTurnsPerAgent
     ) {
       refuse('limit_reached', `The agent already has ${LIMITS.openTurnsPerAgent} open turns.`);
     }
   }
 
   #select(nowMs: number, clause: string, ...bindings: SqlStorageValue[]): StoredTurn[] {
-    return this.#db.all<Row>(`${SELECT} ${clause}`, ...bindings).map((row) => ({
+    return this.db.all<Row>(`${SELECT} ${clause}`, ...bindings).map((row) => ({
       ...row,
       ancestry: JSON.parse(row.ancestry) as string[],
       inherits: row.inherits === 1,

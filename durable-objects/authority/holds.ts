@@ -1,6 +1,6 @@
 import type { Spend } from '../../src/authority/chain.ts';
-import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
+import { PrunedTable } from '../storage/pruned-table.ts';
 
 export interface Hold extends Spend {
   grantId: string;
@@ -13,35 +13,21 @@ export interface Hold extends Spend {
 const RELEASABLE_MS = 10 * 60_000;
 
 /** What each attempt has taken from a chain, kept just long enough to be given back. */
-export class Holds {
-  readonly #db: Database;
-
+export class Holds extends PrunedTable {
   constructor(db: Database) {
-    this.#db = db;
+    super(db, { table: 'holds', from: 'at_ms', keptMs: RELEASABLE_MS });
   }
 
   add(id: string, hold: Hold, nowMs: number): void {
-    this.#db.run('INSERT INTO holds VALUES (?, ?, ?)', id, nowMs, JSON.stringify(hold));
+    this.db.run('INSERT INTO holds VALUES (?, ?, ?)', id, nowMs, JSON.stringify(hold));
   }
 
   find(id: string): Hold | undefined {
-    const [text] = this.#db.column<string>('SELECT hold FROM holds WHERE id = ?', id);
+    const [text] = this.db.column<string>('SELECT hold FROM holds WHERE id = ?', id);
     return text === undefined ? undefined : (JSON.parse(text) as Hold);
   }
 
   remove(id: string): void {
-    this.#db.run('DELETE FROM holds WHERE id = ?', id);
-  }
-
-  /** Waits twice as long as it must, so that each run of the alarm finds a whole batch. */
-  nextPruneMs(): number | null {
-    return this.#db.number('SELECT min(at_ms) + ? FROM holds', 2 * RELEASABLE_MS);
-  }
-
-  prune(nowMs: number): void {
-    this.#db.run(
-      `DELETE FROM holds WHERE id IN (SELECT id FROM holds WHERE at_ms <= ? ORDER BY at_ms LIMIT ${BATCH.rows})`,
-      nowMs - RELEASABLE_MS,
-    );
+    this.db.run('DELETE FROM holds WHERE id = ?', id);
   }
 }

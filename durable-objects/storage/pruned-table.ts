@@ -1,0 +1,34 @@
+import { BATCH } from './batches.ts';
+import type { Database } from './database.ts';
+
+export interface Retention {
+  /** It has a column `id`. */
+  table: string;
+  /** An indexed column of times. */
+  from: string;
+  /** A row is kept for at least this long after that time. */
+  keptMs: number;
+}
+
+/** A store whose old rows the alarm drops. */
+export abstract class PrunedTable {
+  protected readonly db: Database;
+  readonly #retention: Retention;
+
+  protected constructor(db: Database, retention: Retention) {
+    this.db = db;
+    this.#retention = retention;
+  }
+
+  /** Waits twice as long as it must, so that each run of the alarm finds many. */
+  nextPruneMs(): number | null {
+    const { table, from, keptMs } = this.#retention;
+    return this.db.number(`SELECT min(${from}) + ? FROM ${table}`, 2 * keptMs);
+  }
+
+  prune(nowMs: number): void {
+    const { table, from, keptMs } = this.#retention;
+    const due = `SELECT id FROM ${table} WHERE ${from} <= ? ORDER BY ${from} LIMIT ${BATCH.rows}`;
+    this.db.run(`DELETE FROM ${table} WHERE id IN (${due})`, nowMs - keptMs);
+  }
+}
