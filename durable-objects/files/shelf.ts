@@ -63,18 +63,10 @@ export class Shelf {
     while (this.#db.has('SELECT 1 FROM files WHERE id = ?', id)) id++;
     const write = this.lastWrite + 1;
     this.#writes.set(write);
+    const { length = null, repeats = null } = document ?? {};
     this.#db.run(
       'INSERT INTO files (id, path, write, size, sha256, updated_ms, length, repeats) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-      ...[
-        id,
-        path,
-        write,
-        content.length,
-        sha256,
-        nowMs,
-        document?.length ?? null,
-        document?.repeats ?? null,
-      ],
+      ...[id, path, write, content.length, sha256, nowMs, length, repeats],
     );
     this.#db.run('INSERT INTO contents VALUES (?, ?)', id, content);
     if (document)
@@ -96,6 +88,7 @@ export class Shelf {
 
   /** Goes through the spans in order and stops at a full page, so that a page costs its size. */
   list(roots: Root[], { limit, after = '' }: PageQuery): Page<StoredFile> {
+    // No path holds a control character, so the first after the cursor is at least the cursor and "\x01".
     const ordered = this.#db.all<{ first: string; below: string }>(
       'SELECT max(value ->> 0, ?) AS first, value ->> 1 AS below FROM json_each(?) WHERE first < below ORDER BY below',
       `${after}\x01`,
@@ -104,7 +97,8 @@ export class Shelf {
     const rows: FileRow[] = [];
     for (const { first, below } of ordered) {
       const query = `${SELECT} WHERE path >= ? AND path < ? ORDER BY path LIMIT ?`;
-      if (rows.push(...this.#db.all<FileRow>(query, first, below, limit + 1 - rows.length)) > limit) break;
+      rows.push(...this.#db.all<FileRow>(query, first, below, limit + 1 - rows.length));
+      if (rows.length > limit) break;
     }
     return toPage(rows, limit, (row) => row.path, fileView);
   }

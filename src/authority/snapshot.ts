@@ -1,5 +1,5 @@
 import type { Capability, Terms } from '../contract/capabilities.ts';
-import { type Refusal } from '../contract/refusals.ts';
+import type { Refusal } from '../contract/refusals.ts';
 import { intersect } from './capabilities.ts';
 import { type Held, type Miss, missOf, missRefusal } from './grant.ts';
 import { type Ask, lapseOf } from './terms.ts';

@@ -7,8 +7,8 @@ import { parseQuery } from '../search/query.ts';
 import { decodeText } from '../search/text.ts';
 import { authorized } from './authorize.ts';
 import { type Call, type Handlers, isTurn } from './call.ts';
-import { lineageOf } from './lineage.ts';
 import { withRoots } from './file-roots.ts';
+import { lineageOf } from './lineage.ts';
 
 type FileCall = Call<'owner' | 'turn'>;
 

@@ -13,12 +13,11 @@ export async function reachOf(
 ): Promise<Capability[]> {
   const grants = usable(snapshot, { purpose, nowMs: Date.now() });
   const others = grants.filter((grant) => !grant.plain);
-  const ask = (): Promise<Capability[][]> =>
-    live(objects).authority.reachOf(
-      others.map(({ id }) => id),
-      purpose,
-    );
-  const now = others.length > 0 ? await orUnresolved('authority_unresolved', ask()) : [];
+  const ids = others.map(({ id }) => id);
+  const now =
+    ids.length > 0
+      ? await orUnresolved('authority_unresolved', live(objects).authority.reachOf(ids, purpose))
+      : [];
   if (!Array.isArray(now) || !now.every(Array.isArray)) return unresolved('authority_unresolved');
   return merge([
     ...grants.flatMap((grant) => (grant.plain ? grant.capabilities : [])),

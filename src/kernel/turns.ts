@@ -37,11 +37,8 @@ export const turnHandlers: Handlers<typeof turnOperations> = {
     const agents = agent ? [agent] : await objects.authority.recentAgents(from.agent, BATCH.calls + 1);
     const items: Turn[] = [];
     for (const id of agents.slice(0, BATCH.calls)) {
-      items.push(
-        ...(await objects
-          .agent(id)
-          .listOpenTurns(id === from.agent ? from.turnId : '', limit + 1 - items.length)),
-      );
+      const afterId = id === from.agent ? from.turnId : '';
+      items.push(...(await objects.agent(id).listOpenTurns(afterId, limit + 1 - items.length)));
       if (items.length > limit) return { items: items.slice(0, limit), next: items[limit - 1]?.id ?? null };
     }
     const unasked = agents[BATCH.calls];

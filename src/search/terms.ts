@@ -1,8 +1,7 @@
-/** A term of the index, and where its word stands in the text. */
+/** A term of the index, and where its word starts in the text. */
 export interface Token {
   term: string;
   start: number;
-  end: number;
 }
 
 /** Scripts whose words are not set apart by spaces. Each character is a term, and a word is a phrase of them. */
@@ -37,6 +36,6 @@ export function* tokens(text: string): Generator<Token> {
   for (const { 0: word, index: start } of text.matchAll(WORD)) {
     const terms = folded.get(word) ?? (PLAIN.test(word) ? [word.toLowerCase()] : fold(word));
     folded.set(word, terms);
-    for (const term of terms) yield { term, start, end: start + word.length };
+    for (const term of terms) yield { term, start };
   }
 }
