@@ -38,6 +38,17 @@ const OPEN = "status = 'open' AND expires_ms > ?";
 const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent_id AS parentId, snapshot AS snapshotDigest,
   revision, ancestry, inherits, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
 
+/** Every request under a turn token runs this, so its text is put together once. */
+const BY_HASH = `${SELECT} WHERE hash = ?`;
+
+const parse = (row: Row, nowMs: number): StoredTurn => ({
+  ...row,
+  ancestry: JSON.parse(row.ancestry) as string[],
+  inherits: row.inherits === 1,
+  captured: row.captured === 1,
+  status: row.status === 'open' && row.expiresMs <= nowMs ? 'expired' : row.status,
+});
+
 export function turnView(agent: string, turn: StoredTurn): Turn {
   const { id, keyId, purpose, traceId, parentId, status } = turn;
   return {
@@ -71,11 +82,13 @@ export class Turns extends PrunedTable {
   }
 
   byHash(hash: string, nowMs: number): StoredTurn | undefined {
-    return this.#select(nowMs, 'WHERE hash = ?', hash)[0];
+    const row = this.db.first<Row>(BY_HASH, hash);
+    return row && parse(row, nowMs);
   }
 
   find(id: string, nowMs: number): StoredTurn | undefined {
-    return this.#select(nowMs, 'WHERE id = ?', id)[0];
+    const row = this.db.first<Row>(`${SELECT} WHERE id = ?`, id);
+    return row && parse(row, nowMs);
   }
 
   require(id: string, nowMs: number): StoredTurn {
@@ -83,7 +96,8 @@ export class Turns extends PrunedTable {
   }
 
   openAfter(id: string, most: number, nowMs: number): StoredTurn[] {
-    return this.#select(nowMs, `WHERE id > ? AND ${OPEN} ORDER BY id LIMIT ?`, id, nowMs, most);
+    const query = `${SELECT} WHERE id > ? AND ${OPEN} ORDER BY id LIMIT ?`;
+    return this.db.all<Row>(query, id, nowMs, most).map((row) => parse(row, nowMs));
   }
 
   /** The snapshots of the open turns from before a revision, each with the last expiry among its turns. */
@@ -115,15 +129,5 @@ export class Turns extends PrunedTable {
     ) {
       refuse('limit_reached', `The agent already has ${LIMITS.openTurnsPerAgent} open turns.`);
     }
-  }
-
-  #select(nowMs: number, clause: string, ...bindings: SqlStorageValue[]): StoredTurn[] {
-    return this.db.all<Row>(`${SELECT} ${clause}`, ...bindings).map((row) => ({
-      ...row,
-      ancestry: JSON.parse(row.ancestry) as string[],
-      inherits: row.inherits === 1,
-      captured: row.captured === 1,
-      status: row.status === 'open' && row.expiresMs <= nowMs ? 'expired' : row.status,
-    }));
   }
 }
