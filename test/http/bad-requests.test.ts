@@ -53,7 +53,7 @@ async function furnished() {
     ['messages', 'files', 'tools', 'agents'].map((tree) => can(tree, '*')),
     { delegationDepth: 1 },
   );
-  const turn = await turnOf(alice);
+  const turn = await turnOf(alice, { ttlSeconds: 3600 });
   const { messageId } = await turn.send({ sessionId, payload: 1 });
   await take(device, 1);
   await http('/v1/files/notes.txt', { method: 'PUT', token: w.token, body: 'hello' });
@@ -145,10 +145,13 @@ async function expectClearAnswer(response: Response, request: string) {
   ]);
 }
 
+/** Reading ends nothing, so the routes that read can share a workspace. */
+const forReading = await furnished();
+
 test.for(ROUTES)(
   '$method $path answers every bad request with a 4xx',
   async ({ name, method, path, spec }) => {
-    const { ids, values, tokens, bob } = await furnished();
+    const { ids, values, tokens, bob } = method === 'GET' ? forReading : await furnished();
     const token =
       name === 'reply' ? bob.token : tokens[Object.keys(spec.security[0])[0] as keyof typeof tokens];
     const known = { ...values, ...(path.includes('{id}') && { id: ids[path.split('/')[2]!] ?? 'unknown' }) };
