@@ -1,4 +1,5 @@
-import { beforeEach, describe, expect, test } from 'vitest';
+import fc from 'fast-check';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { Session } from '../../durable-objects/session/session.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
@@ -22,6 +23,7 @@ import {
   stopClock,
   upTo,
 } from '../transport/support.ts';
+import { anyFrame, hugeFrames } from './frames.ts';
 
 beforeEach(stopClock);
 
@@ -355,6 +357,41 @@ describe('a socket', () => {
     expect(errors[3].error.message).toContain('acks');
     await turn.send({ sessionId, payload: 1 });
     expect(payloads(await socket.messages(1))).toEqual([1]);
+  });
+
+  test('answers any frame once and briefly, logs no fault, and still works afterwards', async () => {
+    const { w, turn, sessionId, socket } = await connected('?ackSeconds=3600');
+    const logged = vi.spyOn(console, 'error');
+    const target = idOf(await turn.send({ sessionId, payload: 1 }));
+    await socket.messages(1);
+    const answers = () => [...socket.frames('error'), ...socket.frames('acked')];
+    let sent = 0;
+    async function tryFrame(frame: string | Uint8Array) {
+      socket.ws.send(frame);
+      sent++;
+      await vi.waitFor(() => expect(answers()).toHaveLength(sent), { timeout: 60_000, interval: 1 });
+    }
+
+    await fc.assert(fc.asyncProperty(anyFrame(target), tryFrame), {
+      seed: 9,
+      numRuns: 500,
+      endOnFailure: true,
+    });
+    for (const frame of hugeFrames({ ...target, outcome: 'received' })) await tryFrame(frame);
+
+    const codesIn = (all: any[]) => new Set(all.flatMap(({ error }) => error?.code ?? []));
+    expect(codesIn(socket.frames('error'))).toEqual(new Set(['invalid_request', 'too_large']));
+    expect(codesIn(socket.frames('acked').flatMap(({ items }) => items))).toEqual(
+      new Set(['not_found', 'conflict']),
+    );
+    expect(Math.max(...answers().map((frame) => JSON.stringify(frame).length))).toBeLessThan(20_000);
+    expect(logged).not.toHaveBeenCalled();
+
+    const next = idOf(await turn.send({ sessionId, payload: 2 }));
+    await eventually(() => expect(socket.frames('message').at(-1).message).toMatchObject(next));
+    await socket.ack([next], 'done');
+    expect(await w.getDelivery(next)).toMatchObject({ state: 'runtime_acked' });
+    expect(answers()).toHaveLength(sent + 1);
   });
 
   test('is closed with 4401 when its own key is revoked, its agent moves, or its agent is halted', async () => {
