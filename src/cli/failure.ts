@@ -1,4 +1,3 @@
-import { LeaseholdError } from '../client/index.ts';
 import type { Refusal } from '../contract/refusals.ts';
 
 export const EXIT = {
@@ -58,9 +57,6 @@ export function exitOf({ kind, code }: Pick<Refusal, 'kind' | 'code'>): Exit {
       return 'later';
   }
 }
-
-export const isRefusal = (thrown: unknown, ...codes: Refusal['code'][]): thrown is LeaseholdError =>
-  thrown instanceof LeaseholdError && codes.includes(thrown.code);
 
 /** The `code` of a Node or library error, such as `ENOENT`. */
 export const codeOf = (thrown: unknown): unknown =>

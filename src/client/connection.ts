@@ -1,6 +1,6 @@
 import { parseJson } from '../contract/json.ts';
 import { type Refusal, refusal, type RefusalCode } from '../contract/refusals.ts';
-import { errorOf, LeaseholdError } from './errors.ts';
+import { askedWaitMs, errorOf, LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
 import { backoffMs, LONGEST_TIMER_MS, onAbort, pause } from './time.ts';
 import { identityHeaders } from './wire.ts';
@@ -56,7 +56,7 @@ export async function exchange<Value>(
     signal?.throwIfAborted();
     const { error } = outcome;
     error.inDoubt = inDoubt ||= error.inDoubt;
-    const askedMs = Number(error.details.retryAfterMs) || 0;
+    const askedMs = askedWaitMs(error);
     const isSafe = error.retryable && (request.isRepeatable || !inDoubt);
     if (!isSafe || !(failures < retries) || askedMs > LONGEST_WAIT_MS) throw error;
     await pause(askedMs + backoffMs(failures), signal);

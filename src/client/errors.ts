@@ -28,5 +28,8 @@ export const errorOf = (...why: Parameters<typeof refusal>): LeaseholdError =>
 export const fieldError = (field: string, problem: string): LeaseholdError =>
   errorOf('invalid_request', `${field}: ${problem}`, { fields: [{ field, problem }] });
 
+/** How long the service asked to be left alone. */
+export const askedWaitMs = ({ details }: LeaseholdError): number => Number(details.retryAfterMs) || 0;
+
 export const hasCode = (thrown: unknown, ...codes: RefusalCode[]): thrown is LeaseholdError =>
   thrown instanceof LeaseholdError && codes.includes(thrown.code);

@@ -4,7 +4,7 @@ import { type Input, type OperationName, OPERATIONS, type Output } from '../cont
 import { exchange, readJson } from './connection.ts';
 import { LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
-import { locate, toJson, urlWithQuery } from './wire.ts';
+import { hex, locate, toJson, urlWithQuery } from './wire.ts';
 
 /** The input may be left out where no field is required. */
 export type Arguments<Fields, Options = CallOptions> =
@@ -20,10 +20,7 @@ export type OperationMethods = {
 type Fields = Record<string, unknown>;
 
 /** Not `randomUUID`, which a page served over plain HTTP lacks. */
-const randomId = (): string =>
-  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, '0')).join(
-    '',
-  );
+const randomId = (): string => hex(crypto.getRandomValues(new Uint8Array(16)));
 
 const withId = (message: unknown): Fields => {
   const fields = message as Fields | null;

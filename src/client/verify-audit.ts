@@ -1,6 +1,7 @@
 import canonicalize from 'canonicalize';
-import { compactVerify, createLocalJWKSet, type JSONWebKeySet } from 'jose';
+import { createLocalJWKSet, type JSONWebKeySet } from 'jose';
 import { Checkpoint, CHECKPOINT_TYPE, GENESIS_HASH } from '../contract/audit.ts';
+import { claimsReader, digestOf, type Keys } from './signed.ts';
 
 export interface VerifyAuditOptions {
   /** The workspace that it must be of. One deployment signs for all of its workspaces with one key. */
@@ -24,7 +25,7 @@ export type AuditVerdict =
 
 export type AuditExport = string | ReadableStream<Uint8Array> | AsyncIterable<string | Uint8Array>;
 
-type Keys = ReturnType<typeof createLocalJWKSet>;
+const claimsOf = claimsReader(CHECKPOINT_TYPE, Checkpoint);
 
 class Flaw extends Error {}
 
@@ -101,7 +102,9 @@ class Walk {
     const seq = this.#seq + 1;
     demand(this.#seq !== this.#last.next, 'A checkpoint should be here.');
     demand(event.seq === seq, `Event ${seq} should be here.`);
-    demand(hash === (await hashOf(event)), 'The event does not match its hash.');
+    const digest = await digestOf(event);
+    demand(digest, 'The event has no RFC 8785 form.');
+    demand(hash === digest, 'The event does not match its hash.');
     demand(event.prev === this.#hash, 'The event does not follow from the one before it.');
     this.#reach(seq, hash);
   }
@@ -147,27 +150,6 @@ async function checkpointOf(
   const claims = await claimsOf(checkpoint, keys);
   demand(claims, 'It is not a checkpoint signed by these keys.');
   return claims;
-}
-
-async function claimsOf(jws: string, keys: Keys): Promise<Checkpoint | undefined> {
-  try {
-    const { payload, protectedHeader } = await compactVerify(jws, keys, { algorithms: ['EdDSA'] });
-    if (protectedHeader.typ !== CHECKPOINT_TYPE) return undefined;
-    return Checkpoint.parse(JSON.parse(new TextDecoder().decode(payload)));
-  } catch {
-    return undefined;
-  }
-}
-
-async function hashOf(event: object): Promise<string> {
-  let canonical: string | undefined;
-  try {
-    canonical = canonicalize(event);
-  } catch {
-    throw new Flaw('The event has no RFC 8785 form.');
-  }
-  const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(canonical));
-  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
 async function* linesOf(source: AuditExport): AsyncGenerator<string> {

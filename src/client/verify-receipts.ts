@@ -1,16 +1,7 @@
 import canonicalize from 'canonicalize';
-import { compactVerify, createLocalJWKSet, type JSONWebKeySet } from 'jose';
+import { createLocalJWKSet, type JSONWebKeySet } from 'jose';
 import { type Closing, type Meter, RECEIPT_TYPE, ReceiptClaims } from '../contract/tools.ts';
-
-export type {
-  Closing,
-  ClosingRecord,
-  Meter,
-  ReceiptClaims,
-  Task,
-  TaskStatus,
-  Upstream,
-} from '../contract/tools.ts';
+import { claimsReader, digestOf, type Keys } from './signed.ts';
 
 /** The receipts of one tool call, from its first exchange on. */
 export interface ReceiptTrail {
@@ -23,7 +14,7 @@ export type ReceiptsVerdict =
   | { ok: true; claims: ReceiptClaims[]; meter: Meter; closed: boolean }
   | { ok: false; /** An index into the receipts, or the closing. */ at: number | 'closing'; problem: string };
 
-type Keys = ReturnType<typeof createLocalJWKSet>;
+const claimsOf = claimsReader(RECEIPT_TYPE, ReceiptClaims);
 
 const UNSIGNED = 'It is not a receipt signed by these keys.';
 
@@ -69,26 +60,4 @@ async function flawInClosing(
   if (canonicalize(record.meter) !== canonicalize({ ...meter, partial: true }))
     return "The record's meter is not the sum of the receipts.";
   return undefined;
-}
-
-async function claimsOf(jws: string, keys: Keys): Promise<ReceiptClaims | undefined> {
-  try {
-    // Base64 leaves four bits of a signature's last character unused. With any of them set, it is not what was issued.
-    if (!/\.[\w-]{85}[AQgw]$/.test(jws)) return undefined;
-    const { payload, protectedHeader } = await compactVerify(jws, keys, { algorithms: ['EdDSA'] });
-    if (protectedHeader.typ !== RECEIPT_TYPE) return undefined;
-    return ReceiptClaims.parse(JSON.parse(new TextDecoder().decode(payload)));
-  } catch {
-    return undefined;
-  }
-}
-
-/** Null for a value that has no RFC 8785 form. */
-async function digestOf(value: object): Promise<string | null> {
-  try {
-    const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(canonicalize(value)));
-    return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
-  } catch {
-    return null;
-  }
 }

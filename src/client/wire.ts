@@ -4,6 +4,9 @@ import type { ClientOptions } from './options.ts';
 
 const HEADER_TEXT = /^[\x20-\x7e]+$/;
 
+export const hex = (bytes: Uint8Array): string =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+
 export function checkUrl(url: string): void {
   try {
     const { protocol, search, hash, username, password } = new URL(url);

@@ -118,6 +118,12 @@ describe('audit', () => {
       status: 1,
       stdout: `Not verified. -:${line}: The event does not match its hash.\n`,
     });
+    // The next character of base64 sets an unused bit, and so decodes to the same signature.
+    const respelled = log.replace(/.(?="\}\n$)/, (last) => String.fromCharCode(last.charCodeAt(0) + 1));
+    expect(await attempt('audit verify - --jwks keys.json', { ...offline, stdin: respelled })).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('It is not a checkpoint signed by these keys.'),
+    });
     for (const wrong of ['absent', '.', 'log.ndjson --jwks log.ndjson', 'log.ndjson --earlier x'])
       expect(await attempt(`audit verify ${wrong}`), wrong).toMatchObject({ status: 2 });
   });

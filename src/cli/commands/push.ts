@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { SingleBar } from 'cli-progress';
+import { hasCode } from '../../client/errors.ts';
 import { type Client, LeaseholdError, LIMITS } from '../../client/index.ts';
 import { Path, PathOrRoot } from '../../contract/fields.ts';
 import type { Context } from '../context.ts';
-import { Failure, isRefusal, messageOf } from '../failure.ts';
+import { Failure, messageOf } from '../failure.ts';
 import { count } from '../format.ts';
 import { unreadable } from '../text-file.ts';
 
@@ -118,7 +119,7 @@ export async function push(context: Context, folder: string, options: PushOption
     for (const [path, local] of queue) {
       if (fatal) return;
       await store(path, local).catch((thrown: unknown) => {
-        const isOfThisFile = isRefusal(thrown, 'invalid_request', 'too_large', 'conflict');
+        const isOfThisFile = hasCode(thrown, 'invalid_request', 'too_large', 'conflict');
         if (thrown instanceof LeaseholdError && !isOfThisFile) fatal ??= thrown;
         else report.failed.push({ path: local, why: messageOf(thrown) });
       });

@@ -3,9 +3,10 @@ import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { hasCode } from '../../client/errors.ts';
 import { createClient } from '../../client/index.ts';
 import { type Context, DEFAULT_PORT } from '../context.ts';
-import { codeOf, Failure, isRefusal, messageOf } from '../failure.ts';
+import { codeOf, Failure, messageOf } from '../failure.ts';
 import type { Host } from '../host.ts';
 import { type LocalOptions, type LocalServer, startLocalServer } from '../local-server.ts';
 import { wholeNumber } from '../values.ts';
@@ -72,7 +73,7 @@ async function dev({ host, terminal }: Context, options: { port: number; data: s
     ]);
     await stopped;
   } catch (thrown) {
-    if (!isRefusal(thrown, 'not_configured')) throw thrown;
+    if (!hasCode(thrown, 'not_configured')) throw thrown;
     throw new Failure('usage', thrown.message, { hint: `Correct it in the environment or in ${DEV_VARS}.` });
   } finally {
     await server.stop();

@@ -1,8 +1,8 @@
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import * as z from 'zod';
+import { hasCode } from '../../client/errors.ts';
 import { type Client, createClient } from '../../client/index.ts';
 import { connect } from '../commands/connect.ts';
-import { isRefusal } from '../failure.ts';
 import { OWNER_ONLY } from './secrets.ts';
 
 const Sample = z.object({
@@ -38,13 +38,13 @@ async function reopen(url: string, admin: Client, sample: Sample): Promise<Sampl
     await createClient({ url, credential: sample.ownerKey }).getWorkspace({});
     return sample;
   } catch (thrown) {
-    if (!isRefusal(thrown, 'invalid_credential')) throw thrown;
+    if (!hasCode(thrown, 'invalid_credential')) throw thrown;
   }
   try {
     const { key } = await admin.createOwnerKey({ id: sample.workspaceId, label: 'local sign-in' });
     return { ...sample, ownerKey: key };
   } catch (thrown) {
-    if (isRefusal(thrown, 'not_found')) return undefined;
+    if (hasCode(thrown, 'not_found')) return undefined;
     throw thrown;
   }
 }

@@ -1,11 +1,12 @@
 // Makes a command of each entry in the catalogue, from its operation in the contract.
 import type { Command } from 'commander';
 import * as z from 'zod';
+import { hasCode } from '../../client/errors.ts';
 import { type Client, LIMITS, type OperationName, type Page, type TakeBackName } from '../../client/index.ts';
 import { type Operation, pathParameters, validate } from '../../contract/operation.ts';
 import { OPERATIONS } from '../../contract/operations.ts';
 import type { Context } from '../context.ts';
-import { Failure, isRefusal, Verdict } from '../failure.ts';
+import { Failure, Verdict } from '../failure.ts';
 import { details } from '../format.ts';
 import { number, wholeNumber } from '../values.ts';
 import { CATALOGUE, type Entry, GROUPS } from './catalogue.ts';
@@ -52,7 +53,7 @@ async function takeBack(
   try {
     return await context.client('owner').untilComplete(name, input as never, { waitSeconds });
   } catch (thrown) {
-    if (!isRefusal(thrown, 'unavailable') || thrown.details.answer === undefined) throw thrown;
+    if (!hasCode(thrown, 'unavailable') || thrown.details.answer === undefined) throw thrown;
     // People are told nothing of what has stopped until it has.
     context.terminal.show(thrown.details.answer, []);
     throw new Failure('incomplete', `It has begun, and was not complete after ${waitSeconds} s.`, {

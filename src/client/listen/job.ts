@@ -1,5 +1,5 @@
 import type { Ack, Acked, Message } from '../../contract/inbox.ts';
-import { hasCode, LeaseholdError } from '../errors.ts';
+import { askedWaitMs, hasCode, LeaseholdError } from '../errors.ts';
 import { backoffMs, Bell } from '../time.ts';
 import { failedWith, type Outcome, outcomeOf, willPass } from './outcomes.ts';
 import type { Handler } from './types.ts';
@@ -140,10 +140,7 @@ export class Job {
       } catch (thrown) {
         if (!willPass(thrown)) throw thrown;
         if (failures === 0) this.#services.report(thrown, this.#message);
-        await this.#redelivered.wait(
-          (Number(thrown.details.retryAfterMs) || 0) + backoffMs(failures),
-          signal,
-        );
+        await this.#redelivered.wait(askedWaitMs(thrown) + backoffMs(failures), signal);
       }
     }
   }

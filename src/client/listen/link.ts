@@ -1,6 +1,6 @@
 import { type Ack, type Acked, type Message, SOCKET } from '../../contract/inbox.ts';
 import { LIMITS } from '../../contract/limits.ts';
-import { errorOf, hasCode } from '../errors.ts';
+import { askedWaitMs, errorOf, hasCode } from '../errors.ts';
 import { operationMethods, type OperationMethods } from '../operations.ts';
 import type { ClientOptions } from '../options.ts';
 import { backoffMs, Bell, onAbort, pause } from '../time.ts';
@@ -20,7 +20,7 @@ export interface Consumer extends Pick<SocketEvents, 'message' | 'revoked'> {
 }
 
 const POLL_SECONDS = 25;
-const ACK_TIMEOUT_SECONDS = { socket: 5, http: 10 };
+const TIMEOUT_SECONDS = { socket: 5, http: 10 };
 /** A socket that lasted this long was a success, and the backoff starts over. */
 const STEADY_MS = 10_000;
 
@@ -62,9 +62,9 @@ export class Link {
 
   /** Repeating an ack is harmless, so whatever the socket does not answer goes again over HTTP. */
   async ack(acks: Ack[]): Promise<Acked[]> {
-    const timeoutMs = 1000 * Math.min(ACK_TIMEOUT_SECONDS.socket, this.#settings.ackSeconds / 3);
+    const timeoutMs = 1000 * Math.min(TIMEOUT_SECONDS.socket, this.#settings.ackSeconds / 3);
     const items = this.hasSocket ? await this.#socket?.ack(acks, timeoutMs) : undefined;
-    return items ?? (await this.#methods.ack({ acks }, { timeoutSeconds: ACK_TIMEOUT_SECONDS.http })).items;
+    return items ?? (await this.#methods.ack({ acks }, { timeoutSeconds: TIMEOUT_SECONDS.http })).items;
   }
 
   /** This happens once. A listener that registered again would take the agent back from wherever it had moved. */
@@ -144,7 +144,7 @@ export class Link {
 
   async #receive(max: number, waitSeconds: number): Promise<Message[]> {
     const { ackSeconds } = this.#settings;
-    const limits = { signal: this.#signal, timeoutSeconds: ACK_TIMEOUT_SECONDS.http };
+    const limits = { signal: this.#signal, timeoutSeconds: TIMEOUT_SECONDS.http };
     return (await this.#methods.receive({ max, waitSeconds, ackSeconds }, limits)).items;
   }
 
@@ -152,10 +152,9 @@ export class Link {
   async #waitOut(thrown: unknown, failures: number): Promise<void> {
     if (this.#signal.aborted) return;
     if (!willPass(thrown)) throw thrown;
-    const askedMs = Number(thrown.details.retryAfterMs) || 0;
     if (failures === 0) this.#consumer.report(thrown);
     if (!this.hasSocket)
       this.#consumer.status(hasCode(thrown, 'agent_suspended') ? 'suspended' : 'connecting');
-    await pause(askedMs + backoffMs(failures), this.#signal);
+    await pause(askedWaitMs(thrown) + backoffMs(failures), this.#signal);
   }
 }
