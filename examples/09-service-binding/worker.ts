@@ -1,7 +1,7 @@
 // A Worker that turns each POST into a message for the reviewer, through a service binding to Leasehold.
 //   npx wrangler secret put AGENT_KEY -c examples/09-service-binding/wrangler.toml
 //   npx wrangler deploy -c examples/09-service-binding/wrangler.toml
-import type { LeaseholdBinding } from '../../src/contract/binding.ts';
+import type { LeaseholdBinding } from 'leasehold/binding';
 
 interface Env {
   LEASEHOLD: LeaseholdBinding;

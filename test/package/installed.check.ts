@@ -16,6 +16,7 @@ const OFFLINE = {
 };
 /** Never one fetched by that name, if the install has gone wrong. */
 const LEASEHOLD = ['npx', '--no', '--', 'leasehold'];
+const STRICTEST = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--skipDefaultLibCheck'];
 
 const scratch = mkdtempSync(join(tmpdir(), 'leasehold-package-'));
 const app = join(scratch, 'app');
@@ -89,8 +90,7 @@ export async function main(sample: Record<'url' | 'ownerKey' | 'plannerKey' | 'r
 
 test('leasehold dev serves the dashboard, and the main job to a typed program on leasehold/client', async () => {
   writeFileSync(join(app, 'main.ts'), PROGRAM);
-  const strictest = ['--strict', '--module', 'nodenext', '--target', 'es2023', '--skipDefaultLibCheck'];
-  await succeed([tool('tsc'), ...strictest, 'main.ts']);
+  await succeed([tool('tsc'), ...STRICTEST, 'main.ts']);
 
   const server = launch([...LEASEHOLD, 'dev', '--port', '0', '--json'], { cwd: app });
   const [sample] = await server.printed(/^\{.*\}(?=\n)/m);
@@ -102,6 +102,17 @@ test('leasehold dev serves the dashboard, and the main job to a typed program on
   expect((await fetch(url)).headers.get('content-security-policy')).toContain('default-src');
   const env = { LEASEHOLD_URL: url, LEASEHOLD_KEY: ownerKey };
   expect(await succeed([...LEASEHOLD, 'sessions', 'list'], env)).toMatch(/planner +reviewer +revoked/);
+});
+
+test("leasehold/binding types another Worker's service binding", async () => {
+  const example = readFileSync(join(ROOT, 'examples/09-service-binding/worker.ts'), 'utf8');
+  const misuse = `
+// @ts-expect-error If the types were lost, this would compile.
+void ((env: Env) => env.LEASEHOLD.revokeSession(env.AGENT_KEY, { id: 1 }));
+`;
+  writeFileSync(join(app, 'worker.ts'), example + misuse);
+  const runtime = ['--lib', 'es2023', join(ROOT, 'node_modules/@cloudflare/workers-types/index.d.ts')];
+  await succeed([tool('tsc'), ...STRICTEST, '--noEmit', ...runtime, 'worker.ts']);
 });
 
 test('the folder from init passes a dry run of wrangler deploy, away from the package too', async () => {
