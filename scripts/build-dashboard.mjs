@@ -1,18 +1,8 @@
 // Builds the dashboard's static assets. `npm start` calls it, and so does wrangler before `dev` and `deploy`.
 import { realpathSync } from 'node:fs';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-
-/** A running server may be reading the folder, so a file is written beside it and moved in whole. */
-async function replaceIfChanged({ path, contents }) {
-  if ((await readFile(path).catch(() => null))?.equals(contents)) return;
-  await mkdir(dirname(path), { recursive: true });
-  const draft = join(dirname(path), '..', `${basename(path)}.${process.pid}`);
-  await writeFile(draft, contents);
-  await rename(draft, path);
-}
+import { replaceFile } from './replace-file.mjs';
 
 export async function buildDashboard() {
   const { outputFiles } = await build({
@@ -33,7 +23,7 @@ export async function buildDashboard() {
     logLevel: 'warning',
     write: false,
   });
-  await Promise.all(outputFiles.map(replaceIfChanged));
+  await Promise.all(outputFiles.map(({ path, text }) => replaceFile(path, text)));
 }
 
 if (process.argv[1] && realpathSync(process.argv[1]) === fileURLToPath(import.meta.url))

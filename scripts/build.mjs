@@ -1,14 +1,8 @@
 // Builds what `npm start` runs: the Worker's bundle, the command line, the client and the dashboard.
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.mjs';
-
-/** Swaps a file in whole, so that a server which starts meanwhile never reads half of it. */
-async function replace(path, text) {
-  const draft = `${path}.${process.pid}`;
-  await writeFile(draft, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
-  await rename(draft, path);
-}
+import { replaceFile } from './replace-file.mjs';
 
 /** Answers with the files that went into it. */
 async function bundle(entry, outfile, options) {
@@ -23,7 +17,7 @@ async function bundle(entry, outfile, options) {
     metafile: true,
     ...options,
   });
-  await replace(outfile, outputFiles[0].text);
+  await replaceFile(outfile, outputFiles[0].text);
   return Object.keys(metafile.inputs);
 }
 
@@ -38,7 +32,6 @@ async function licensesOf(files) {
   return [await readFile('LICENSE', 'utf8'), ...(await Promise.all(notices))].join('\n---\n\n');
 }
 
-await mkdir('dist', { recursive: true });
 const [inWorker] = await Promise.all([
   bundle('src/index.ts', 'dist/worker.js', {
     conditions: ['workerd', 'worker', 'browser'],
@@ -49,4 +42,4 @@ const [inWorker] = await Promise.all([
   buildDashboard(),
 ]);
 // Beside what the Worker has, the dashboard bundles Preact.
-await replace('dist/worker.licenses.txt', await licensesOf([...inWorker, 'node_modules/preact']));
+await replaceFile('dist/worker.licenses.txt', await licensesOf([...inWorker, 'node_modules/preact']));
