@@ -186,6 +186,24 @@ test('the audit log keeps route refusals apart from denials, and explains each',
   await expectText(panel(page, 'Is it allowed now?')).toMatch(/No\. .*no_matching_grant/);
 });
 
+test('"Why?" asks under the purpose of the refused turn, and says when the log lacks it', async () => {
+  const fresh = await rig.server.workspace();
+  const planner = rig.server.as((await fresh.createAgent({ id: 'planner' })).key);
+  const capabilities = [{ resource: 'messages/reviewer', actions: ['send' as const] }];
+  await fresh.createGrant({ subject: 'planner', capabilities, constraints: { purposes: ['general'] } });
+  await planner.withTurn('launch', (turn) => turn.send({ to: 'reviewer', payload: 1 })).catch(() => {});
+  await planner.send({ to: 'archivist', payload: 1 }).catch(() => {});
+
+  const page = await rig.open(fresh, 'why');
+  await row(page, 'messages/reviewer').getByRole('link', { name: 'Why?' }).click();
+  await expectText(panel(page, 'Is it allowed now?')).toMatch(/purpose “launch”.* No\. /);
+  expect(await page.getByLabel('Purpose').inputValue()).toBe('launch');
+  await expectText(page.getByRole('main')).not.toContain('The log does not say');
+
+  await row(page, 'messages/archivist').getByRole('link', { name: 'Why?' }).click();
+  await expectText(page.getByRole('main')).toMatch(/The log does not say.*purpose “general”/);
+});
+
 test('a filter waits for Enter, outlasts a refresh, and a bad one is named', async () => {
   const page = await rig.open(owner, 'audit?outcome=refused');
   const field = page.getByRole('searchbox', { name: 'Agent' });

@@ -5,7 +5,7 @@ import { count } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
 import { Figure, Some } from '../ui/figures.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
-import { AgentLink, Foreign } from '../ui/text.tsx';
+import { AgentLink, Foreign, ForeignCode } from '../ui/text.tsx';
 
 const FILES_NAMED = 100;
 
@@ -52,12 +52,8 @@ export function Forget({ path }: { path: string }): VNode {
         return (
           <>
             <p>
-              This erases{' '}
-              <code>
-                <Foreign text={path} />
-              </code>{' '}
-              and everything under it for good. Every turn that read there, and every run that descends from
-              one, is refused from then on.
+              This erases <ForeignCode text={path} /> and everything under it for good. Every turn that read
+              there, and every run that descends from one, is refused from then on.
             </p>
             <Findings found={found} isDone={false} />
             <Some

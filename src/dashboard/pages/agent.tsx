@@ -17,18 +17,14 @@ import { Opens } from '../ui/dialog.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { AgentLink, Ago, Foreign, ShortId } from '../ui/text.tsx';
+import { AgentLink, Ago, Foreign, IdLink } from '../ui/text.tsx';
 
 const ROWS = 10;
 
 const TURN_COLUMNS: Column<Turn>[] = [
   {
     head: 'Turn',
-    cell: ({ id }) => (
-      <a href={href('audit', { turnId: id })}>
-        <ShortId id={id} />
-      </a>
-    ),
+    cell: ({ id }) => <IdLink id={id} to={href('audit', { turnId: id })} />,
   },
   { head: 'Purpose', cell: ({ purpose }) => <Foreign text={purpose} /> },
   { head: 'Opened', cell: ({ createdAt }) => <Ago at={createdAt} /> },

@@ -10,7 +10,7 @@ import { Opens } from '../ui/dialog.tsx';
 import { TallyFigures } from '../ui/figures.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { AgentLink, Ago, Foreign, Moment, pairText, ShortId } from '../ui/text.tsx';
+import { AgentLink, Ago, Foreign, IdLink, Moment, pairText } from '../ui/text.tsx';
 
 const MEANINGS: Record<Condition, string> = {
   active: 'Mail goes to this device and no other. If the recipient moves, the session ends.',
@@ -106,9 +106,7 @@ function Route({ session }: { session: Session }): VNode {
           [`Opened by ${openedBy === 'owner' ? 'an owner' : 'the sender'}`]: when(createdAt),
           [endedAt ? 'Ended' : 'Expires']: when(endedAt ?? expiresAt),
           Collaboration: collaborationId && (
-            <a href={href('collaborations', { find: collaborationId })}>
-              <ShortId id={collaborationId} />
-            </a>
+            <IdLink id={collaborationId} to={href('collaborations', { find: collaborationId })} />
           ),
           Reason: reason && <Foreign text={reason} />,
         }}

@@ -12,7 +12,7 @@ import { Choice, Exact } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
-import { AgentLink, Ago, Foreign, GrantLink, Moment } from '../ui/text.tsx';
+import { AgentLink, Ago, Foreign, ForeignCode, GrantLink, Moment } from '../ui/text.tsx';
 
 const TASK_TONES: Record<TaskStatus, Tone> = {
   working: 'waiting',
@@ -26,11 +26,7 @@ const UPSTREAM_COLUMNS: Column<Upstream>[] = [
   { head: 'Name', cell: ({ name }) => <strong>{name}</strong> },
   {
     head: 'URL',
-    cell: ({ url }) => (
-      <code>
-        <Foreign text={url} />
-      </code>
-    ),
+    cell: ({ url }) => <ForeignCode text={url} />,
   },
   {
     head: 'Trust',
@@ -52,11 +48,7 @@ const UPSTREAM_COLUMNS: Column<Upstream>[] = [
 const TASK_COLUMNS: Column<Task>[] = [
   {
     head: 'Tool',
-    cell: ({ upstream, tool }) => (
-      <code>
-        <Foreign text={`${upstream}/${tool}`} />
-      </code>
-    ),
+    cell: ({ upstream, tool }) => <ForeignCode text={`${upstream}/${tool}`} />,
   },
   { head: 'Agent', cell: ({ agent }) => <AgentLink id={agent} /> },
   { head: 'Status', cell: ({ status }) => <Badge tone={TASK_TONES[status]} label={status} /> },

@@ -1,14 +1,16 @@
 import type { VNode } from 'preact';
-import type { RefusalKind } from '../../client/index.ts';
+import type { Client, RefusalKind } from '../../client/index.ts';
 import { Action } from '../../contract/capabilities.ts';
 import { Refusal, REFUSALS } from '../../contract/refusals.ts';
 import { Events, toneOfKind } from '../parts/events.tsx';
 import { AuthorityVerdict, RouteVerdict } from '../parts/verdicts.tsx';
 import { href, oneOf, type Query } from '../state/address.ts';
+import { useOnDemand } from '../state/live.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Field, Form } from '../ui/form.tsx';
+import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { Foreign, Moment, ShortId } from '../ui/text.tsx';
+import { Foreign, IdLink, Moment } from '../ui/text.tsx';
 
 const ROWS = 15;
 
@@ -23,21 +25,24 @@ const MEANINGS: Record<RefusalKind, string> = {
   unavailable: 'Something could not be reached. Nothing was revoked.',
 };
 
+/** A refusal names its turn, and the event that opened the turn has its purpose. A bare key's request has no such event. */
+async function purposeOf(api: Client, turnId: string | undefined): Promise<string | null> {
+  if (!turnId) return null;
+  const [opening] = (await api.listAudit({ turnId, type: 'turn.open', limit: 1 })).items;
+  return typeof opening?.details.purpose === 'string' ? opening.details.purpose : null;
+}
+
 export function WhyPage({ query }: PageProps): VNode {
-  const { agent, resource, purpose } = query;
-  const action = oneOf(Action.options, query.action);
-  const recipient = action === 'send' && /^\/*messages\/(.+?)\/*$/.exec(resource ?? '')?.[1];
+  const purpose = useOnDemand((api) => purposeOf(api, query.turnId), [query.turnId]);
   return (
     <Page
       title="Why was this refused?"
       about="A message needs both a grant and a live route. Asking here spends nothing."
     >
       <Recorded query={query} />
-      <Question key={JSON.stringify(query)} query={query} />
-      {agent && resource && action && <AuthorityVerdict question={{ agent, resource, action, purpose }} />}
-      {agent && recipient && (
-        <RouteVerdict from={agent.toLowerCase()} to={recipient.replaceAll('/', '.').toLowerCase()} />
-      )}
+      <Loaded live={purpose}>
+        {(found) => <Inquiry query={{ purpose: found ?? undefined, ...query }} />}
+      </Loaded>
       <Panel title="Recent refusals">
         <Events
           filter={() => ({ outcome: 'refused' })}
@@ -51,6 +56,27 @@ export function WhyPage({ query }: PageProps): VNode {
         />
       </Panel>
     </Page>
+  );
+}
+
+function Inquiry({ query }: { query: Query }): VNode {
+  const { agent, resource, purpose, turnId } = query;
+  const action = oneOf(Action.options, query.action);
+  const recipient = action === 'send' && /^\/*messages\/(.+?)\/*$/.exec(resource ?? '')?.[1];
+  return (
+    <>
+      {turnId && action && !purpose && (
+        <p class="notice waiting">
+          The log does not say what this request’s purpose was, as with any that is made with a bare agent
+          key. If it named one, enter it below.
+        </p>
+      )}
+      <Question key={JSON.stringify(query)} query={query} />
+      {agent && resource && action && <AuthorityVerdict question={{ agent, resource, action, purpose }} />}
+      {agent && recipient && (
+        <RouteVerdict from={agent.toLowerCase()} to={recipient.replaceAll('/', '.').toLowerCase()} />
+      )}
+    </>
   );
 }
 
@@ -70,11 +96,7 @@ function Recorded({ query: { code: given, at, cause, sessionId } }: { query: Que
           ),
           Cause: cause && <Foreign text={cause} />,
           At: at && <Moment at={at} />,
-          Session: sessionId && (
-            <a href={href(`sessions/${sessionId}`)}>
-              <ShortId id={sessionId} />
-            </a>
-          ),
+          Session: sessionId && <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} />,
           'The agent was told': hint,
         }}
       />

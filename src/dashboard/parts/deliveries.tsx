@@ -11,7 +11,7 @@ import { Choice } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, NoMatch, Panel } from '../ui/page.tsx';
 import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
-import { Ago, Foreign, Moment, None, ShortId } from '../ui/text.tsx';
+import { Ago, Foreign, ForeignCode, IdLink, Moment, None, ShortId } from '../ui/text.tsx';
 
 const EVENTS_SHOWN = 200;
 
@@ -66,16 +66,8 @@ function History({ delivery }: { delivery: Delivery }): VNode {
       </Loaded>
       <Facts
         of={{
-          'Message id': (
-            <code>
-              <Foreign text={messageId} />
-            </code>
-          ),
-          Trace: (
-            <a href={href('audit', { traceId })}>
-              <ShortId id={traceId} />
-            </a>
-          ),
+          'Message id': <ForeignCode text={messageId} />,
+          Trace: <IdLink id={traceId} to={href('audit', { traceId })} />,
           Expires: <Moment at={expiresAt} />,
         }}
       />

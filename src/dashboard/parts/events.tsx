@@ -10,7 +10,7 @@ import { Badge, type Tone } from '../ui/badge.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Facts } from '../ui/page.tsx';
 import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
-import { AgentLink, Foreign, GrantLink, Moment, None, ShortId } from '../ui/text.tsx';
+import { AgentLink, ForeignCode, GrantLink, IdLink, Moment, None, ShortId } from '../ui/text.tsx';
 
 /** A dead route is never shown as a denial. */
 export const toneOfKind = (kind: RefusalKind | null): Tone =>
@@ -31,48 +31,21 @@ function subjectOf({ resource, action, sessionId, details }: AuditEvent): VNode 
   if (resource)
     return (
       <span>
-        <code>
-          <Foreign text={resource} />
-        </code>{' '}
-        <span class="muted">{action}</span>
+        <ForeignCode text={resource} /> <span class="muted">{action}</span>
       </span>
     );
   if (typeof details.subject === 'string') return <AgentLink id={details.subject} />;
-  return sessionId ? (
-    <a href={href(`sessions/${sessionId}`)}>
-      <ShortId id={sessionId} />
-    </a>
-  ) : (
-    <None />
-  );
+  return sessionId ? <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} /> : <None />;
 }
 
-const whyLink = ({
-  outcome,
-  agent,
-  resource,
-  action,
-  code,
-  sessionId,
-  at,
-  details: { cause },
-}: AuditEvent): VNode | false =>
-  outcome === 'refused' && (
-    <a
-      class="why"
-      href={href('why', {
-        agent,
-        resource,
-        action,
-        code,
-        sessionId,
-        at,
-        cause: typeof cause === 'string' ? cause : null,
-      })}
-    >
+function WhyLink({ agent, resource, action, code, sessionId, turnId, at, details }: AuditEvent): VNode {
+  const cause = typeof details.cause === 'string' ? details.cause : null;
+  return (
+    <a class="why" href={href('why', { agent, resource, action, code, sessionId, turnId, at, cause })}>
       Why?
     </a>
   );
+}
 
 const COLUMNS: Column<AuditEvent>[] = [
   { head: 'Time', cell: ({ at }) => <Moment at={at} /> },
@@ -98,7 +71,7 @@ const COLUMNS: Column<AuditEvent>[] = [
     head: 'Outcome',
     cell: (event) => (
       <span>
-        <Outcome {...event} /> {whyLink(event)}
+        <Outcome {...event} /> {event.outcome === 'refused' && <WhyLink {...event} />}
       </span>
     ),
   },
@@ -107,26 +80,14 @@ const COLUMNS: Column<AuditEvent>[] = [
 function Detail(event: AuditEvent): VNode {
   const { seq, at, code, outcome, sessionId, messageId, grantId, details, hash } = event;
   const filterBy = (name: 'keyId' | 'turnId' | 'traceId'): VNode | null =>
-    event[name] === null ? null : (
-      <a href={href('audit', { [name]: event[name] })}>
-        <ShortId id={event[name]} />
-      </a>
-    );
+    event[name] === null ? null : <IdLink id={event[name]} to={href('audit', { [name]: event[name] })} />;
   return (
     <Facts
       of={{
         Number: seq,
         'Time (UTC)': at,
-        Session: sessionId && (
-          <a href={href(`sessions/${sessionId}`)}>
-            <ShortId id={sessionId} />
-          </a>
-        ),
-        Message: messageId && (
-          <a href={href('audit', { sessionId, messageId })}>
-            <ShortId id={messageId} />
-          </a>
-        ),
+        Session: sessionId && <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} />,
+        Message: messageId && <IdLink id={messageId} to={href('audit', { sessionId, messageId })} />,
         Grant: grantId && <GrantLink id={grantId} />,
         Key: filterBy('keyId'),
         Turn: filterBy('turnId'),
@@ -134,9 +95,7 @@ function Detail(event: AuditEvent): VNode {
         Hash: <ShortId id={hash} />,
         Hint: outcome === 'refused' && code && REFUSALS[code].hint,
         Details: Object.keys(details).length > 0 && (
-          <code>
-            <Foreign text={JSON.stringify(details, null, 1).replace(/\n */g, ' ')} />
-          </code>
+          <ForeignCode text={JSON.stringify(details, null, 1).replace(/\n */g, ' ')} />
         ),
       }}
     />

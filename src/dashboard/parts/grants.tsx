@@ -8,16 +8,13 @@ import { Status } from '../ui/badge.tsx';
 import { Opens } from '../ui/dialog.tsx';
 import { Empty } from '../ui/page.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { AgentLink, Foreign, None, ShortId } from '../ui/text.tsx';
+import { AgentLink, Foreign, ForeignCode, None, ShortId } from '../ui/text.tsx';
 
 export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
   <ul class="plain">
     {of.map((capability) => (
       <li>
-        <code>
-          <Foreign text={capability.resource} />
-        </code>{' '}
-        <span class="muted">{actionsOf(capability)}</span>
+        <ForeignCode text={capability.resource} /> <span class="muted">{actionsOf(capability)}</span>
       </li>
     ))}
   </ul>

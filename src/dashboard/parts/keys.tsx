@@ -7,18 +7,14 @@ import { Status } from '../ui/badge.tsx';
 import { Opens } from '../ui/dialog.tsx';
 import { NoMatch } from '../ui/page.tsx';
 import { type Column, Table } from '../ui/table.tsx';
-import { AgentLink, Ago, Foreign, ShortId } from '../ui/text.tsx';
+import { AgentLink, Ago, Foreign, IdLink } from '../ui/text.tsx';
 
 export function KeyTable({ keys }: { keys: Key[] }): VNode {
   const { workspace } = useOwner();
   const columns: Column<Key>[] = [
     {
       head: 'Key',
-      cell: ({ id }) => (
-        <a href={href('audit', { keyId: id })}>
-          <ShortId id={id} />
-        </a>
-      ),
+      cell: ({ id }) => <IdLink id={id} to={href('audit', { keyId: id })} />,
     },
     {
       head: 'Holder',

@@ -11,6 +11,12 @@ export const None = (): VNode => <span class="muted none">–</span>;
 export const Foreign = ({ text }: { text: string | null | undefined }): VNode =>
   text ? <bdi class="foreign">{text}</bdi> : <None />;
 
+export const ForeignCode = ({ text }: { text: string }): VNode => (
+  <code>
+    <Foreign text={text} />
+  </code>
+);
+
 export function Ago({ at }: { at: string | null }): VNode {
   if (at === null) return <None />;
   const atMs = Date.parse(at);
@@ -36,10 +42,14 @@ export const ShortId = ({ id }: { id: string }): VNode => (
   </code>
 );
 
-export const GrantLink = ({ id }: { id: string }): VNode => (
-  <a href={href('grants', { find: id, ended: 'yes' })}>
+export const IdLink = ({ id, to }: { id: string; to: string }): VNode => (
+  <a href={to}>
     <ShortId id={id} />
   </a>
+);
+
+export const GrantLink = ({ id }: { id: string }): VNode => (
+  <IdLink id={id} to={href('grants', { find: id, ended: 'yes' })} />
 );
 
 export const pairText = ({ from, to }: Pair): string => `${from} → ${to}`;
