@@ -92,10 +92,9 @@ test('what an owner took back stays so, until --reopen', async () => {
 });
 
 test('an edit narrows a grant in place, and replaces it to give more', async () => {
-  const { apply, grant, logged } = await applying();
+  const { apply, grant } = await applying();
   await apply(FILE);
   const [handOut, review] = [await grant('hand out work'), await grant('review')];
-  await logged({ type: 'grant.create', grantId: review.id });
   const edited = FILE.replace('maxUses: 1000', 'maxUses: 10')
     .replace('read,search', 'read,search,write')
     .replace('Hands out', 'Plans');

@@ -1,5 +1,4 @@
 import { type Client, type Grant, LIMITS } from '../../client/index.ts';
-import { Terms } from '../../contract/capabilities.ts';
 import { Failure } from '../failure.ts';
 import { fits } from './fits.ts';
 import { type Entry, grantKey } from './manifest.ts';
@@ -13,15 +12,6 @@ type Change = Pick<Step, 'action' | 'why' | 'run'>;
 const revoke = (owner: Client, { id }: Grant, reason: string): Promise<{ grant: Grant }> =>
   owner.untilComplete('revokeGrant', { id, reason, closeTurns: true });
 
-/** Only the audit log has the terms that a grant was issued with. Where it lacks them, the answer is no. */
-async function wasNeverNarrowed(owner: Client, grant: Grant): Promise<boolean> {
-  const events = await all(owner.paginate('listAudit', { type: 'grant.create', grantId: grant.id }));
-  return events.some(({ details }) => {
-    const issued = Terms.safeParse(details).data;
-    return issued !== undefined && fits(issued, grant);
-  });
-}
-
 async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promise<{ id: string }> {
   const { grant } = await revoke(owner, old, REPLACED);
   if (grant.reason !== REPLACED) throw new Failure('conflict', 'An owner has just revoked it.');
@@ -29,7 +19,7 @@ async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promi
 }
 
 /** `last` is the newest grant that has had the entry's name. */
-async function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: Grant): Promise<Change> {
+function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: Grant): Change {
   if (last?.live && fits(entry, last)) {
     if (fits(last, entry)) return { action: 'keep' };
     const { capabilities } = entry;
@@ -50,10 +40,10 @@ async function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, la
   }
   if (last && !reopen && last.reason !== REPLACED) {
     if (last.status === 'revoked') return { action: 'hold', why: `An owner revoked it. ${TO_REOPEN}` };
-    if (!(await wasNeverNarrowed(owner, last)))
+    if (last.narrowed)
       return {
         action: 'hold',
-        why: 'The file gives more than the grant has, and it may have been narrowed. To issue it anew, rename it or pass --reopen.',
+        why: 'It was narrowed, and the file gives more. To issue it anew, rename it or pass --reopen.',
       };
   }
   if (!last?.live)
@@ -78,7 +68,7 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
   for (const [index, entry] of manifest.grants.entries()) {
     const [name, place] = [grantKey(entry), ['grants', index]];
     const why = barrierOf(planning, entry.subject, [...place, 'subject']);
-    const change: Change = why ? { action: 'hold', why } : await changeFor(planning, entry, newest.get(name));
+    const change: Change = why ? { action: 'hold', why } : changeFor(planning, entry, newest.get(name));
     steps.push({ kind: 'grant', name, place, ...change });
     newest.delete(name);
 
