@@ -11,7 +11,6 @@ export const AGENT_SCHEMA: Migrations = [
      snapshot TEXT NOT NULL,
      revision INTEGER NOT NULL,
      ancestry TEXT NOT NULL,
-     inherits INTEGER NOT NULL,
      captured INTEGER NOT NULL DEFAULT 0,
      status TEXT NOT NULL DEFAULT 'open',
      created_ms INTEGER NOT NULL,

@@ -20,13 +20,11 @@ export interface StoredTurn extends Omit<NewTurn, 'hash'> {
   snapshotDigest: string;
   /** Whether it has read a file itself. */
   captured: boolean;
-  inherits: boolean;
   status: Turn['status'];
 }
 
-type Row = Omit<StoredTurn, 'ancestry' | 'inherits' | 'captured'> & {
+type Row = Omit<StoredTurn, 'ancestry' | 'captured'> & {
   ancestry: string;
-  inherits: number;
   captured: number;
 };
 
@@ -36,7 +34,7 @@ const KEPT_MS = 10 * 60_000;
 const OPEN = "status = 'open' AND expires_ms > ?";
 
 const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent_id AS parentId, snapshot AS snapshotDigest,
-  revision, ancestry, inherits, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
+  revision, ancestry, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
 
 /** Every request under a turn token runs this, so its text is put together once. */
 const BY_HASH = `${SELECT} WHERE hash = ?`;
@@ -44,7 +42,6 @@ const BY_HASH = `${SELECT} WHERE hash = ?`;
 const parse = (row: Row, nowMs: number): StoredTurn => ({
   ...row,
   ancestry: JSON.parse(row.ancestry) as string[],
-  inherits: row.inherits === 1,
   captured: row.captured === 1,
   status: row.status === 'open' && row.expiresMs <= nowMs ? 'expired' : row.status,
 });
@@ -72,10 +69,9 @@ export class Turns extends PrunedTable {
   add(turn: NewTurn, snapshotDigest: string, nowMs: number): void {
     const { id, hash, keyId, purpose, traceId, parentId, revision, ancestry, createdMs, expiresMs } = turn;
     this.#requireRoom(nowMs);
-    // Nothing reads `inherits`, but the table requires a value.
     this.db.run(
-      `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, created_ms, expires_ms, inherits)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+      `INSERT INTO turns (id, hash, key_id, purpose, trace_id, parent_id, snapshot, revision, ancestry, created_ms, expires_ms)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, hash, keyId, purpose, traceId, parentId, snapshotDigest, revision],
       ...[JSON.stringify(ancestry), createdMs, expiresMs],
     );

@@ -31,8 +31,6 @@ import { AUTHORITY_SCHEMA } from './schema.ts';
 import { deleteUpstream, putUpstream } from './upstream-changes.ts';
 import { type NewUpstream, type StoredUpstream, Upstreams } from './upstreams.ts';
 
-export type { By };
-
 export interface Admission extends Identity {
   /** A `StoredSnapshot`, as JSON text. */
   snapshot: string;

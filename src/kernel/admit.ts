@@ -113,7 +113,7 @@ async function admitTurn(
     'authority_unresolved',
     objects.agent(agent).admitTurn(hash, known?.digest, audit),
   );
-  const { id, keyId, purpose, traceId, expiresMs, ancestry, inherits, captured } = turn;
+  const { id, keyId, purpose, traceId, expiresMs, ancestry, captured } = turn;
   Object.assign(audit, { keyId, turnId: id, traceId });
   const snapshot = known?.digest === turn.snapshotDigest ? known.snapshot : readSnapshot(turn.snapshot, hash);
   return {
@@ -127,7 +127,6 @@ async function admitTurn(
     snapshot,
     bare: false,
     ancestry,
-    inherits,
     captured,
   };
 }
@@ -146,7 +145,6 @@ async function admitBareKey(
   // A spawned agent cannot shed its ancestry by leaving out the turn. This one proof serves the whole request.
   await prove(objects, { kept: ancestry, fresh: [] });
   const expiresMs = Date.now() + LIMITS.turnSeconds.default * 1000;
-  const lineage = { ancestry, inherits: false, captured: false };
   return {
     role: 'turn',
     id,
@@ -157,6 +155,7 @@ async function admitBareKey(
     expiresMs,
     snapshot: readSnapshot(snapshot),
     bare: true,
-    ...lineage,
+    ancestry,
+    captured: false,
   };
 }

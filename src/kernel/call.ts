@@ -1,6 +1,6 @@
 import type { Env } from '../../durable-objects/env.ts';
 import type { Identity } from '../../durable-objects/authority/access.ts';
-import type { By } from '../../durable-objects/authority/authority.ts';
+import type { By } from '../../durable-objects/authority/books.ts';
 import type { Proof } from '../../durable-objects/inbox/devices.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
 import type { Snapshot } from '../authority/snapshot.ts';
@@ -21,8 +21,6 @@ export interface ActiveTurn {
   bare: boolean;
   /** The ids of the turns that it descends from. */
   ancestry: string[];
-  /** Whether any of those had read a file when it opened. */
-  inherits: boolean;
   /** Whether it has read a file itself. */
   captured: boolean;
 }

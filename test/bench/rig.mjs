@@ -74,7 +74,10 @@ export async function startLeasehold(contents = readFileSync(here('../../dist/wo
       constraints: { delegationDepth: 8 },
     });
     const device = as((await bob.registerDevice()).token);
-    const turnOf = async (who) => as((await who.openTurn({ ttlSeconds: 3600 })).token);
+    async function turnOf(who, options) {
+      const { id, token } = await who.openTurn({ ttlSeconds: 3600, ...options });
+      return Object.assign(as(token), { id });
+    }
     const session = async (from = 'alice') => (await owner.openSession({ from, to: 'bob' })).id;
     return { owner, agent, alice, grant, device, turnOf, session, turn: await turnOf(alice) };
   }

@@ -157,6 +157,7 @@ export async function scale({ rounds, report }) {
       usual: side('alice', world.turn),
       grants: side('rich', await turnOf(rich)),
       backlog: side('alice', world.turn, 9000),
+      child: side('alice', await turnOf(world.alice, { parentId: world.turn.id })),
       chain: side('link8', await turnOf(holder)),
     },
     rounds,
@@ -178,6 +179,12 @@ export async function scale({ rounds, report }) {
     got.chain.rate / got.usual.rate,
     { least: 0.5 },
     rate(got.chain),
+  );
+  report(
+    'Send by a child turn, to a plain send',
+    got.child.rate / got.usual.rate,
+    { least: 0.5 },
+    rate(got.child),
   );
   await leasehold.stop();
 }

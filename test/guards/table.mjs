@@ -212,6 +212,11 @@ const fileGuards = [
     rows: ['erased-lineage'],
   },
   {
+    name: 'running-child-proves-its-lineage',
+    edits: [['src/kernel/lineage.ts', 'caller.captured || caller.ancestry.length > 0', 'caller.captured']],
+    tests: [['test/files/lineage.test.ts', 'already running when its ancestor first read']],
+  },
+  {
     name: 'child-inherits-its-parents-reads',
     edits: [
       ['src/kernel/open-turn.ts', '{ ...theirs, kept: [...kept, ...theirs.kept] }', '{ kept, fresh: [] }'],

@@ -23,7 +23,7 @@ const forgetOf = (facts, { call, path, write }, byMs) =>
         endMs <= byMs && isUnder(path, input.path) && Math.min(call.endMs, settledMs(write)) <= startMs,
     );
 
-/** Gives the reads that a call certainly answers for: its turn's own so far, and those of all that it descends from. */
+/** Gives the reads that a call certainly answers for: all so far by its turn and by those that it descends from. */
 function ancestryIn(facts) {
   const readsBy = groupBy(readsOf(facts), ({ call }) => call.by.turnId);
   const spawns = new Map(facts.done('createAgent').map((call) => [call.body.id, call]));
@@ -31,16 +31,16 @@ function ancestryIn(facts) {
 
   const ofTurn = (turnId, atMs) => [
     ...readsBy(turnId).filter(({ call }) => call.endMs <= atMs),
-    ...ofCall(facts.openings.get(turnId)),
+    ...ofCall(facts.openings.get(turnId), atMs),
   ];
-  function ofCall(call) {
+  function ofCall(call, atMs) {
     if (!call?.by.agent) return [];
-    const { by, input, startMs } = call;
-    if (by.turnId) return ofTurn(by.turnId, startMs);
-    const named = call.op === 'openTurn' && input.parentId ? ofTurn(input.parentId, startMs) : [];
-    return [...ofCall(spawns.get(by.agent)), ...ofCall(pauses.get(input.resume)), ...named];
+    const { by, input } = call;
+    if (by.turnId) return ofTurn(by.turnId, atMs);
+    const named = call.op === 'openTurn' && input.parentId ? ofTurn(input.parentId, atMs) : [];
+    return [...ofCall(spawns.get(by.agent), atMs), ...ofCall(pauses.get(input.resume), atMs), ...named];
   }
-  return ofCall;
+  return (call) => ofCall(call, call.startMs);
 }
 
 export const lineageInvariants = {
