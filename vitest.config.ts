@@ -1,4 +1,3 @@
-import { existsSync, statfsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { cloudflareTest } from '@cloudflare/vitest-pool-workers';
 import { defineConfig } from 'vitest/config';
@@ -11,11 +10,6 @@ Object.assign(process.env, {
   CLOUDFLARE_CF_FETCH_ENABLED: 'false',
   CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV: 'false',
 });
-
-// The tests make thousands of small databases and sync every write, which is quicker in memory where there is room.
-const MEMORY = '/dev/shm';
-const room = existsSync(MEMORY) && statfsSync(MEMORY);
-if (room && room.bavail * room.bsize > 2 ** 31) process.env.TMPDIR ??= MEMORY;
 
 const bindings = {
   ADMIN_KEY: 'the-admin-key-of-the-tests-0123456789',
@@ -43,7 +37,7 @@ export default defineConfig({
   test: {
     // The default leaves a core free, which on two cores means one file at a time, though many tests mostly wait.
     maxWorkers: Math.max(2, availableParallelism() - 1),
-    globalSetup: ['test/support/build.ts'],
+    globalSetup: ['test/support/build.ts', 'test/support/scratch.ts'],
     // Faults that tests inject are logged by the code under test, and matter only if the test fails.
     silent: 'passed-only',
     projects: [
