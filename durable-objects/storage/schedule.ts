@@ -59,9 +59,12 @@ export class Schedule {
 
   /** The alarm handler. A chore that throws is put off by itself, so the platform's few retries are never needed. */
   async ring(): Promise<void> {
+    const startMs = Date.now();
     this.#ringing = true;
     try {
       await Promise.all(this.#chores().map((chore) => this.#runIfDue(chore)));
+      // workerd loses an alarm that is set for the same millisecond as the one that is ringing.
+      if (Date.now() === startMs) await scheduler.wait(1);
     } finally {
       this.#ringing = false;
       this.#armedMs = Infinity;

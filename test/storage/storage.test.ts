@@ -347,6 +347,17 @@ describe('the outbox', () => {
   );
 });
 
+test('an alarm that is due again within the millisecond still rings', async () => {
+  const stub = stubOf(env.AUTHORITY, (await workspace()).id);
+  let left = 300;
+  const quick: Chore = { name: 'quick', dueMs: () => (left > 0 ? 0 : null), run: () => void left-- };
+  await runInDurableObject(stub, (instance: any) => {
+    instance.chores = () => [quick];
+    instance.commit(() => undefined);
+  });
+  await vi.waitFor(() => expect(left).toBe(0), 60_000);
+});
+
 describe('the alarm', () => {
   /** A chore that is due from a stored time until it has run. */
   function chore(probe: Probe, name: string, run: () => void = () => undefined) {
