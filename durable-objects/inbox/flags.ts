@@ -1,5 +1,5 @@
 import type { Notice } from '../session/aftermath.ts';
-import { type Database, IN_LIST } from '../storage/database.ts';
+import { type Database, IN_LIST, LIMIT } from '../storage/database.ts';
 import { where } from '../storage/pages.ts';
 import { backoffMs } from '../storage/schedule.ts';
 
@@ -70,7 +70,7 @@ export class Flags {
 
   next(most: number, nowMs: number, senders?: string[]): string[] {
     const [clause, ...bindings] = flagged(senders);
-    const query = `SELECT id FROM sessions WHERE ${clause} AND flagged_ms <= ? ORDER BY flagged_ms, place LIMIT ?`;
+    const query = `SELECT id FROM sessions WHERE ${clause} AND flagged_ms <= ? ORDER BY flagged_ms, place ${LIMIT}`;
     return this.#db.column(query, ...bindings, nowMs, most);
   }
 

@@ -3,7 +3,7 @@ import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { OrderedQuery } from '../../src/contract/sessions.ts';
 import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
 import { BATCH } from '../storage/batches.ts';
-import { type Database, IN_LIST } from '../storage/database.ts';
+import { type Database, IN_LIST, LIMIT } from '../storage/database.ts';
 import { onward, where } from '../storage/pages.ts';
 
 /** A delivery without its payload. */
@@ -118,7 +118,7 @@ export class Deliveries {
     return this.#db.batch(
       mostBytes,
       weight,
-      `${SELECT} INDEXED BY deliveries_ready WHERE ready ORDER BY seq LIMIT ?`,
+      `${SELECT} INDEXED BY deliveries_ready WHERE ready ORDER BY seq ${LIMIT}`,
       most,
     );
   }

@@ -123,5 +123,8 @@ export class Database {
   }
 }
 
+/** For a query that runs with every message. Given a bare `LIMIT ?`, SQLite compiles the statement again each time. */
+export const LIMIT = 'LIMIT +?';
+
 /** Matches a column against a list bound as one JSON array: SQLite here binds only 100 parameters. */
 export const IN_LIST = 'IN (SELECT value FROM json_each(?))';
