@@ -23,7 +23,7 @@ const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 
 export const DECLARED = {
   name: 'leasehold',
   compatibilityDate: '2026-05-03',
-  compatibilityFlags: ['nodejs_compat', 'enable_request_signal'],
+  compatibilityFlags: ['nodejs_compat', 'enable_request_signal', 'no_web_socket_compression'],
   durableObjects: Object.fromEntries(
     CLASSES.map((className) => [className.toUpperCase(), { className, useSQLite: true }]),
   ),

@@ -37,7 +37,7 @@ async function start(contents, classes, bindings = {}) {
   const miniflare = new Miniflare({
     modules: [{ type: 'ESModule', path: 'worker.js', contents }],
     compatibilityDate: '2026-05-03',
-    compatibilityFlags: ['nodejs_compat', 'enable_request_signal'],
+    compatibilityFlags: ['nodejs_compat', 'enable_request_signal', 'no_web_socket_compression'],
     durableObjects: Object.fromEntries(
       classes.map((className) => [className.toUpperCase(), { className, useSQLite: true }]),
     ),
