@@ -16,14 +16,16 @@ interface Sources {
 /** Room in an answer for the fields around each payload. */
 const ENVELOPE_BYTES = 2048;
 
+/** Takes one session's messages, as soon as it has answered. */
+export type Take = (messages: Dispatched[]) => void | Promise<void>;
+
 /** Gathers one answer's worth of mail, in equal shares from the sessions that have waited longest. */
-export async function collect(sources: Sources, { senders, ...wish }: Wish): Promise<Dispatched[]> {
-  const messages: Dispatched[] = [];
+export async function collect(sources: Sources, { senders, ...wish }: Wish, take: Take): Promise<void> {
+  let wanted = wish.most;
   let bytesLeft = LIMITS.receiveBytes - wish.most * ENVELOPE_BYTES;
   // Ack deadlines are already running, so one session that hangs is the most that an answer waits for.
   const untilMs = Date.now() + DEADLINES_MS.liveCheck;
   for (let callsLeft = 2 * BATCH.calls; callsLeft > 0 && Date.now() < untilMs;) {
-    const wanted = wish.most - messages.length;
     // Any session may answer with a payload of the largest size, so each must have room for one.
     const width = Math.min(wanted, callsLeft, Math.floor(bytesLeft / LIMITS.payloadBytes));
     const ids = sources.flags.next(width, Date.now(), senders);
@@ -33,19 +35,24 @@ export async function collect(sources: Sources, { senders, ...wish }: Wish): Pro
       most: Math.floor(wanted / ids.length),
       mostBytes: Math.floor(bytesLeft / ids.length),
     };
-    for (const message of (await Promise.all(ids.map((id) => pull(sources, id, share)))).flat()) {
-      messages.push(message);
+    for (const message of (await Promise.all(ids.map((id) => pull(sources, id, share, take)))).flat()) {
+      wanted--;
       bytesLeft -= message.bytes;
     }
     callsLeft -= ids.length;
   }
-  // A session that has ended since it answered may have told its owner so. Its mail goes no further.
-  return messages.filter((message) => sources.flags.isRegistered(message.sessionId));
 }
 
-async function pull({ flags, objects, commit }: Sources, id: string, share: Pull): Promise<Dispatched[]> {
+async function pull(
+  { flags, objects, commit }: Sources,
+  id: string,
+  share: Pull,
+  take: Take,
+): Promise<Dispatched[]> {
   try {
     const { items, notice } = await objects.within(DEADLINES_MS.liveCheck).session(id).dispatch(share);
+    // Before the commit, which whatever is sent after it would have to wait for.
+    if (items.length > 0) await take(items);
     commit((nowMs) => flags.served(id, notice, nowMs));
     return items;
   } catch (thrown) {

@@ -1,4 +1,5 @@
 import type { Notice } from '../session/aftermath.ts';
+import type { Dispatched } from '../session/dispatch.ts';
 import { type Database, IN_LIST, LIMIT } from '../storage/database.ts';
 import { where } from '../storage/pages.ts';
 import { backoffMs } from '../storage/schedule.ts';
@@ -8,6 +9,10 @@ const TOMBSTONES_KEPT = 10_000;
 
 /** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
 export const FALLBACK_PUSH_MS = 1000;
+
+export const sessionsOf = (messages: Dispatched[]): string[] => [
+  ...new Set(messages.map((message) => message.sessionId)),
+];
 
 const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
   where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
@@ -34,8 +39,10 @@ export class Flags {
     if (n !== null) this.#db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
   }
 
-  isRegistered(id: string): boolean {
-    return this.#db.has('SELECT 1 FROM sessions WHERE id = ?', id);
+  /** A session that has ended since it answered may have told its owner so. Its mail goes no further. */
+  stillWanted(messages: Dispatched[]): Dispatched[] {
+    const live = sessionsOf(messages).filter((id) => this.#db.has('SELECT 1 FROM sessions WHERE id = ?', id));
+    return messages.filter(({ sessionId }) => live.includes(sessionId));
   }
 
   registered(): string[] {

@@ -9,7 +9,7 @@ import type { Dispatched } from '../session/dispatch.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
-import { collect, type Wish } from './collect.ts';
+import { collect, type Take, type Wish } from './collect.ts';
 import { readConnect } from './connect.ts';
 import { Devices, type KeyProof, type Names, type Proof, type Receiver } from './devices.ts';
 import { FALLBACK_PUSH_MS, Flags } from './flags.ts';
@@ -44,7 +44,7 @@ export class Inbox extends StoredObject {
     sockets: this.#sockets,
     commit: (work) => this.commit(work),
     admit: (proof) => this.read((nowMs) => this.#devices.admit(proof, nowMs)),
-    collect: (wish) => this.#collect(wish),
+    collect: (wish, take) => this.#collect(wish, take),
     giveBack: (holder, sessionIds) => this.#giveBack(holder, sessionIds),
   };
   readonly #push = new Push(this.#host);
@@ -229,10 +229,11 @@ export class Inbox extends StoredObject {
     if (this.#sockets.open.length > 0) this.ctx.waitUntil(this.#push.run());
   }
 
-  #collect(wish: Omit<Wish, 'agent'>): Promise<Dispatched[]> {
+  #collect(wish: Omit<Wish, 'agent'>, take: Take): Promise<void> {
     return collect(
       { flags: this.#flags, objects: this.objects, commit: (work) => this.commit(work, FALLBACK_PUSH_MS) },
       { ...wish, agent: this.ownId },
+      take,
     );
   }
 

@@ -4,7 +4,8 @@ import type { Dispatched } from '../session/dispatch.ts';
 import { Waiters } from '../storage/waiters.ts';
 import type { Wish } from './collect.ts';
 import type { Proof } from './devices.ts';
-import { type Host, sessionsOf } from './host.ts';
+import { sessionsOf } from './flags.ts';
+import type { Host } from './host.ts';
 
 /** Moves mail from flagged sessions to requests that ask for it. */
 export class Polls {
@@ -16,9 +17,11 @@ export class Polls {
   }
 
   async take(proof: Proof, wish: Omit<Wish, 'agent' | 'holder'>): Promise<Result<Dispatched[]>> {
-    const { admit, collect, commit, giveBack } = this.#host;
+    const { admit, collect, commit, flags, giveBack } = this.#host;
     const holder = mintId('poll');
-    const messages = await collect({ ...wish, holder });
+    const gathered: Dispatched[] = [];
+    await collect({ ...wish, holder }, (some) => void gathered.push(...some));
+    const messages = flags.stillWanted(gathered);
     // The credential may have died while the sessions were answering.
     const still = admit(proof);
     if (still.ok) return ok(messages);

@@ -1,10 +1,11 @@
 import { SOCKET } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Dispatched } from '../session/dispatch.ts';
 import type { Chore } from '../storage/schedule.ts';
 import type { Receiver } from './devices.ts';
-import { FALLBACK_PUSH_MS } from './flags.ts';
-import { type Host, sessionsOf } from './host.ts';
+import { FALLBACK_PUSH_MS, sessionsOf } from './flags.ts';
+import type { Host } from './host.ts';
 import type { Socket } from './sockets.ts';
 
 const ROUNDS_AT_ONCE = 8;
@@ -93,19 +94,27 @@ export class Push implements Chore {
   }
 
   async #serve(socket: Socket): Promise<void> {
-    const { db, commit, collect, giveBack, sockets } = this.#host;
+    const { collect, flags, sockets } = this.#host;
     const receiver = this.admit(socket);
     if (!receiver) return;
     const { id, ackMs } = socket.attachment;
     // Smaller helpings let replicas share a backlog.
     const most = sockets.open.length > 1 ? LIMITS.receive.default : LIMITS.receive.most;
-    const messages = await collect({ route: receiver.route, most, ackMs, holder: id });
-    const sessionIds = sessionsOf(messages);
+    await collect({ route: receiver.route, most, ackMs, holder: id }, (messages) =>
+      this.#handOver(socket, flags.stillWanted(messages)),
+    );
+  }
+
+  async #handOver(socket: Socket, messages: Dispatched[]): Promise<void> {
+    const { db, commit, giveBack } = this.#host;
+    const [{ id }, sessionIds] = [socket.attachment, sessionsOf(messages)];
     if (sessionIds.length === 0) return;
-    // The socket may have closed, or its credential died, while the sessions were answering.
+    // The socket may have closed, or its credential died, while the session was answering.
     if (!socket.isOpen || !this.admit(socket)) return commit(() => giveBack(id, sessionIds));
     for (const sessionId of sessionIds) db.run('INSERT OR IGNORE INTO holdings VALUES (?, ?)', id, sessionId);
     socket.push(messages, Date.now());
+    // Lets the frames leave: workerd would sync the next commit to disk first.
+    await scheduler.wait(0);
   }
 
   #giveBackHoldings(socketId: string): void {

@@ -408,6 +408,31 @@ describe('a socket', () => {
     await moved.closed(4401);
   });
 
+  test('is pushed nothing from a session that ended while its answer was on the way', async () => {
+    const { w, turn, sessionId, socket } = await connected();
+    const carol = await w.agent('carol', sendTo('bob'));
+    const pull = gate(Session, 'dispatch', sessionStub(w, sessionId), 'after');
+    await turn.send({ sessionId, payload: 'revoked' });
+    await pull.reached();
+    expect(await w.revokeSession({ id: sessionId })).toMatchObject({ complete: true, exposed: 1 });
+    pull.open();
+    await carol.send({ to: 'bob', payload: 'later' });
+    expect(payloads(await socket.messages(1))).toEqual(['later']);
+  });
+
+  test("is pushed one session's mail while another is slow to answer", async () => {
+    const w = await workspace();
+    const { turn, device, sessionId } = await w.pair();
+    await turn.send({ sessionId, payload: 'slow' });
+    await (await w.agent('carol', sendTo('bob'))).send({ to: 'bob', payload: 'quick' });
+    await flagged(w, 2);
+    const pull = gate(Session, 'dispatch', sessionStub(w, sessionId), 'after');
+    const socket = await connect(device.token);
+    await socket.messages(1);
+    pull.open();
+    expect(payloads(await socket.messages(2))).toEqual(['quick', 'slow']);
+  });
+
   test('is pushed nothing if its key is revoked while its mail is being gathered', async () => {
     const { w, turn, bob, sessionId, socket } = await connected();
     const successor = await deviceOf(as((await w.createAgentKey({ id: 'bob' })).key));
