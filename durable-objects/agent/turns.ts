@@ -36,9 +36,6 @@ const OPEN = "status = 'open' AND expires_ms > ?";
 const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent_id AS parentId, snapshot AS snapshotDigest,
   revision, ancestry, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
 
-/** Every request under a turn token runs this, so its text is put together once. */
-const BY_HASH = `${SELECT} WHERE hash = ?`;
-
 const parse = (row: Row, nowMs: number): StoredTurn => ({
   ...row,
   ancestry: JSON.parse(row.ancestry) as string[],
@@ -78,7 +75,9 @@ export class Turns extends PrunedTable {
   }
 
   byHash(hash: string, nowMs: number): StoredTurn | undefined {
-    const row = this.db.first<Row>(BY_HASH, hash);
+    const row = this.db.remembered(`turn ${hash}`, () =>
+      this.db.first<Row>(`${SELECT} WHERE hash = ?`, hash),
+    );
     return row && parse(row, nowMs);
   }
 

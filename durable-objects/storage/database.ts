@@ -10,6 +10,7 @@ export class Database {
   readonly cells: CellRow = new CellRow(this);
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
+  readonly #remembered = new Map<string, unknown>();
   #exists: boolean;
   #depth = 0;
   #measured = { atMs: -Infinity, bytes: 0 };
@@ -49,6 +50,7 @@ export class Database {
 
   transaction<T>(work: () => T): T {
     const existed = this.#exists;
+    this.#remembered.clear();
     const restoreCells = this.cells.mark();
     this.#depth++;
     try {
@@ -76,6 +78,13 @@ export class Database {
 
   first<Row>(query: string, ...bindings: Binding[]): Row | undefined {
     return this.all<Row>(query, ...bindings)[0];
+  }
+
+  /** A row that most requests read and few change. It is kept until the next transaction, so change it only in one. */
+  remembered<Row>(name: string, read: () => Row | undefined): Readonly<Row> | undefined {
+    const row = (this.#remembered.get(name) as Row | undefined) ?? read();
+    if (row && !this.inTransaction) this.#remembered.set(name, row);
+    return row;
   }
 
   /** For a query of one column. */

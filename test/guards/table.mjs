@@ -322,6 +322,11 @@ const recordGuards = [
     tests: [[RECORD, 'restored to an earlier time']],
   },
   {
+    name: 'a-remembered-turn-is-read-again',
+    edits: [['durable-objects/storage/database.ts', 'this.#remembered.clear();', '']],
+    tests: [['test/storage/storage.test.ts', 'a remembered row']],
+  },
+  {
     name: 'cursors-survive-a-restore',
     edits: [
       [
