@@ -1,4 +1,4 @@
-import { sha256 } from '../../src/crypto/ids.ts';
+import { sha256 } from '../../src/crypto/sha256.ts';
 import type { Database } from '../storage/database.ts';
 
 /** At three bytes a character this stays inside a row's 2 MB. */

@@ -1,5 +1,5 @@
 import type { Agent } from '../../src/contract/agents.ts';
-import { spawnLine } from '../../src/contract/fields.ts';
+import { millis, spawnLine } from '../../src/contract/fields.ts';
 import type { Grant } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
@@ -61,10 +61,7 @@ function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSe
     );
   }
   // A spawned agent never outlives its spawner.
-  return Math.min(
-    nowMs + Math.ceil((ttlSeconds ?? LIMITS.spawnSeconds.default) * 1000),
-    spawner.expiresMs ?? Infinity,
-  );
+  return Math.min(nowMs + millis(ttlSeconds ?? LIMITS.spawnSeconds.default), spawner.expiresMs ?? Infinity);
 }
 
 function requireChangeable({ agents, nowMs }: Books, id: string): StoredAgent {

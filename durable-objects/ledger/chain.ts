@@ -1,7 +1,7 @@
 import type { AuditEvent } from '../../src/contract/audit.ts';
 import type { JournalEvent } from '../../src/contract/events.ts';
 import { timeText } from '../../src/contract/fields.ts';
-import { sha256 } from '../../src/crypto/ids.ts';
+import { sha256 } from '../../src/crypto/sha256.ts';
 import { canonicalJson } from '../../src/crypto/signer.ts';
 
 /** A place in the chain: an event's number and its hash. */

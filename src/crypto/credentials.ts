@@ -1,6 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { randomHex, sha256 } from './ids.ts';
+import { randomHex } from './ids.ts';
+import { sha256 } from './sha256.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
 
 export type CredentialKind = 'owner' | 'agent' | 'turn' | 'device';

@@ -1,4 +1,4 @@
-import { sha256 } from './ids.ts';
+import { sha256 } from './sha256.ts';
 import { canonicalJson } from './signer.ts';
 
 /** The hex SHA-256 of a value's RFC 8785 form. A value with half a surrogate pair has none, so its JSON stands in. */

@@ -1,7 +1,3 @@
-import { createHash } from 'node:crypto';
-
-export const sha256 = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('hex');
-
 /** 122 random bits, as 32 hex digits. */
 export const randomHex = (): string => crypto.randomUUID().replaceAll('-', '');
 

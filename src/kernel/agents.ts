@@ -2,6 +2,7 @@ import type { Suspension } from '../../durable-objects/authority/roster.ts';
 import { covers } from '../authority/capabilities.ts';
 import type { agentOperations } from '../contract/agents.ts';
 import { messagesResource } from '../contract/capabilities.ts';
+import { millis } from '../contract/fields.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked, Output } from '../contract/operations.ts';
@@ -39,7 +40,7 @@ function spawn(call: Call<'turn'>, input: Checked<'createAgent'>): Promise<Outpu
     // The child inherits the turn's captures, so they are proved and then kept for as long as it lives.
     const lineage = lineageOf(caller);
     const ancestry = ancestryFrom(lineage);
-    await prove(objects, lineage, Date.now() + (input.ttlSeconds ?? LIMITS.spawnSeconds.default) * 1000);
+    await prove(objects, lineage, Date.now() + millis(input.ttlSeconds ?? LIMITS.spawnSeconds.default));
     for (const { parentId } of input.grants ?? []) requireHeld(caller, parentId);
     return enrol(call, { ...input, id: `${caller.agent}.${input.id}` }, ancestry);
   });

@@ -1,5 +1,6 @@
 import type { Legacy } from '../../durable-objects/agent/pauses.ts';
 import type { Lineage } from '../../durable-objects/files/lineage.ts';
+import { millis } from '../contract/fields.ts';
 import { DEFAULT_PURPOSE } from '../contract/grants.ts';
 import type { Checked } from '../contract/operations.ts';
 import { refuse } from '../contract/refusals.ts';
@@ -23,7 +24,7 @@ export const openTurn: Handler<'openTurn'> = async (call, input) => {
   const { purpose = inherited.purpose ?? DEFAULT_PURPOSE, parentId = null } = input;
   const { traceId = randomHex() } = inherited;
   const createdMs = Date.now();
-  const expiresMs = Math.min(createdMs + Math.ceil(input.ttlSeconds * 1000), caller.expiresMs ?? Infinity);
+  const expiresMs = Math.min(createdMs + millis(input.ttlSeconds), caller.expiresMs ?? Infinity);
 
   const ancestry = ancestryFrom(lineage);
   await prove(objects, lineage, expiresMs);

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { indexSnapshot, type Snapshot, type StoredSnapshot } from '../authority/snapshot.ts';
-import { sha256 } from '../crypto/ids.ts';
+import { sha256 } from '../crypto/sha256.ts';
 import { unresolved } from './unresolved.ts';
 
 export interface Known {

@@ -1,5 +1,5 @@
 import { TOOL_SEPARATOR } from '../contract/tools.ts';
-import { sha256 } from '../crypto/ids.ts';
+import { sha256 } from '../crypto/sha256.ts';
 
 /** What every client and model accepts as a tool's name. */
 const PORTABLE = { form: /^[A-Za-z0-9_-]{1,64}$/, chars: 64 };

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { sharesARun, viewOf } from '../../../src/authority/flow-scan.ts';
 import { type FlowText, piecesOf } from '../../../src/authority/flow-text.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
-import { sha256 } from '../../../src/crypto/ids.ts';
+import { sha256 } from '../../../src/crypto/sha256.ts';
 import { BATCH } from '../../storage/batches.ts';
 import { Cell } from '../../storage/cell.ts';
 import type { Database } from '../../storage/database.ts';
