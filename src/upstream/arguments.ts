@@ -12,10 +12,12 @@ const UNCHECKED = ['pattern', 'patternProperties', 'format', 'dependencies'];
 /** These could refuse good arguments, once something that they depend on goes unchecked. */
 const NEED_EVERY_CHECK = ['not', 'if', 'oneOf', 'maxContains', 'unevaluatedProperties', 'unevaluatedItems'];
 const HOLD_NAMED_SCHEMAS = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
-const HOLD_VALUES = ['const', 'enum'];
+const HOLD_VALUES = ['const', 'enum', 'dependentRequired'];
 
 /** How many subschemas one check may apply. References can double that with each line of a schema. */
 const MOST_STEPS = { always: 20_000, perChar: 4 };
+/** A large subschema counts as several, since the validator goes through it and quotes it in each error. */
+const CHARS_PER_STEP = 250;
 
 const checks = new WeakMap<Tool, Check>();
 
@@ -40,9 +42,14 @@ function compile({ inputSchema }: Tool): Check {
   if (subschemas.some((each) => UNCHECKED.some((keyword) => keyword in each))) subschemas.forEach(loosen);
 
   let stepsLeft = 0;
+  const all = new Set<unknown>(subschemas);
   for (const each of subschemas) {
+    const ownText = JSON.stringify(each, (_, value: unknown) =>
+      value !== each && all.has(value) ? 0 : value,
+    );
+    const steps = Math.ceil(ownText.length / CHARS_PER_STEP);
     onEachUse(each, () => {
-      if (--stepsLeft < 0) throw new Error('too many steps');
+      if ((stepsLeft -= steps) < 0) throw new Error('too many steps');
     });
   }
   return (json) => {

@@ -98,6 +98,27 @@ describe("an upstream's schema", () => {
     refusal(await call({ pattern: 'a' }), 'invalid_request');
   });
 
+  test('is given up when a few references multiply something large', async () => {
+    const to = (level: number) => ({ $ref: `#/$defs/${level}` });
+    const levels = Array.from({ length: 8 }, (_, level) => ({ allOf: [to(level + 1), to(level + 1)] }));
+    const large = { enum: ['x'.repeat(40_000)] };
+    const call = await withSchema({
+      $defs: { ...levels, 8: large },
+      properties: { deep: to(0), once: to(8) },
+    });
+    expect(refusal(await call({ deep: 1 }), 'upstream_unavailable').message).toContain('cannot be checked');
+    result(await call({ once: large.enum[0] }));
+  });
+
+  test('may require one argument with another, whatever they are called', async () => {
+    const call = await withSchema({
+      properties: { link: { format: 'url' } },
+      dependentRequired: { format: ['link'] },
+    });
+    result(await call({ format: 'json', link: 'a', pattern: 'b' }));
+    refusal(await call({ format: 'json' }), 'invalid_request');
+  });
+
   test('is given up when its references multiply, but not for long arguments', async () => {
     const to = (level: number) => ({ $ref: `#/$defs/${level}` });
     const levels = Array.from({ length: 50 }, (_, level) => ({ allOf: [to(level + 1), to(level + 1)] }));
