@@ -16,16 +16,19 @@ interface Sources {
 /** Room in an answer for the fields around each payload. */
 const ENVELOPE_BYTES = 2048;
 
-/** Takes one session's messages, as soon as it has answered. */
-export type Take = (messages: Dispatched[]) => void | Promise<void>;
+export interface Taker {
+  /** Takes one session's messages, as soon as it has answered. */
+  take: (messages: Dispatched[]) => void | Promise<void>;
+  isGone?: () => boolean;
+}
 
 /** Gathers one answer's worth of mail, in equal shares from the sessions that have waited longest. */
-export async function collect(sources: Sources, { senders, ...wish }: Wish, take: Take): Promise<void> {
+export async function collect(sources: Sources, { senders, ...wish }: Wish, taker: Taker): Promise<void> {
   let wanted = wish.most;
   let bytesLeft = LIMITS.receiveBytes - wish.most * ENVELOPE_BYTES;
   // Ack deadlines are already running, so one session that hangs is the most that an answer waits for.
   const untilMs = Date.now() + DEADLINES_MS.liveCheck;
-  for (let callsLeft = 2 * BATCH.calls; callsLeft > 0 && Date.now() < untilMs;) {
+  for (let callsLeft = 2 * BATCH.calls; callsLeft > 0 && Date.now() < untilMs && !taker.isGone?.();) {
     // Any session may answer with a payload of the largest size, so each must have room for one.
     const width = Math.min(wanted, callsLeft, Math.floor(bytesLeft / LIMITS.payloadBytes));
     const ids = sources.flags.next(width, Date.now(), senders);
@@ -35,7 +38,7 @@ export async function collect(sources: Sources, { senders, ...wish }: Wish, take
       most: Math.floor(wanted / ids.length),
       mostBytes: Math.floor(bytesLeft / ids.length),
     };
-    for (const message of (await Promise.all(ids.map((id) => pull(sources, id, share, take)))).flat()) {
+    for (const message of (await Promise.all(ids.map((id) => pull(sources, id, share, taker)))).flat()) {
       wanted--;
       bytesLeft -= message.bytes;
     }
@@ -47,7 +50,7 @@ async function pull(
   { flags, objects, commit }: Sources,
   id: string,
   share: Pull,
-  take: Take,
+  { take }: Taker,
 ): Promise<Dispatched[]> {
   try {
     const { items, notice } = await objects.within(DEADLINES_MS.liveCheck).session(id).dispatch(share);

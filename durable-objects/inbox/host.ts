@@ -1,6 +1,6 @@
 import type { Result } from '../../src/contract/refusals.ts';
 import type { Database } from '../storage/database.ts';
-import type { Take, Wish } from './collect.ts';
+import type { Taker, Wish } from './collect.ts';
 import type { Proof, Receiver } from './devices.ts';
 import type { Flags } from './flags.ts';
 import type { Sockets } from './sockets.ts';
@@ -13,7 +13,7 @@ export interface Host {
   commit: (work: () => void) => void;
   /** Whether a credential that was admitted earlier is still good. */
   admit: (proof: Proof) => Result<Receiver>;
-  collect: (wish: Omit<Wish, 'agent'>, take: Take) => Promise<void>;
+  collect: (wish: Omit<Wish, 'agent'>, taker: Taker) => Promise<void>;
   /** Has these sessions offer again what the holder has not acknowledged. Call it inside a commit. */
   giveBack: (holder: string, sessionIds: string[]) => void;
 }

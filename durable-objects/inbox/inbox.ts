@@ -2,6 +2,7 @@ import type { AuditContext } from '../../src/contract/events.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
 import { ok, refusal, type RefusalCode, type Result } from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
+import { randomHex } from '../../src/crypto/ids.ts';
 import type { Party } from '../../src/transport/party.ts';
 import type { Env } from '../env.ts';
 import type { Notice } from '../session/aftermath.ts';
@@ -9,7 +10,7 @@ import type { Dispatched } from '../session/dispatch.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
 import type { Chore } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
-import { collect, type Take, type Wish } from './collect.ts';
+import { collect, type Taker, type Wish } from './collect.ts';
 import { readConnect } from './connect.ts';
 import { Devices, type KeyProof, type Names, type Proof, type Receiver } from './devices.ts';
 import { FALLBACK_PUSH_MS, Flags } from './flags.ts';
@@ -21,7 +22,9 @@ import { relayAcks } from './relay-acks.ts';
 import { INBOX_SCHEMA } from './schema.ts';
 import { Socket, Sockets } from './sockets.ts';
 
-type Effect = { sessionId: string } & ({ type: 'route'; route: Route } | { type: 'release'; holder: string });
+type Effect = { sessionId: string } & (
+  { type: 'route'; route: Route } | { type: 'release'; holder: string; nonce: string }
+);
 
 export type Poll = Pick<Wish, 'most' | 'ackMs' | 'senders'> & {
   /** False when the same request looks again after a wait. */
@@ -44,7 +47,7 @@ export class Inbox extends StoredObject {
     sockets: this.#sockets,
     commit: (work) => this.commit(work),
     admit: (proof) => this.read((nowMs) => this.#devices.admit(proof, nowMs)),
-    collect: (wish, take) => this.#collect(wish, take),
+    collect: (wish, taker) => this.#collect(wish, taker),
     giveBack: (holder, sessionIds) => this.#giveBack(holder, sessionIds),
   };
   readonly #push = new Push(this.#host);
@@ -229,17 +232,19 @@ export class Inbox extends StoredObject {
     if (this.#sockets.open.length > 0) this.ctx.waitUntil(this.#push.run());
   }
 
-  #collect(wish: Omit<Wish, 'agent'>, take: Take): Promise<void> {
+  #collect(wish: Omit<Wish, 'agent'>, taker: Taker): Promise<void> {
     return collect(
       { flags: this.#flags, objects: this.objects, commit: (work) => this.commit(work, FALLBACK_PUSH_MS) },
       { ...wish, agent: this.ownId },
-      take,
+      taker,
     );
   }
 
   #giveBack(holder: string, sessionIds: string[]): void {
+    // A release that is already on its way may have come too early, and must not be taken for this one.
+    const nonce = randomHex();
     for (const sessionId of sessionIds)
-      this.#outbox.add(`release/${sessionId}/${holder}`, { type: 'release', sessionId, holder });
+      this.#outbox.add(`release/${sessionId}/${holder}`, { type: 'release', sessionId, holder, nonce });
   }
 
   async #tellSession(effect: Effect): Promise<void> {

@@ -20,7 +20,7 @@ export class Polls {
     const { admit, collect, commit, flags, giveBack } = this.#host;
     const holder = mintId('poll');
     const gathered: Dispatched[] = [];
-    await collect({ ...wish, holder }, (some) => void gathered.push(...some));
+    await collect({ ...wish, holder }, { take: (some) => void gathered.push(...some) });
     const messages = flags.stillWanted(gathered);
     // The credential may have died while the sessions were answering.
     const still = admit(proof);

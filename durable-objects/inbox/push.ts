@@ -100,8 +100,12 @@ export class Push implements Chore {
     const { id, ackMs } = socket.attachment;
     // Smaller helpings let replicas share a backlog.
     const most = sockets.open.length > 1 ? LIMITS.receive.default : LIMITS.receive.most;
-    await collect({ route: receiver.route, most, ackMs, holder: id }, (messages) =>
-      this.#handOver(socket, flags.stillWanted(messages)),
+    await collect(
+      { route: receiver.route, most, ackMs, holder: id },
+      {
+        take: (messages) => this.#handOver(socket, flags.stillWanted(messages)),
+        isGone: () => !socket.isOpen,
+      },
     );
   }
 

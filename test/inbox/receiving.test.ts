@@ -433,6 +433,29 @@ describe('a socket', () => {
     expect(payloads(await socket.messages(2))).toEqual(['quick', 'slow']);
   });
 
+  test('that closes while its mail is being gathered is gathered no more', async () => {
+    const w = await workspace();
+    const { turn, device, sessionId } = await w.pair();
+    const socket = await connect(device.token);
+    const pull = gate(Session, 'dispatch', sessionStub(w, sessionId), 'after');
+    const releases = intercept(Session, 'release', (proceed) => proceed());
+    const closes = intercept(Inbox, 'webSocketClose', (proceed) => proceed());
+    await turn.send({ sessionId, payload: 1 });
+    await pull.reached();
+    await turn.send({ sessionId, payload: 2 });
+    await eventually(async () =>
+      expect(await sql(inboxStub(w), 'SELECT notice FROM sessions')).toEqual([{ notice: 2 }]),
+    );
+    socket.ws.close(1000);
+    await eventually(() => expect(closes).toHaveBeenCalled());
+    pull.open();
+    await eventually(() => ring(inboxStub(w)).then(() => expect(releases).toHaveBeenCalled()));
+    expect(await take(device, 2)).toMatchObject([
+      { payload: 1, attempt: 2 },
+      { payload: 2, attempt: 1 },
+    ]);
+  });
+
   test('is pushed nothing if its key is revoked while its mail is being gathered', async () => {
     const { w, turn, bob, sessionId, socket } = await connected();
     const successor = await deviceOf(as((await w.createAgentKey({ id: 'bob' })).key));
