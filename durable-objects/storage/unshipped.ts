@@ -6,8 +6,8 @@ import type { Database } from './database.ts';
 const SHIPMENT_BYTES = 1024 * 1024;
 const CURSORS_PER_MS = 1000;
 
-/** As many as leave the row of cells inside one database page. */
-export const TAIL_EVENTS = 6;
+/** About six events, which leaves the row of cells inside one database page. */
+export const TAIL_CHARS = 3000;
 
 /** The newest entry. Once it has moved on, its cursor stays behind, so that the next one can follow it. */
 interface Tail {
@@ -38,7 +38,7 @@ export class Unshipped {
     let tail = this.#tail.get() ?? NO_TAIL;
     if (tail.cursor !== this.#growingCursor) tail = this.#begin(tail);
     tail = { ...tail, events: [...tail.events, ...events] };
-    this.#tail.set(tail.events.length > TAIL_EVENTS ? this.#moveToTable(tail) : tail);
+    this.#tail.set(JSON.stringify(tail.events).length > TAIL_CHARS ? this.#moveToTable(tail) : tail);
   }
 
   /** The oldest entries: one shipment's worth. */

@@ -2,7 +2,6 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Ledger } from '../../durable-objects/ledger/ledger.ts';
-import { TAIL_EVENTS } from '../../durable-objects/storage/unshipped.ts';
 import { verifyAudit } from '../../src/client/verify-audit.ts';
 import { McpConnection } from '../../src/conformance/drivers/mcp-connection.ts';
 import { answerAsUpstream, UNTRUSTED_TEXT } from '../../src/conformance/upstream.ts';
@@ -206,19 +205,20 @@ describe('an owner, after an incident', () => {
 
 describe('a journal', () => {
   /** A session with an event in its journal for each id, and a ledger that is down until `restore`. */
-  async function heldBack(...ids: string[]) {
+  async function heldBack(...batches: string[][]) {
     const w = await workspace();
     const { turn, sessionId } = await w.pair();
     const session = stubOf(env.SESSION, w.id, sessionId);
     await shipAll([session]);
     const outage = intercept(Ledger, 'append', down);
-    for (const id of ids) await turn.send({ sessionId, id, payload: 1 });
+    for (const ids of batches)
+      await turn.sendBatch({ sessionId, messages: ids.map((id) => ({ id, payload: 1 })) });
     const sent = async () => (await eventsOf(w, { type: 'message.send' })).map(({ messageId }) => messageId);
     return { w, turn, sessionId, session, sent, restore: () => outage.mockRestore() };
   }
 
   it('keeps its events while the ledger is down, with requests unharmed, and ships them afterwards', async () => {
-    const { session, sent, restore } = await heldBack('a', 'b');
+    const { session, sent, restore } = await heldBack(['a'], ['b']);
     for (let tries = 0; tries < 3; tries++) {
       skip(5000);
       await ring(session);
@@ -240,8 +240,8 @@ describe('a journal', () => {
     "events = 'torn', at_ms = 'never'",
   ])('is not held up by an entry with %s, whose loss is logged', async (damage) => {
     const { w, sessionId, session, sent, restore } = await heldBack(
-      ...many(TAIL_EVENTS + 1, () => crypto.randomUUID()),
-      'kept',
+      many(20, () => crypto.randomUUID()),
+      ['kept'],
     );
     await sql(session, `UPDATE journal SET ${damage} WHERE cursor = (SELECT min(cursor) FROM journal)`);
     restore();
@@ -253,7 +253,7 @@ describe('a journal', () => {
   });
 
   it('restored to an earlier time, neither repeats its old events nor loses its new ones', async () => {
-    const { w, turn, sessionId, session, sent, restore } = await heldBack('before');
+    const { w, turn, sessionId, session, sent, restore } = await heldBack(['before']);
     const [earlier] = await sql(session, "SELECT json -> '$.journal' AS tail FROM cells");
     restore();
     for (const id of ['undone-1', 'undone-2']) {

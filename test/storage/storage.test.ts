@@ -8,7 +8,7 @@ import { type Courier, MOST_AT_ONCE } from '../../durable-objects/storage/outbox
 import { awaitObject } from '../../durable-objects/storage/remote.ts';
 import type { Chore } from '../../durable-objects/storage/schedule.ts';
 import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
-import { TAIL_EVENTS, Unshipped } from '../../durable-objects/storage/unshipped.ts';
+import { TAIL_CHARS, Unshipped } from '../../durable-objects/storage/unshipped.ts';
 import type { JournalEntry } from '../../src/contract/events.ts';
 import { refusal, refuse } from '../../src/contract/refusals.ts';
 import { sql, stubOf } from '../support/faults.ts';
@@ -188,7 +188,7 @@ describe('cells', () => {
 
 test('unshipped events reach the ledger once and in order, through restarts, rollbacks and lost answers', () => {
   const move = fc.oneof(
-    fc.record({ add: fc.integer({ min: 1, max: TAIL_EVENTS + 1 }), rollsBack: fc.boolean() }),
+    fc.record({ add: fc.integer({ min: 1, max: 7 }), rollsBack: fc.boolean() }),
     fc.constantFrom('ship', 'hear the answer', 'restart'),
   );
   const holds = (moves: (typeof move extends fc.Arbitrary<infer Move> ? Move : never)[]) =>
@@ -212,7 +212,7 @@ test('unshipped events reach the ledger once and in order, through restarts, rol
           }
         } else {
           const events = upTo(each.add).map(
-            (n) => ({ type: 'test', outcome: 'allowed', atMs: committed + n }) as const,
+            (n) => ({ type: 'x'.repeat(TAIL_CHARS / 8), outcome: 'allowed', atMs: committed + n }) as const,
           );
           const add = () => source.db.transaction(() => [source.queue.add(events), each.rollsBack && fail()]);
           if (each.rollsBack) expect(add).toThrow('injected');
@@ -226,6 +226,18 @@ test('unshipped events reach the ledger once and in order, through restarts, rol
     numRuns: 60,
   });
 });
+
+test(
+  'a large event moves to the table at once, and so never swells the row of cells',
+  withStorage((state) => {
+    const { database: db, write } = new Probe(state);
+    const queue = new Unshipped(db);
+    for (const type of ['small', 'x'.repeat(100_000)])
+      write(() => queue.add([{ type, outcome: 'allowed', atMs: 1 }]));
+    expect(db.number('SELECT length(json) FROM cells')).toBeLessThan(TAIL_CHARS);
+    expect(queue.read().flatMap(({ events }) => JSON.parse(events))).toHaveLength(2);
+  }),
+);
 
 describe('a batch', () => {
   test(
