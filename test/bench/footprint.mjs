@@ -63,7 +63,7 @@ export async function footprint({ report }) {
   report(
     'Objects left awake',
     awake,
-    { most: 0 },
+    { least: 0, most: 0 },
     `in ${IDLE_MS / 1000} idle seconds, ${rings} alarms rang and ${timers} timers were left`,
   );
   await leasehold.stop();

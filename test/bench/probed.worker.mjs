@@ -9,8 +9,9 @@ const probe = { mostBytesAtOnce: 0, opened: 0, rings: 0 };
 const timers = new Set();
 
 // "At once" is everything read with no await between, since all of it may be in memory together.
+// Every other way of reading goes through one of these two.
 let bytes = 0;
-for (const method of ['all', 'column', 'batch']) {
+for (const method of ['all', 'batch']) {
   const read = Database.prototype[method];
   Database.prototype[method] = function (...args) {
     const rows = read.apply(this, args);
