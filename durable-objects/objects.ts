@@ -54,6 +54,7 @@ export class Objects {
   }
 
   session(id: string): Remote<Session> {
+    // guard: objects-are-named-by-workspace
     return remote(this.#env.SESSION, this.nameOf(id), this.#deadlineMs);
   }
 

@@ -102,6 +102,7 @@ export class Agent extends StoredObject {
   ): Result<Turn | null> {
     return this.establish(audit, (nowMs) => {
       if (!this.#turns.find(turn.id, nowMs)) {
+        // guard: snapshot-fence
         if (this.#heard.isStale(turn.revision)) return null;
         if (resume !== undefined) this.#pauses.spend(resume, nowMs);
         this.#turns.add(turn, this.#snapshots.put(snapshot), nowMs);
@@ -233,6 +234,7 @@ export class Agent extends StoredObject {
       for (const { digest, lastMs } of this.#turns.snapshotsBefore(revision, nowMs)) {
         const { grants } = JSON.parse(this.#snapshots.get(digest)) as StoredSnapshot;
         const held = grants.filter((grant) => withdrawn.has(grant.id) && !grant.revoked);
+        // guard: close-turns
         if (closeTurns && held.length > 0)
           this.#endTurns('grant', nowMs, ['snapshot = ? AND revision < ?', digest, revision]);
         else if (held.some((grant) => grant.plain)) lastTurnEndsMs = Math.max(lastTurnEndsMs, lastMs);

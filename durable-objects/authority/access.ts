@@ -32,6 +32,7 @@ export function authenticate(books: Books, hash: string): Identity {
 
 /** Stops a request that was admitted before its key was revoked, or before its agent was suspended or halted. */
 export function requireActor(books: Books, { keyId }: Actor): void {
+  // guard: authority-rechecks-who-creates
   requireGood(books, books.keys.require(keyId));
 }
 

@@ -73,6 +73,7 @@ export function confirm(books: Books, attempt: Attempt): Confirmation {
       continue;
     }
 
+    // guard: shared-allowance
     const limiting = (limit: 'maxUses' | 'budget', amount: number): string[] =>
       chain
         .filter((link) => amount > 0 && link.terms.constraints[limit] !== undefined)

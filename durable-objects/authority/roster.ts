@@ -120,6 +120,7 @@ export function haltExpired(books: Books): void {
 
 function haltFamily(books: Books, id: string, why: 'halted' | 'expired'): void {
   const { agents, keys, grants, announce, journal, nowMs } = books;
+  // guard: halt-covers-what-was-spawned
   const family = agents.family(id);
   const members = new Set(family.map((member) => member.id));
   // Listed before any is revoked, since that ends the grants of those below.

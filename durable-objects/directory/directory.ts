@@ -221,6 +221,7 @@ export class Directory extends StoredObject {
   /** Tries the scope's undelivered charters now, whichever call queued them, and says whether none is left. */
   async #confirm(scope: Filter[]): Promise<boolean> {
     await this.#outbox.deliver(this.#sessions.unconfirmed(scope));
+    // guard: complete-waits
     return this.#sessions.unconfirmed(scope).length === 0;
   }
 

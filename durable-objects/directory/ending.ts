@@ -35,6 +35,7 @@ function part(books: Books, pairs: Pair[], ending: Ending, ender: string): void 
   for (const { from, to } of pairs)
     recipientsBySender.set(from, (recipientsBySender.get(from) ?? new Set<string>()).add(to));
   for (const [from, recipients] of recipientsBySender) {
+    // guard: revoke-bars-the-pair
     for (const to of recipients) books.bars.add({ from, to }, ending.way, books.nowMs);
     for (const { id, to } of books.sessions.openedByFamily(from)) {
       if (spawnLine(to).some((agent) => recipients.has(agent))) end(books, id, ending, ender);
@@ -94,6 +95,7 @@ export function expireCollaborations(books: Books): void {
 function endMembers(books: Books, collaborationId: string, ending: Ending): void {
   const members = books.sessions.inCollaboration(collaborationId);
   for (const { id } of members) end(books, id, ending, collaborationId);
+  // guard: ended-collaboration-bars-its-pairs
   part(books, members, ending, collaborationId);
 }
 
@@ -103,6 +105,7 @@ export function updateParty(books: Books, party: Party): void {
   if (!parties.update(party)) return;
   const ranOut = party.expiresMs !== null && party.expiresMs <= nowMs;
   for (const id of sessions.ids(LIVE, involving(party.id))) {
+    // guard: halt-ends-sessions
     if (party.status === 'halted') {
       end(books, id, { way: ranOut ? 'expired' : 'halted', atMs: nowMs }, haltOf(party.id));
       continue;

@@ -39,6 +39,7 @@ const NEXT_MATCHES = `SELECT id, path, length,
  */
 export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: Search): Hit[] {
   if (phrases.length === 0) return [];
+  // guard: search-stays-in-its-roots
   const holdingAll = matcher(roots);
   const matchesAfter = (id: number): Match[] =>
     db.all(NEXT_MATCHES, JSON.stringify([...new Set(phrases.flat())]), holdingAll(phrases), id);
@@ -50,6 +51,7 @@ export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: 
       ? matches.length
       : (db.number(`SELECT count(*) FROM ${MATCHING}`, holdingAll([phrase])) ?? 0),
   );
+  // guard: scores-come-from-the-roots
   const corpus = { ...measure(db, roots), holding };
   let best: (Match & { score: number })[] = [];
   while (matches.length > 0) {

@@ -15,6 +15,7 @@ export function takeNew(
   nowMs: number,
 ): JournalEvent[] {
   const taken = db.number('SELECT cursor FROM sources WHERE name = ?', source) ?? 0;
+  // guard: repeated-shipment-is-taken-once
   const fresh = entries.filter(({ cursor }) => cursor > taken);
   const last = fresh.at(-1);
   if (last) db.run('INSERT OR REPLACE INTO sources VALUES (?, ?, ?)', source, last.cursor, nowMs);

@@ -34,11 +34,13 @@ export function accept(tx: Transaction, send: Send): Acceptance[] {
   const earlier = findEarlier(tx, send);
   const fresh = send.messages.filter((message) => !earlier.has(message.id));
   if (fresh.length > 0) {
+    // guard: lease-check-on-write
     tx.requireLive();
     requireRoom(tx, fresh.length);
   }
   return send.messages.map((message) => {
     const row = earlier.get(message.id);
+    // guard: repeated-id-is-the-same-message
     return row ? repeat(tx, send, row) : write(tx, send, message);
   });
 }
@@ -80,6 +82,7 @@ function repeat(tx: Transaction, { audit }: Send, row: Stored): Acceptance {
 }
 
 function findEarlier(tx: Transaction, { sender, messages }: Send): Map<string, Stored> {
+  // guard: session-belongs-to-its-sender
   if (sender !== tx.lease.from) refuse('not_found', 'There is no such session.');
   const rows = new Map(
     tx.deliveries.findAll(messages.map(({ id }) => id)).map((row) => [row.messageId, row]),

@@ -42,6 +42,7 @@ function apply(
   context: AuditContext,
 ): Pick<Acked, 'state' | 'error'> {
   const { lease } = tx;
+  // guard: lease-check-on-ack
   if (lease.ending)
     return { state: row.state, error: routeRefusal(lease.ending.way, { sessionId: lease.id }) };
   if (ack.outcome !== 'done' && ack.attempt !== undefined && ack.attempt !== row.attempts) {

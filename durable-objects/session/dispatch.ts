@@ -29,6 +29,7 @@ export function isFrozenTo(tx: Transaction, { agent, route }: Recipient): boolea
 
 /** Hands out what is ready, under the lease as it stands in this transaction. */
 export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
+  // guard: lease-check-on-dispatch
   if (!isFrozenTo(tx, pull) || tx.lease.ending) return [];
   tx.catchUp();
   const { ackMs, holder, route } = pull;

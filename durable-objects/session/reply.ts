@@ -17,6 +17,7 @@ export interface Reply {
 /** A reply travels under the lease of the message that it answers, and finishes that message. */
 export function reply(tx: Transaction, { recipient, messageId, payload, audit }: Reply): DeliveryState {
   if (recipient !== tx.lease.to) refuse(NO_SUCH_MESSAGE);
+  // guard: lease-check-on-reply
   tx.requireLive();
   const found = tx.deliveries.find(messageId);
   if (!found || !hasLeft(found)) return refuse(NO_SUCH_MESSAGE);

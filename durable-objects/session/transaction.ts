@@ -67,6 +67,7 @@ export class Transaction implements Standing {
 
   /** Brings a row up to date with the clock and the lease, however late the alarm is. */
   current(row: Stored): Stored {
+    // guard: ending-reaches-each-row
     const { ending, held } = this.lease;
     const after = ending
       ? advance(row, { type: 'revoke', reason: codeOf(ending.way) }, ending.atMs)

@@ -50,6 +50,7 @@ export class Database {
 
   transaction<T>(work: () => T): T {
     const existed = this.#exists;
+    // guard: a-remembered-turn-is-read-again
     this.#remembered.clear();
     const restoreCells = this.cells.mark();
     this.#depth++;

@@ -36,6 +36,7 @@ export class Unshipped {
   /** Call it inside a transaction. */
   add(events: JournalEvent[]): void {
     let tail = this.#tail.get() ?? NO_TAIL;
+    // guard: a-shipped-entry-never-grows
     if (tail.cursor !== this.#growingCursor) tail = this.#begin(tail);
     tail = { ...tail, events: [...tail.events, ...events] };
     this.#tail.set(JSON.stringify(tail.events).length > TAIL_CHARS ? this.#moveToTable(tail) : tail);
@@ -73,6 +74,7 @@ export class Unshipped {
     if (last.events.length > 0) this.#moveToTable(last);
     // A cursor is never used twice. It keeps up with the clock, so that holds even if storage is restored to an earlier
     // time: counting on from there, new entries would look to the ledger like repeats.
+    // guard: cursors-survive-a-restore
     this.#growingCursor = Math.max(last.cursor + 1, Date.now() * CURSORS_PER_MS);
     return { cursor: this.#growingCursor, atMs: Date.now(), events: [] };
   }

@@ -10,6 +10,7 @@ const reaches = ({ resource, scope }: Place, path: string): boolean =>
 const encloses = (outer: Place, inner: Place): boolean =>
   reaches(outer, inner.resource) && (outer.scope === 'descendants' || inner.scope === 'exact');
 
+// guard: actions-must-match
 const permits = ({ actions }: Capability, action: Capability['actions'][number]): boolean =>
   actions.includes(action) || actions.includes('*');
 

@@ -34,14 +34,17 @@ export function judgeChain(chain: Chain, ask: Ask, spend: Spend): Refusal | unde
   // What the grant never gave is no ancestor's doing.
   if (miss && !allows(leaf.issued, ask)) return missRefusal(miss, ask.need, leaf.id);
 
+  // guard: ancestor-walk
   for (const [position, link] of chain.slice(0, -1).entries()) {
     const details = { grantId: link.id, position };
+    // guard: ancestors-are-not-revoked
     if (link.revoked)
       return refusal(
         'ancestor_revoked',
         'A grant that this one was delegated from has been revoked.',
         details,
       );
+    // guard: request-fits-every-link
     if (!allows(link.terms, ask) || spareDepth(chain, position) < 0) {
       return refusal(
         'ancestor_narrowed',
@@ -60,6 +63,7 @@ export function judgeChain(chain: Chain, ask: Ask, spend: Spend): Refusal | unde
       grantId: suspended.id,
     });
   }
+  // guard: use-limit
   return exhaustion(chain, spend);
 }
 

@@ -44,6 +44,7 @@ function misfit(chain: Chain, parent: Terms, child: Terms): Refusal | undefined 
   if (chain.some((link) => link.ceiling && !contains(link.ceiling, child.capabilities))) {
     return delegationRefusal('outside_ceiling', 'The child goes beyond the workspace ceiling.');
   }
+  // guard: child-fits-its-parent
   const excess = excessOf(child, parent);
   return excess && delegationRefusal(excess, `The child is wider than its parent in its ${excess}.`);
 }

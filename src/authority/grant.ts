@@ -15,6 +15,7 @@ export interface Held {
 }
 
 /** A plain grant is decided from a turn's snapshot. Any other has shared state, and is confirmed live. */
+// guard: bounded-grant-is-confirmed-live
 export const isPlain = (parentId: string | null, { constraints }: Terms): boolean =>
   parentId === null &&
   constraints.maxUses === undefined &&
@@ -26,6 +27,7 @@ export type Miss = 'unrelated' | 'revoked' | 'narrowed' | 'ceiling' | Lapse;
 /** Why this grant, taken by itself, does not allow the request, if it does not. */
 export function missOf(grant: Held, ask: Ask): Miss | undefined {
   if (!covers(grant.issued.capabilities, ask.need)) return 'unrelated';
+  // guard: revoked-grant-allows-nothing
   if (grant.revoked) return 'revoked';
   if (!allows(grant.terms, ask)) return lapseOf(grant.issued.constraints, ask) ?? 'narrowed';
   return grant.ceiling && !covers(grant.ceiling, ask.need) ? 'ceiling' : undefined;

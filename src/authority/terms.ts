@@ -16,6 +16,7 @@ export const hasExpired = ({ expiresAt }: Constraints, nowMs: number): boolean =
 /** Why these constraints do not hold for this purpose at this time, if they do not. */
 export function lapseOf(constraints: Constraints, { purpose, nowMs }: Omit<Ask, 'need'>): Lapse | undefined {
   const { notBefore, purposes } = constraints;
+  // guard: expiry-is-judged-on-use
   if (hasExpired(constraints, nowMs)) return 'expired';
   if (notBefore !== undefined && nowMs < Date.parse(notBefore)) return 'not_yet_valid';
   if (purposes && !purposes.includes(purpose)) return 'purpose';

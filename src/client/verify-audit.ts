@@ -116,6 +116,7 @@ class Walk {
     demand(isOurs, 'The checkpoint belongs to another export.');
     demand(index === this.#last.index + 1, 'The checkpoint is out of its place.');
     demand(seq === this.#seq, `The checkpoint is for event ${seq}, and follows event ${this.#seq}.`);
+    // guard: checkpoint-signs-the-chain
     demand(hash === this.#hash, 'The events since the last checkpoint are not those that this one signs.');
     this.#last = claims;
     if (next === null) this.closing = fields.checkpoint as string;

@@ -45,6 +45,7 @@ export async function readSession(call: Call<'owner' | 'turn'>, id: string): Pro
 export async function otherParty(call: Call<'turn'>, id: string, part: keyof Pair): Promise<string> {
   const pair =
     partiesBySession.get(call.objects.nameOf(sessionIdOf(call, id))) ?? (await readSession(call, id));
+  // guard: caller-is-that-party
   if (pair[part] !== call.caller.agent) noSuchSession();
   return part === 'from' ? pair.to : pair.from;
 }

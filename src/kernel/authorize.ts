@@ -42,6 +42,7 @@ export async function authorized<T>(
   try {
     return await act(permit);
   } catch (thrown) {
+    // guard: refusal-releases-the-hold
     if (!UNKNOWN_OUTCOMES.includes(asFailure(thrown).error.code)) await permit.release();
     throw thrown;
   }
@@ -52,7 +53,9 @@ export async function obtainPermit(call: Call<'turn'>, use: Use): Promise<Permit
   const { snapshot, purpose } = call.caller;
   Object.assign(call.audit, use.need, { grantId: undefined });
   const verdict = authorize(snapshot, { need: use.need, purpose, nowMs: Date.now() });
+  // guard: deny-by-default
   if (verdict.kind === 'refused') return refuse(verdict.error);
+  // guard: lineage-is-proved-before-each-effect
   if (!use.skipProof) await proveAgain(call);
   if (verdict.kind === 'confirm') return confirmLive(call, verdict.grantIds, use);
   call.audit.grantId = verdict.grantId;
@@ -79,6 +82,7 @@ export async function confirmLive(
     ? (some?: number) => authority.release(holdId, some).catch((thrown: unknown) => void asFailure(thrown))
     : NOTHING_HELD;
   try {
+    // guard: flow-ceiling
     if (flowHolders.length > 0 && content !== undefined) await checkFlow(call, flowHolders, content);
   } catch (thrown) {
     await release();

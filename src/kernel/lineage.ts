@@ -38,5 +38,6 @@ export async function prove(objects: Objects, lineage: Lineage, keepUntilMs?: nu
  */
 export async function proveAgain({ objects, caller }: Call<'turn'>): Promise<void> {
   if (caller.bare) return;
+  // guard: readers-and-children-are-proved
   if (caller.captured || caller.ancestry.length > 0) await prove(objects, lineageOf(caller));
 }

@@ -57,7 +57,9 @@ async function inheritance(
   const holder = agentOfId('turn', parentId);
   const parent =
     holder && (await orUnresolved('lineage_unresolved', live(objects).agent(holder).findOpenTurn(parentId)));
+  // guard: parent-must-be-open
   if (!parent) return refuse('lineage_unprovable', 'The parent is not an open turn of this workspace.');
+  // guard: child-inherits-its-parents-reads
   const theirs = lineageOf({ ...parent, bare: false });
   return {
     purpose: pause?.purpose,

@@ -54,6 +54,7 @@ async function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Message
 function prepare({ caller, audit }: Call<'turn'>, envelope: Envelope, messages: Messages): Send {
   const context = { sender: caller.agent, purpose: caller.purpose, traceId: caller.traceId };
   for (const field of ['sender', 'purpose', 'traceId'] as const) {
+    // guard: sender-comes-from-the-turn
     if ((envelope[field] ?? context[field]) !== context[field])
       refuse('message_context_mismatch', `${field} is not the turn's.`, { field });
   }

@@ -72,6 +72,7 @@ export function asOf(lease: Lease, nowMs: number): Lease {
 export function withCharter(lease: Lease, charter: Charter): Lease {
   if (charter.revision <= lease.revision) return lease;
   if (lease.ending) return { ...lease, sealed: charter.sealed, revision: charter.revision };
+  // guard: ending-reaches-a-pending-session
   return { ...charter, route: lease.route };
 }
 
@@ -79,6 +80,7 @@ export function withCharter(lease: Lease, charter: Charter): Lease {
 export function withRoute(lease: Lease, route: Route, nowMs: number): Lease {
   if (lease.ending || !lease.approved) return lease;
   if (!lease.route) return { ...lease, route };
+  // guard: move-ends-sessions
   return route.epoch > lease.route.epoch ? ended(lease, { way: 'moved', atMs: nowMs }) : lease;
 }
 
@@ -87,6 +89,7 @@ export function statusOf(lease: Lease): Session['status'] {
   return lease.route ? 'active' : 'pending';
 }
 
+// guard: mail-waits
 export const letsMailOut = (lease: Lease): boolean => statusOf(lease) === 'active' && !lease.held;
 
 export const NO_MAIL: Tally = { stopped: 0, exposed: 0, delivered: 0 };

@@ -1,5 +1,5 @@
 import { build } from 'esbuild';
-import { standingIn } from './edits.mjs';
+import { standingIn } from './markers.mjs';
 
 const FACES = ['http', 'mcp', 'binding'];
 

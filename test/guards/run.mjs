@@ -2,7 +2,7 @@
 //   npm run guards [-- NAME...]
 import { runRows } from './by-rows.mjs';
 import { runTests } from './by-tests.mjs';
-import { withoutGuard } from './edits.mjs';
+import { withoutGuard } from './markers.mjs';
 import { GUARDS } from './table.mjs';
 
 const names = process.argv.slice(2);

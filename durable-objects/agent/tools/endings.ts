@@ -88,6 +88,7 @@ export function applyRechecks(
     const [task, answer] = [jobs.find(question.id), answers[index]];
     if (!answer) throw new Error('the authority left a recheck unanswered');
     if (task?.stage !== 'task') continue;
+    // guard: dead-grant-ends-its-tasks
     if (answer.refusal && answer.refusal.code !== 'agent_suspended') cutShort(books, task, answer.refusal);
     // The authority's clock may run behind this one, so the next look is never at once.
     else jobs.rechecked(question, answer.expiresMs && Math.max(answer.expiresMs, nowMs + 1000));

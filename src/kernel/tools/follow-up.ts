@@ -49,7 +49,9 @@ export async function permitFollowUp(
   const [upstream] = await Promise.all([findUpstream(call, job.upstream), proveAgain(call)]);
   const content: LateContent | undefined = outgoing && (() => Promise.resolve(outgoing));
   const cost = upstream?.cost.perExchange;
+  // guard: follow-up-rechecks-its-grant
   exchange.permit = await confirmLive(call, [job.grantId], { need, uses: 0, cost, content });
+  // guard: turn-holds-the-tasks-grant
   if (!holds(call.caller, job.grantId)) refuse(missRefusal('unrelated', need));
   if (upstream?.id !== job.upstreamId)
     refuse(
@@ -65,6 +67,7 @@ export function followUpTask(
   { method, taskId, inputResponses, declared }: TaskRequest,
 ): Promise<Relayed> {
   return new Exchange(call, method).run(async (exchange) => {
+    // guard: only-own-tasks-are-relayed
     const isOwn = agentOfId('task', taskId) === call.caller.agent;
     const job = (isOwn && (await findJob(call, taskId))) || refuse(UNKNOWN_TASK);
     const sent = inputResponses ? { inputResponses: inputResponsesOf(inputResponses) } : {};

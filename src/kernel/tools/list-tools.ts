@@ -44,6 +44,7 @@ async function listingOf(
 ): Promise<Listing | undefined> {
   const catalog = await fetchCatalog(call.env, upstream).catch((thrown: unknown) => void asFailure(thrown));
   if (!catalog) return undefined;
+  // guard: only-callable-tools-are-listed
   const tools = catalog.tools.filter(({ name }) =>
     covers(reach, { resource: toolResource(upstream.name, name), action: 'call' }),
   );
