@@ -6,7 +6,7 @@ import type { LeaseholdBinding } from '../../src/contract/binding.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { OPERATIONS } from '../../src/contract/operations.ts';
 import { unwrap } from '../../src/contract/refusals.ts';
-import { jwks, logged } from '../ledger/log.ts';
+import { jwks, logged } from '../durable-objects/ledger/log.ts';
 import { can, http, sendTo, take, workspace } from '../support/world.ts';
 
 const binding = (exports as any).Leasehold as LeaseholdBinding;

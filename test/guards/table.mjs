@@ -20,7 +20,7 @@ const routeGuards = [
       'mail-waits': '!lease.held',
       'ending-reaches-each-row': '{ ...$&, ending: null }',
     },
-    tests: [['test/session/lease.test.ts', 'whose pull was already on its way']],
+    tests: [['test/durable-objects/session/lease.test.ts', 'whose pull was already on its way']],
   },
   {
     name: 'revoke-bars-the-pair',
@@ -152,7 +152,7 @@ const fileGuards = [
   {
     name: 'running-child-proves-its-lineage',
     without: { 'readers-and-children-are-proved': 'caller.captured' },
-    tests: [['test/files/lineage.test.ts', 'already running when its ancestor first read']],
+    tests: [['test/durable-objects/files/lineage.test.ts', 'already running when its ancestor first read']],
   },
   {
     name: 'child-inherits-its-parents-reads',
@@ -211,7 +211,7 @@ const admissionGuards = [
   },
 ];
 
-const RECORD = 'test/ledger/record.test.ts';
+const RECORD = 'test/durable-objects/ledger/record.test.ts';
 
 const recordGuards = [
   {
@@ -221,7 +221,7 @@ const recordGuards = [
   },
   {
     name: 'a-remembered-turn-is-read-again',
-    tests: [['test/storage/storage.test.ts', 'a remembered row']],
+    tests: [['test/durable-objects/storage/storage.test.ts', 'a remembered row']],
   },
   {
     name: 'cursors-survive-a-restore',
@@ -231,11 +231,11 @@ const recordGuards = [
   {
     name: 'a-shipped-entry-never-grows',
     without: 'tail.events.length === 0',
-    tests: [['test/storage/storage.test.ts', 'once and in order']],
+    tests: [['test/durable-objects/storage/storage.test.ts', 'once and in order']],
   },
   {
     name: 'checkpoint-signs-the-chain',
-    tests: [['test/ledger/export.test.ts', 'is rehashed']],
+    tests: [['test/durable-objects/ledger/export.test.ts', 'is rehashed']],
   },
 ];
 

@@ -4,7 +4,7 @@ import { Authority } from '../../durable-objects/authority/authority.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { can, env, refused, sendTo, turnOf, workspace } from '../support/world.ts';
-import { inSeconds } from './chain.ts';
+import { inSeconds } from '../durable-objects/authority/chain.ts';
 
 describe("a turn's snapshot", () => {
   test('does not widen for a new grant, and a plain one that is revoked lasts until effectiveBy', async () => {

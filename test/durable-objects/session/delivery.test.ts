@@ -1,11 +1,11 @@
 import { runDurableObjectAlarm } from 'cloudflare:test';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { Session } from '../../durable-objects/session/session.ts';
-import { BATCH } from '../../durable-objects/storage/batches.ts';
-import { Database } from '../../durable-objects/storage/database.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { alarmOf, intercept, sql } from '../support/faults.ts';
-import { ack, deviceOf, refused, take, workspace } from '../support/world.ts';
+import { Session } from '../../../durable-objects/session/session.ts';
+import { BATCH } from '../../../durable-objects/storage/batches.ts';
+import { Database } from '../../../durable-objects/storage/database.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { alarmOf, intercept, sql } from '../../support/faults.ts';
+import { ack, deviceOf, refused, take, workspace } from '../../support/world.ts';
 import {
   DAY,
   directoryStub,
@@ -21,7 +21,7 @@ import {
   sendMany,
   sessionStub,
   upTo,
-} from '../transport/support.ts';
+} from '../../transport/support.ts';
 
 beforeEach(stopClock);
 

@@ -1,7 +1,7 @@
 // On a real server, where an object costs a fraction of what it does under the test runner.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from 'vitest';
-import { serve } from '../support/server.ts';
+import { serve } from '../../support/server.ts';
 
 const SESSIONS = 1000;
 const WIDTH = 10;

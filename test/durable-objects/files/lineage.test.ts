@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { Agent } from '../../durable-objects/agent/agent.ts';
-import { GRACE_MS } from '../../durable-objects/files/captures.ts';
-import { Files } from '../../durable-objects/files/files.ts';
-import { BATCH } from '../../durable-objects/storage/batches.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
-import { as, can, env, refused, sendTo, turnOf } from '../support/world.ts';
+import { Agent } from '../../../durable-objects/agent/agent.ts';
+import { GRACE_MS } from '../../../durable-objects/files/captures.ts';
+import { Files } from '../../../durable-objects/files/files.ts';
+import { BATCH } from '../../../durable-objects/storage/batches.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { alarmOf, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
+import { as, can, env, refused, sendTo, turnOf } from '../../support/world.ts';
 import { browse, countCalls, found, library, pathsOf, restart, store, textAt } from './support.ts';
 
 const SECRET = 'People/customer.txt';

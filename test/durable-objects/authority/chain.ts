@@ -1,5 +1,5 @@
-import type { Input } from '../../src/client/index.ts';
-import { can, turnOf, workspace } from '../support/world.ts';
+import type { Input } from '../../../src/client/index.ts';
+import { can, turnOf, workspace } from '../../support/world.ts';
 
 export const BOTH = [can('messages/bob', 'send', 'reply'), can('messages/carol', 'send')];
 export const inSeconds = (seconds: number) => new Date(Date.now() + seconds * 1000).toISOString();

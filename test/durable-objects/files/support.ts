@@ -1,9 +1,9 @@
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, vi } from 'vitest';
-import { Files } from '../../durable-objects/files/files.ts';
-import type { Client } from '../../src/client/index.ts';
-import { intercept, stubOf } from '../support/faults.ts';
-import { can, env, workspace } from '../support/world.ts';
+import { Files } from '../../../durable-objects/files/files.ts';
+import type { Client } from '../../../src/client/index.ts';
+import { intercept, stubOf } from '../../support/faults.ts';
+import { can, env, workspace } from '../../support/world.ts';
 
 /** Everything but changing what is there. */
 export const browse = (path: string) => can(`files/${path}`, 'list', 'read', 'search');

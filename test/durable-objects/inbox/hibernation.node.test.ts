@@ -6,14 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocket } from 'ws';
-import { serve } from '../support/server.ts';
+import { serve } from '../../support/server.ts';
 
 /** The runtime hibernates an object after ten idle seconds. */
 const IDLE_MS = 14_000;
 
 /** The real bundle, with an inbox that tells its sockets when it is constructed. Only a wake-up finds any. */
 function tellingBundle() {
-  const source = readFileSync(new URL('../../dist/worker.js', import.meta.url), 'utf8');
+  const source = readFileSync(new URL('../../../dist/worker.js', import.meta.url), 'utf8');
   const telling = source.replace(
     /(\w+)\.setWebSocketAutoResponse\(/,
     `$1.getWebSockets().forEach((ws) => ws.send('{"type":"woke"}')), $&`,

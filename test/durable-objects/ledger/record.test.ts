@@ -1,16 +1,26 @@
 // From a decision in any object to its one line in the log.
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { Ledger } from '../../durable-objects/ledger/ledger.ts';
-import { verifyAudit } from '../../src/client/verify-audit.ts';
-import { McpConnection } from '../../src/conformance/drivers/mcp-connection.ts';
-import { answerAsUpstream, UNTRUSTED_TEXT } from '../../src/conformance/upstream.ts';
-import type { AuditEvent } from '../../src/contract/audit.ts';
-import { timeText } from '../../src/contract/fields.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
-import { ack, can, env, http, refused, take, turnOf, workspace, type Workspace } from '../support/world.ts';
-import { eventsOf as unshipped, restart } from '../transport/support.ts';
+import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
+import { verifyAudit } from '../../../src/client/verify-audit.ts';
+import { McpConnection } from '../../../src/conformance/drivers/mcp-connection.ts';
+import { answerAsUpstream, UNTRUSTED_TEXT } from '../../../src/conformance/upstream.ts';
+import type { AuditEvent } from '../../../src/contract/audit.ts';
+import { timeText } from '../../../src/contract/fields.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { alarmOf, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
+import {
+  ack,
+  can,
+  env,
+  http,
+  refused,
+  take,
+  turnOf,
+  workspace,
+  type Workspace,
+} from '../../support/world.ts';
+import { eventsOf as unshipped, restart } from '../../transport/support.ts';
 import { eventsOf, exportOf, jwks, ledgerOf, logged, many } from './log.ts';
 
 /** What a ledger that is down answers: anything but a result. */

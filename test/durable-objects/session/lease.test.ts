@@ -1,11 +1,22 @@
 import { runDurableObjectAlarm } from 'cloudflare:test';
 import { describe, expect, test } from 'vitest';
-import { Agent } from '../../durable-objects/agent/agent.ts';
-import { Inbox } from '../../durable-objects/inbox/inbox.ts';
-import { Session } from '../../durable-objects/session/session.ts';
-import type { Charter } from '../../src/transport/lease.ts';
-import { alarmOf, hasStorage, intercept, ring, sql } from '../support/faults.ts';
-import { ack, as, can, deviceOf, env, refused, sendTo, take, turnOf, workspace } from '../support/world.ts';
+import { Agent } from '../../../durable-objects/agent/agent.ts';
+import { Inbox } from '../../../durable-objects/inbox/inbox.ts';
+import { Session } from '../../../durable-objects/session/session.ts';
+import type { Charter } from '../../../src/transport/lease.ts';
+import { alarmOf, hasStorage, intercept, ring, sql } from '../../support/faults.ts';
+import {
+  ack,
+  as,
+  can,
+  deviceOf,
+  env,
+  refused,
+  sendTo,
+  take,
+  turnOf,
+  workspace,
+} from '../../support/world.ts';
 import {
   breakMethod,
   connect,
@@ -26,7 +37,7 @@ import {
   sessionStub,
   stateOf,
   upTo,
-} from '../transport/support.ts';
+} from '../../transport/support.ts';
 
 async function parked() {
   stopClock();

@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import { Miniflare } from 'miniflare';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { DECLARED } from '../../src/cli/local-server.ts';
-import { createClient } from '../../src/client/index.ts';
-import { SECRETS } from '../support/server.ts';
+import { DECLARED } from '../../../src/cli/local-server.ts';
+import { createClient } from '../../../src/client/index.ts';
+import { SECRETS } from '../../support/server.ts';
 
 test('a socket declines the compression that a client offers', async () => {
-  const contents = readFileSync(new URL('../../dist/worker.js', import.meta.url), 'utf8');
+  const contents = readFileSync(new URL('../../../dist/worker.js', import.meta.url), 'utf8');
   // Directly, since Miniflare's own Worker in front would negotiate for itself.
   const miniflare = new Miniflare({
     ...DECLARED,

@@ -1,16 +1,16 @@
 import { runInDurableObject } from 'cloudflare:test';
 import fc from 'fast-check';
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
-import { Blocks } from '../../durable-objects/ledger/blocks.ts';
-import { Ledger } from '../../durable-objects/ledger/ledger.ts';
-import { LEDGER_BYTES } from '../../durable-objects/ledger/pruning.ts';
-import { PAGE } from '../../durable-objects/ledger/search.ts';
-import { Database } from '../../durable-objects/storage/database.ts';
-import { verifyAudit } from '../../src/client/verify-audit.ts';
-import type { AuditEvent } from '../../src/contract/audit.ts';
-import { timeText } from '../../src/contract/fields.ts';
-import { alarmOf, hasStorage, intercept, ring, skip, sql } from '../support/faults.ts';
-import { http, refused, workspace, type Workspace } from '../support/world.ts';
+import { Blocks } from '../../../durable-objects/ledger/blocks.ts';
+import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
+import { LEDGER_BYTES } from '../../../durable-objects/ledger/pruning.ts';
+import { PAGE } from '../../../durable-objects/ledger/search.ts';
+import { Database } from '../../../durable-objects/storage/database.ts';
+import { verifyAudit } from '../../../src/client/verify-audit.ts';
+import type { AuditEvent } from '../../../src/contract/audit.ts';
+import { timeText } from '../../../src/contract/fields.ts';
+import { alarmOf, hasStorage, intercept, ring, skip, sql } from '../../support/faults.ts';
+import { http, refused, workspace, type Workspace } from '../../support/world.ts';
 import { DAY, eventsOf, exportOf, feed, jwks, ledgerOf, many, quietWorkspace } from './log.ts';
 
 const MINUTE = 60_000;

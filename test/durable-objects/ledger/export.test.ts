@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Ledger } from '../../durable-objects/ledger/ledger.ts';
-import { verifyAudit, type VerifyAuditOptions } from '../../src/client/verify-audit.ts';
-import { sha256 } from '../../src/crypto/sha256.ts';
-import { canonicalJson, publicKeys, sign } from '../../src/crypto/signer.ts';
-import { intercept, sql } from '../support/faults.ts';
-import { env, http, type Workspace } from '../support/world.ts';
+import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
+import { verifyAudit, type VerifyAuditOptions } from '../../../src/client/verify-audit.ts';
+import { sha256 } from '../../../src/crypto/sha256.ts';
+import { canonicalJson, publicKeys, sign } from '../../../src/crypto/signer.ts';
+import { intercept, sql } from '../../support/faults.ts';
+import { env, http, type Workspace } from '../../support/world.ts';
 import { eventsOf, exportOf, feed, jwks, ledgerOf, many, quietWorkspace } from './log.ts';
 
 const linesOf = async (w: Workspace, query = '') => (await exportOf(w, query)).trimEnd().split('\n');

@@ -1,7 +1,7 @@
 // Frames that a device might send by mistake or on purpose.
 import fc from 'fast-check';
-import { Ack } from '../../src/contract/inbox.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
+import { Ack } from '../../../src/contract/inbox.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
 
 const oddValue = fc.oneof(
   fc.constantFrom('', '\0', '\ud800', '..', '__proto__', `'"; --`, 'x'.repeat(3000), -1, 0.5, 2 ** 53, 1e300),

@@ -1,8 +1,8 @@
 import { beforeEach, describe, expect, test } from 'vitest';
-import { Directory } from '../../durable-objects/directory/directory.ts';
-import { Session } from '../../durable-objects/session/session.ts';
-import { Outbox } from '../../durable-objects/storage/outbox.ts';
-import { intercept, ring, sql } from '../support/faults.ts';
+import { Directory } from '../../../durable-objects/directory/directory.ts';
+import { Session } from '../../../durable-objects/session/session.ts';
+import { Outbox } from '../../../durable-objects/storage/outbox.ts';
+import { intercept, ring, sql } from '../../support/faults.ts';
 import {
   ack,
   as,
@@ -13,7 +13,7 @@ import {
   take,
   workspace,
   type Workspace,
-} from '../support/world.ts';
+} from '../../support/world.ts';
 import {
   breakMethod,
   DAY,
@@ -30,7 +30,7 @@ import {
   sessionStub,
   stopClock,
   upTo,
-} from '../transport/support.ts';
+} from '../../transport/support.ts';
 
 beforeEach(stopClock);
 

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
-import { seenText } from '../../src/authority/flow-text.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { hasStorage } from '../support/faults.ts';
-import { can, env, http, refused, turnOf } from '../support/world.ts';
+import { DEADLINES_MS, Objects } from '../../../durable-objects/objects.ts';
+import { seenText } from '../../../src/authority/flow-text.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { hasStorage } from '../../support/faults.ts';
+import { can, env, http, refused, turnOf } from '../../support/world.ts';
 import { browse, countCalls, found, library, pathsOf, store, textAt } from './support.ts';
 
 const sha256 = (content: string | Uint8Array) => createHash('sha256').update(content).digest('hex');

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
-import { Erasures } from '../../durable-objects/files/erasures.ts';
-import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
-import { env, refused, turnOf } from '../support/world.ts';
+import { Erasures } from '../../../durable-objects/files/erasures.ts';
+import { alarmOf, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
+import { env, refused, turnOf } from '../../support/world.ts';
 import { browse, found, library, pathsOf, restart, store, textAt } from './support.ts';
 
 /** The tables, the index's own included, that hold this text anywhere. */

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { Authority } from '../../durable-objects/authority/authority.ts';
-import { Files } from '../../durable-objects/files/files.ts';
-import { Session } from '../../durable-objects/session/session.ts';
-import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
-import { can, env, refused, sendTo, turnOf, type Workspace, workspace } from '../support/world.ts';
+import { Authority } from '../../../durable-objects/authority/authority.ts';
+import { Files } from '../../../durable-objects/files/files.ts';
+import { Session } from '../../../durable-objects/session/session.ts';
+import { intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
+import { can, env, refused, sendTo, turnOf, type Workspace, workspace } from '../../support/world.ts';
 import { chain } from './chain.ts';
 
 const usesLeft = async (w: Workspace, { id }: { id: string }) => (await w.getGrant({ id })).remaining.uses;

@@ -1,11 +1,11 @@
 // Feeding a workspace's ledger and reading it back.
 import { expect, vi } from 'vitest';
-import type { Ledger } from '../../durable-objects/ledger/ledger.ts';
-import type { AuditEvent } from '../../src/contract/audit.ts';
-import type { JournalEvent } from '../../src/contract/events.ts';
-import type { Input } from '../../src/contract/operations.ts';
-import { stubOf } from '../support/faults.ts';
-import { env, http, workspace, type Workspace } from '../support/world.ts';
+import type { Ledger } from '../../../durable-objects/ledger/ledger.ts';
+import type { AuditEvent } from '../../../src/contract/audit.ts';
+import type { JournalEvent } from '../../../src/contract/events.ts';
+import type { Input } from '../../../src/contract/operations.ts';
+import { stubOf } from '../../support/faults.ts';
+import { env, http, workspace, type Workspace } from '../../support/world.ts';
 
 export const DAY = 86_400_000;
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Authority } from '../../durable-objects/authority/authority.ts';
-import type { Input } from '../../src/client/index.ts';
-import { intercept, skip } from '../support/faults.ts';
-import { as, can, deviceOf, refused, sendTo, take, turnOf, workspace } from '../support/world.ts';
+import { Authority } from '../../../durable-objects/authority/authority.ts';
+import type { Input } from '../../../src/client/index.ts';
+import { intercept, skip } from '../../support/faults.ts';
+import { as, can, deviceOf, refused, sendTo, take, turnOf, workspace } from '../../support/world.ts';
 import { BOTH, chain, inSeconds } from './chain.ts';
 
 describe('a change to an ancestor reaches a turn that is already open', () => {

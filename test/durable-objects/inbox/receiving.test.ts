@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { Inbox } from '../../durable-objects/inbox/inbox.ts';
-import { Session } from '../../durable-objects/session/session.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { alarmOf, intercept, ring, sql } from '../support/faults.ts';
-import { ack, as, deviceOf, refused, sendTo, take, workspace, type Workspace } from '../support/world.ts';
+import { Inbox } from '../../../durable-objects/inbox/inbox.ts';
+import { Session } from '../../../durable-objects/session/session.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { alarmOf, intercept, ring, sql } from '../../support/faults.ts';
+import { ack, as, deviceOf, refused, sendTo, take, workspace, type Workspace } from '../../support/world.ts';
 import {
   breakMethod,
   connect,
@@ -22,7 +22,7 @@ import {
   sessionStub,
   stopClock,
   upTo,
-} from '../transport/support.ts';
+} from '../../transport/support.ts';
 import { anyFrame, hugeFrames } from './frames.ts';
 
 beforeEach(stopClock);

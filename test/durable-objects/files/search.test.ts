@@ -1,14 +1,14 @@
 import { runInDurableObject } from 'cloudflare:test';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { Authority } from '../../durable-objects/authority/authority.ts';
-import { MATCHES_AT_ONCE } from '../../durable-objects/files/search.ts';
-import { Shelf } from '../../durable-objects/files/shelf.ts';
-import { Database } from '../../durable-objects/storage/database.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
-import { toDocument } from '../../src/search/document.ts';
-import { intercept } from '../support/faults.ts';
-import { can, http, refused, turnOf } from '../support/world.ts';
+import { Authority } from '../../../durable-objects/authority/authority.ts';
+import { MATCHES_AT_ONCE } from '../../../durable-objects/files/search.ts';
+import { Shelf } from '../../../durable-objects/files/shelf.ts';
+import { Database } from '../../../durable-objects/storage/database.ts';
+import { LIMITS } from '../../../src/contract/limits.ts';
+import { toDocument } from '../../../src/search/document.ts';
+import { intercept } from '../../support/faults.ts';
+import { can, http, refused, turnOf } from '../../support/world.ts';
 import { browse, countCalls, found, library, pathsOf, store } from './support.ts';
 
 const PLANS = { 'A/plan': 'launch', 'B/plan': 'launch', 'C/plan': 'launch', 'D/plan': 'launch' };

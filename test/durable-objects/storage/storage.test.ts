@@ -1,19 +1,19 @@
 import { runInDurableObject } from 'cloudflare:test';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { BATCH, eachRow } from '../../durable-objects/storage/batches.ts';
-import { Cell } from '../../durable-objects/storage/cell.ts';
-import { Database } from '../../durable-objects/storage/database.ts';
-import { type Courier, MOST_AT_ONCE } from '../../durable-objects/storage/outbox.ts';
-import { awaitObject } from '../../durable-objects/storage/remote.ts';
-import type { Chore } from '../../durable-objects/storage/schedule.ts';
-import { StoredObject } from '../../durable-objects/storage/stored-object.ts';
-import { TAIL_CHARS, Unshipped } from '../../durable-objects/storage/unshipped.ts';
-import type { JournalEntry } from '../../src/contract/events.ts';
-import { refusal, refuse } from '../../src/contract/refusals.ts';
-import { sql, stubOf } from '../support/faults.ts';
-import { env, refused, workspace } from '../support/world.ts';
-import { DAY, HOUR, pass, restart, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
+import { BATCH, eachRow } from '../../../durable-objects/storage/batches.ts';
+import { Cell } from '../../../durable-objects/storage/cell.ts';
+import { Database } from '../../../durable-objects/storage/database.ts';
+import { type Courier, MOST_AT_ONCE } from '../../../durable-objects/storage/outbox.ts';
+import { awaitObject } from '../../../durable-objects/storage/remote.ts';
+import type { Chore } from '../../../durable-objects/storage/schedule.ts';
+import { StoredObject } from '../../../durable-objects/storage/stored-object.ts';
+import { TAIL_CHARS, Unshipped } from '../../../durable-objects/storage/unshipped.ts';
+import type { JournalEntry } from '../../../src/contract/events.ts';
+import { refusal, refuse } from '../../../src/contract/refusals.ts';
+import { sql, stubOf } from '../../support/faults.ts';
+import { env, refused, workspace } from '../../support/world.ts';
+import { DAY, HOUR, pass, restart, SECOND, sessionStub, stopClock, upTo } from '../../transport/support.ts';
 
 beforeEach(stopClock);
 
