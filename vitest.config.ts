@@ -18,10 +18,16 @@ const bindings = {
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
 
-// Generous, because they only stop a hang: no test measures speed.
-const limits = { testTimeout: 180_000, hookTimeout: 180_000 };
+const common = {
+  // Generous, because they only stop a hang: no test measures speed.
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  restoreMocks: true,
+  // Files share a process or a runtime, and what it has loaded. Starting one takes longer than most files run.
+  isolate: false,
+};
 
-// Each workerd file starts a runtime of its own, which would otherwise fetch these from Vite a module at a time.
+// Each workerd runtime would otherwise fetch these from Vite a module at a time.
 const PREBUNDLED = [
   '@hono/zod-openapi',
   '@modelcontextprotocol/client',
@@ -35,8 +41,8 @@ const PREBUNDLED = [
 
 export default defineConfig({
   test: {
-    // The default leaves a core free, which on two cores means one file at a time, though many tests mostly wait.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // More than two cores would get by default, since many tests mostly wait. Past six, starting them costs more.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     globalSetup: ['test/support/build.ts', 'test/support/scratch.ts'],
     // Faults that tests inject are logged by the code under test, and matter only if the test fails.
     silent: 'passed-only',
@@ -46,16 +52,16 @@ export default defineConfig({
         cacheDir: '.wrangler/vite',
         plugins: [cloudflareTest({ wrangler: { configPath: './wrangler.toml' }, miniflare: { bindings } })],
         test: {
-          ...limits,
+          ...common,
           name: 'workerd',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.node.test.ts', 'test/browser/**', '**/node_modules/**'],
-          restoreMocks: true,
-          setupFiles: ['test/support/import-once.ts'],
+          exclude: ['test/**/*.{node,slow}.test.ts', 'test/browser/**', '**/node_modules/**'],
+          setupFiles: ['test/support/runtime.ts'],
           deps: { optimizer: { ssr: { enabled: true, include: PREBUNDLED } } },
         },
       },
-      { test: { ...limits, name: 'node', include: ['test/**/*.node.test.ts'], restoreMocks: true } },
+      { test: { ...common, name: 'node', include: ['test/**/*.node.test.ts'] } },
+      { test: { ...common, name: 'slow', include: ['test/**/*.slow.test.ts'] } },
     ],
   },
 });

@@ -1,8 +1,8 @@
 // The command line inside the test's own process, against a real server.
 import { PassThrough, Readable } from 'node:stream';
-import { afterAll, beforeAll, expect } from 'vitest';
+import { expect } from 'vitest';
 import { run } from '../../src/cli/program.ts';
-import { SECRETS, serve } from '../support/server.ts';
+import { SECRETS, sharedServer } from '../support/server.ts';
 import { folder } from './processes.ts';
 
 interface Setting {
@@ -49,12 +49,10 @@ export function shell(shared: Setting['env']) {
   return { cwd, start, attempt, text, json };
 }
 
-/** One server for a test file, and from it a fresh workspace with a shell for each test. */
+/** Gives each test a fresh workspace on the shared server, with a shell. */
 export function workspaces() {
-  let server: Awaited<ReturnType<typeof serve>>;
-  beforeAll(async () => void (server = await serve()));
-  afterAll(() => server.stop());
   return async () => {
+    const server = await sharedServer();
     const owner = await server.workspace();
     const env = {
       LEASEHOLD_URL: server.url,

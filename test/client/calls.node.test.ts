@@ -1,14 +1,13 @@
 import { createHash } from 'node:crypto';
 import { build } from 'esbuild';
-import { afterAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { type ClientOptions, createClient, verifyAudit } from '../../src/client/index.ts';
 import { backoffMs } from '../../src/client/time.ts';
 import { refusal, type RefusalCode, REFUSALS } from '../../src/contract/refusals.ts';
-import { serve } from '../support/server.ts';
+import { serve, sharedServer } from '../support/server.ts';
 import { eventually, stage } from './stage.ts';
 
-const server = await serve();
-afterAll(() => server.stop());
+const server = await sharedServer();
 
 const failureOf = (call: Promise<unknown>) =>
   call.then(

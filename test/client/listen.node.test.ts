@@ -3,15 +3,14 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { Busy, Failed } from '../../src/client/index.ts';
 import { AckBatcher } from '../../src/client/listen/acks.ts';
-import { serve } from '../support/server.ts';
+import { serve, sharedServer } from '../support/server.ts';
 import { eventually, latch, reasonOf, stage } from './stage.ts';
 
-const server = await serve();
-afterAll(() => server.stop());
+const server = await sharedServer();
 
 /** A handler that notes each message, and holds on to it until released. */
 function holding(result?: unknown) {

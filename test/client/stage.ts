@@ -9,9 +9,7 @@ import {
   type Handler,
   type ListenOptions,
 } from '../../src/client/index.ts';
-import type { serve } from '../support/server.ts';
-
-type Server = Awaited<ReturnType<typeof serve>>;
+import type { Server } from '../support/server.ts';
 
 /** Generous, because it only stops a hang. */
 export const eventually = <Value>(check: () => Value | Promise<Value>) =>

@@ -1,13 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { runProgram } from '../examples/run.ts';
-import { SECRETS, serve } from '../support/server.ts';
+import { SECRETS, sharedServer } from '../support/server.ts';
 
 const readme = readFileSync('README.md', 'utf8');
 
 test("the README's program prints what its comments say", async () => {
-  const server = await serve();
-  onTestFinished(() => server.stop());
+  const server = await sharedServer();
   const [, program] = /```js\n(.*?)```/s.exec(readme)!;
   const promised = Array.from(program!.matchAll(/console\.log.*\/\/ (.*)$/gm), ([, line]) => line);
   const env = { LEASEHOLD_URL: server.url, ADMIN_KEY: SECRETS.ADMIN_KEY };

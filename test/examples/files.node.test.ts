@@ -1,9 +1,8 @@
-import { afterAll, expect, it } from 'vitest';
-import { serve } from '../support/server.ts';
+import { expect, it } from 'vitest';
+import { sharedServer } from '../support/server.ts';
 import { runExample } from './run.ts';
 
-const server = await serve();
-afterAll(() => server.stop());
+const server = await sharedServer();
 
 it('shares files', async () => {
   expect(await runExample('07-shared-files.mjs', server)).toEqual([

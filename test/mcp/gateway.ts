@@ -3,14 +3,13 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import type { Input } from '../../src/client/index.ts';
-import { serve } from '../support/server.ts';
+import { type Server, sharedServer as runningServer } from '../support/server.ts';
 import { caller } from './caller.ts';
 import { listenWith } from './listen.mjs';
 import { scripted } from './scripted.ts';
 
-type Server = Awaited<ReturnType<typeof serve>>;
 type Grant = Input<'createGrant'>;
 type Holder = { token: string };
 
@@ -19,13 +18,8 @@ const IDENTITY = { name: 'test', version: '1.0.0' };
 export const eventually = <T>(check: () => T | Promise<T>) =>
   vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
-/** One server for a file's tests. It gives each of them a workspace. */
-export function sharedServer() {
-  let server: Server;
-  beforeAll(async () => void (server = await serve()));
-  afterAll(() => server.stop());
-  return () => workspaceOn(server);
-}
+/** Gives each test a workspace on the shared server. */
+export const sharedServer = () => async () => workspaceOn(await runningServer());
 
 export const mcpOn = (server: Server, { token }: Holder, path = '/mcp') =>
   caller((init) => fetch(server.url + path, init), token);

@@ -7,6 +7,7 @@ export const SECRETS = {
   SIGNING_SECRET: 'the-signing-secret-of-the-tests-0123456789',
 };
 
+/** A server of the test's own, for one that stops, restarts or configures it. Any other takes `sharedServer`. */
 export async function serve({ bindings, ...options }: Partial<LocalOptions> = {}) {
   const server = await startLocalServer({
     port: 0,
@@ -20,3 +21,10 @@ export async function serve({ bindings, ...options }: Partial<LocalOptions> = {}
   const workspace = async () => as((await as(SECRETS.ADMIN_KEY).createWorkspace({ name: 'test' })).ownerKey);
   return { ...server, as, workspace };
 }
+
+export type Server = Omit<Awaited<ReturnType<typeof serve>>, 'stop'>;
+
+let shared: Promise<Server> | undefined;
+
+/** One server for all the files that a process runs. Each test makes its own workspace. It ends with the process. */
+export const sharedServer = (): Promise<Server> => (shared ??= serve());
