@@ -1,5 +1,5 @@
 // Leasehold's own tools. Each is an operation of the contract, with its schema and its handler.
-import { Buffer } from 'node:buffer';
+import { Buffer, isUtf8 } from 'node:buffer';
 import type { Tool } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import type { Action } from '../contract/capabilities.ts';
@@ -10,7 +10,6 @@ import { type OperationName, OPERATIONS, type Output } from '../contract/operati
 import { unwrap } from '../contract/refusals.ts';
 import type { Call } from '../kernel/call.ts';
 import { HANDLERS } from '../kernel/handlers.ts';
-import { decodeText } from '../search/text.ts';
 import type { JsonObject } from '../upstream/json.ts';
 
 export interface OwnTool {
@@ -46,11 +45,11 @@ const FileText = z
     content: encoding === 'text' ? content : new Uint8Array(Buffer.from(content, 'base64')),
   }));
 
+/** Text only where writing it back gives the same bytes. So a byte-order mark stays in the text. */
 function presentFile({ content, ...file }: Output<'getFile'>): JsonObject {
-  const text = decodeText(content);
-  return text === null
-    ? { ...file, encoding: 'base64', content: Buffer.from(content).toString('base64') }
-    : { ...file, encoding: 'text', content: text };
+  return isUtf8(content) && !content.includes(0)
+    ? { ...file, encoding: 'text', content: Buffer.from(content).toString('utf8') }
+    : { ...file, encoding: 'base64', content: Buffer.from(content).toString('base64') };
 }
 
 const OWN_TOOLS: Record<string, OwnTool> = {
@@ -128,7 +127,8 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   files_read: {
     operation: 'getFile',
     needs: 'read',
-    description: 'Read a shared file. A file that is not text comes as base64.',
+    description:
+      'Read a shared file. A file that is not UTF-8 text comes as base64: write it back with the same "encoding".',
     readOnly: true,
     untrusted: 'The content',
     present: presentFile,

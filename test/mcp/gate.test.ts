@@ -486,3 +486,19 @@ describe('a task', () => {
     );
   });
 });
+
+test.each([
+  ['UTF-8', Buffer.from('Zürich'), 'text'],
+  ['UTF-8 with a byte-order mark', Buffer.from('\ufeffZürich'), 'text'],
+  ['UTF-8 with a stray byte', Buffer.from([...Buffer.from('Zürich'), 0xff]), 'base64'],
+  ['Windows-1252', Buffer.from('Zürich', 'latin1'), 'base64'],
+  ['UTF-16', Buffer.from('\ufeffZürich', 'utf16le'), 'base64'],
+  ['UTF-16 without a mark', Buffer.from('Bern', 'utf16le'), 'base64'],
+])('a file in %s keeps its bytes through files_read and files_write', async (_, bytes, expected) => {
+  const w = await workspace();
+  const client = mcp(await w.agent('planner', { resource: 'files', actions: ['*'] }));
+  const { sha256 } = await w.putFile({ path: 'a', content: new Uint8Array(bytes) });
+  const { content, encoding } = result(await client.call('files_read', { path: 'a' })).structuredContent;
+  const written = result(await client.call('files_write', { path: 'b', content, encoding }));
+  expect([encoding, written.structuredContent.sha256]).toEqual([expected, sha256]);
+});
