@@ -33,6 +33,11 @@ export class Terminal {
   note(...lines: string[]): void {
     this.#host.stderr.write(block(lines));
   }
+
+  /** For people. Programs find warnings in the result. */
+  warn(warnings: string[]): void {
+    if (!this.json) this.note(...warnings.map((warning) => `Warning: ${warning}`));
+  }
 }
 
 const block = (lines: string[]): string => lines.map((line) => `${escapeText(line)}\n`).join('');

@@ -38,6 +38,11 @@ const Withdrawal = z.object({
 });
 export type Withdrawal = z.output<typeof Withdrawal>;
 
+const warnings = z
+  .array(z.string())
+  .optional()
+  .describe('For an owner, if any of the terms are legal but can hardly be meant.');
+
 const CloseTurns = z
   .boolean()
   .default(false)
@@ -58,7 +63,7 @@ export const grantOperations = {
       parentId: Id.optional(),
       name: Label.optional().describe("Unique among the subject's live grants."),
     }),
-    output: Grant.extend({ created: z.boolean() }),
+    output: Grant.extend({ created: z.boolean(), warnings }),
     ...CREATES_OR_FINDS,
   }),
   listGrants: operation({
@@ -83,11 +88,7 @@ export const grantOperations = {
     input: ById,
     output: Grant.extend({
       chain: z
-        .array(
-          Grant.pick({ id: true, subject: true, status: true }).extend(
-            Grant.partial().omit({ id: true, subject: true, status: true }).shape,
-          ),
-        )
+        .array(Grant.partial().required({ id: true, subject: true, status: true }))
         .describe(
           'From the root down to this grant. A turn sees only the id, subject and status of each link.',
         ),
@@ -107,7 +108,7 @@ export const grantOperations = {
       constraints: Constraints.default({}),
       closeTurns: CloseTurns,
     }),
-    output: Withdrawal.extend({ grant: Grant }),
+    output: Withdrawal.extend({ grant: Grant, warnings }),
     ...TAKES_BACK,
   }),
   revokeGrant: operation({
@@ -136,7 +137,7 @@ export const grantOperations = {
     event: 'ceiling.set',
     summary: 'Set the most that any grant can give. Lowering it narrows existing grants for good',
     input: z.strictObject({ ...Ceiling.shape, closeTurns: CloseTurns }),
-    output: Withdrawal.extend(Ceiling.shape),
+    output: Withdrawal.extend({ ...Ceiling.shape, warnings }),
     ...TAKES_BACK,
   }),
   explain: operation({

@@ -2,6 +2,7 @@ import { delegationRefusal } from '../authority/delegation.ts';
 import type { grantOperations } from '../contract/grants.ts';
 import { refuseField } from '../contract/operation.ts';
 import { refuse } from '../contract/refusals.ts';
+import { warningsAbout } from '../contract/warnings.ts';
 import { mintId } from '../crypto/ids.ts';
 import { type ActiveTurn, agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
 import { proveAgain } from './lineage.ts';
@@ -19,6 +20,11 @@ function about<C extends Call>(call: C, grantId: string): C {
   return call;
 }
 
+function warned<Answer>(call: Call, terms: Parameters<typeof warningsAbout>[0], answer: Answer): Answer {
+  const warnings = isTurn(call) ? [] : warningsAbout(terms);
+  return warnings.length > 0 ? { ...answer, warnings } : answer;
+}
+
 export const grantHandlers: Handlers<typeof grantOperations> = {
   async createGrant(call, input) {
     if (isTurn(call)) {
@@ -29,15 +35,17 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
     }
     const id = mintId('grant');
     const grant = await call.objects.authority.issue({ ...input, id }, by(call));
-    return { ...grant, created: grant.id === id };
+    return warned(call, input, { ...grant, created: grant.id === id });
   },
 
   listGrants: (call, query) => call.objects.authority.listGrants(query, agentOf(call)),
   getGrant: (call, { id }) => call.objects.authority.getGrant(id, agentOf(call)),
-  narrowGrant: (call, change) => call.objects.authority.narrow(change, by(about(call, change.id))),
+  narrowGrant: async (call, change) =>
+    warned(call, change, await call.objects.authority.narrow(change, by(about(call, change.id)))),
   revokeGrant: (call, order) => call.objects.authority.revokeGrant(order, by(about(call, order.id))),
 
   getCeiling: async ({ objects }) => ({ capabilities: await objects.authority.getCeiling() }),
-  setCeiling: (call, ceiling) => call.objects.authority.setCeiling(ceiling, by(call)),
+  setCeiling: async (call, ceiling) =>
+    warned(call, ceiling, await call.objects.authority.setCeiling(ceiling, by(call))),
   explain: ({ objects }, question) => objects.authority.explain(question),
 };

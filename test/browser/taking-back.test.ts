@@ -193,6 +193,17 @@ test('an agent is created, granted and has its key revoked', async () => {
   await expect(planner.getReach({})).rejects.toMatchObject({ code: 'invalid_credential' });
 });
 
+test('a grant that can hardly be meant is issued with its warning, as text', async () => {
+  const owner = await rig.server.workspace();
+  await owner.createAgent({ id: 'planner' });
+  const page = await rig.open(owner, 'agents/planner');
+  const dialog = await openDialog(page, button(page, 'New grant'));
+  await dialog.getByLabel('Resource').fill('files/<b>*');
+  await dialog.getByLabel('read', { exact: true }).check();
+  await button(dialog, 'Issue grant').click();
+  await expectText(dialog.getByRole('alert')).toContain('"files/<b>*" has a "*", which is not a wildcard');
+});
+
 test('a refusal is shown once and not repeated', async () => {
   const owner = await rig.server.workspace();
   const page = await rig.open(owner, 'keys');

@@ -311,3 +311,14 @@ test("the manual's commands run, and it lists every command and status", async (
   for (const { status, meaning } of Object.values(EXIT))
     expect(cells).toContain(`| ${status} | ${meaning} |`);
 });
+
+test('a warning goes to standard error for people, and stays in the result for programs', async () => {
+  const { attempt, json } = await connected();
+  const { id } = await json('grants create planner files:read');
+  for (const command of ['grants create planner', `grants narrow ${id}`, 'ceiling set']) {
+    const { status, stdout, stderr } = await attempt(`${command} files/*:read`);
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/^Warning: "files\/\*" has a "\*".*\n$/)]);
+    expect(stdout).not.toContain('wildcard');
+  }
+  expect((await json('ceiling set files/*:read')).warnings).toHaveLength(1);
+});

@@ -286,3 +286,21 @@ test('delegated grants count against their issuer, until their chain dies', asyn
   await w.revokeGrant({ id: root.id });
   expect(await w.grant('top', [sendTo('peer')])).toMatchObject({ created: true });
 });
+
+test('an owner is warned of terms that can hardly be meant, wherever they are given', async () => {
+  const w = await workspace();
+  const alice = await w.agent('alice');
+  const capabilities = [can('files/*', 'read')];
+  const warnings = [expect.stringContaining('"files/*" has a "*"')];
+  const constraints = { delegationDepth: 1 };
+  const wide = await w.createGrant({ subject: 'alice', capabilities: [can('files', 'read')], constraints });
+  expect(wide).not.toHaveProperty('warnings');
+  const turn = await turnOf(alice);
+  const delegated = await turn.createGrant({ subject: 'alice', capabilities, parentId: wide.id });
+  expect(delegated).not.toHaveProperty('warnings');
+
+  expect(await w.createGrant({ subject: 'alice', capabilities })).toMatchObject({ live: true, warnings });
+  expect(await w.narrowGrant({ id: wide.id, capabilities })).toMatchObject({ warnings });
+  expect(await w.setCeiling({ capabilities })).toMatchObject({ warnings });
+  expect(await w.setCeiling({ capabilities: null })).not.toHaveProperty('warnings');
+});

@@ -111,7 +111,9 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
       ? await takeBack(context, name as TakeBackName, input, Number(values.waitSeconds))
       : await (isList ? readList(method, input) : method(input));
     const { terminal } = context;
-    terminal.show(answer, entry.say?.(answer, input) ?? details(answer));
+    const { warnings = [], ...rest } = answer as { warnings?: string[] };
+    terminal.show(answer, entry.say?.(answer, input) ?? details(rest));
+    terminal.warn(warnings);
     if ('next' in answer && typeof answer.next === 'string' && !terminal.json)
       terminal.note(`There may be more: add --after ${answer.next}`);
     const exit = entry.exit?.(answer) ?? 'done';

@@ -82,7 +82,7 @@ export function NewGrant({ subject }: { subject?: string }): VNode {
       title="New grant"
       verb="Issue grant"
       submit={async (api, values) => {
-        await api.createGrant({
+        const { warnings } = await api.createGrant({
           subject: values.text('subject'),
           name: values.optional('name'),
           capabilities: [
@@ -95,6 +95,12 @@ export function NewGrant({ subject }: { subject?: string }): VNode {
             expiresAt: values.time('expiresAt'),
           },
         });
+        if (!warnings) return undefined;
+        return (
+          <p class="notice urgent" role="alert">
+            The grant was issued, but may not do what you meant. <Foreign text={warnings.join('\n')} />
+          </p>
+        );
       }}
     >
       <Field label="Agent" name="subject" defaultValue={subject} placeholder="planner" required />
