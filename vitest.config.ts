@@ -35,6 +35,7 @@ const PREBUNDLED = [
   '@modelcontextprotocol/server/validators/cf-worker',
   'fast-check',
   'hono',
+  'hono/method-not-allowed',
   'jose',
   'zod',
 ];

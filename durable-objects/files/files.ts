@@ -1,5 +1,5 @@
 import type { AuditContext } from '../../src/contract/events.ts';
-import { type Hit, namesVersion, type StoredFile } from '../../src/contract/files.ts';
+import { type Hit, namesVersion, namesVersionWeakly, type StoredFile } from '../../src/contract/files.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
@@ -24,10 +24,10 @@ function requireVersion(file: FileRow | undefined, { ifMatch, ifNoneMatch }: Con
     refuse(
       'conflict',
       file
-        ? 'The file has changed: If-Match names another version.'
+        ? 'If-Match names another version of the file, or has a weak ETag (W/), which never matches.'
         : 'If-Match names a file that is not there.',
     );
-  if (ifNoneMatch !== undefined && namesVersion(ifNoneMatch, file))
+  if (ifNoneMatch !== undefined && namesVersionWeakly(ifNoneMatch, file))
     refuse('conflict', 'The file is there already, and If-None-Match rules that out.');
 }
 

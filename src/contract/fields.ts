@@ -45,8 +45,13 @@ export const AgentId = z
 export const spawnLine = (agent: string): string[] =>
   agent.split('.').map((_, index, names) => names.slice(0, index + 1).join('.'));
 
-export const Time = z.iso
-  .datetime({ offset: true, error: 'must be an RFC 3339 time, such as 2030-01-31T09:00:00Z' })
+const NOT_A_TIME = 'must be an RFC 3339 time, such as 2030-01-31T09:00:00Z';
+
+export const Time = z
+  .string(NOT_A_TIME)
+  // RFC 3339 allows a small "t" and "z".
+  .toUpperCase()
+  .check(z.iso.datetime({ offset: true, error: NOT_A_TIME }))
   .overwrite((text) => (Number.isNaN(Date.parse(text)) ? text : timeText(Date.parse(text))))
   // An offset can carry a time out of the years that RFC 3339 can write.
   .refine((text) => !/^[+-]\d{6}-/.test(text), 'must fall in the years 0000 to 9999, in UTC');

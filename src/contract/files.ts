@@ -21,10 +21,14 @@ export type StoredFile = z.output<typeof StoredFile>;
 
 export const etagOf = ({ sha256 }: Pick<StoredFile, 'sha256'>): string => `"${sha256}"`;
 
-/** Whether an `If-Match` or `If-None-Match` value names this version of a file. Quotes are optional. */
+/** Whether a list of ETags names this version of a file. Quotes are optional, and a weak ETag names none. */
 export const namesVersion = (tags: string, file: Pick<StoredFile, 'sha256'> | undefined): boolean =>
   file !== undefined &&
-  tags.split(',').some((tag) => ['*', file.sha256].includes(tag.trim().replace(/^W\/|"/g, '')));
+  tags.split(',').some((tag) => ['*', file.sha256].includes(tag.trim().replaceAll('"', '')));
+
+/** `If-None-Match` takes a weak ETag as well. */
+export const namesVersionWeakly: typeof namesVersion = (tags, file) =>
+  namesVersion(tags.replaceAll('W/', ''), file);
 
 const Bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes');
 

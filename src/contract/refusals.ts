@@ -108,6 +108,7 @@ export const REFUSALS = {
 
   invalid_request: final('request', 400, 'Correct the request. GET /openapi.json describes every field.'),
   not_found: final('request', 404, 'Check the id, and that it belongs to this workspace and this caller.'),
+  method_not_allowed: final('request', 405, 'Use one of the methods in details.allowed.'),
   conflict: final('request', 409, 'Read the current state, then send a request that agrees with it.'),
 
   too_large: final('limit', 413, 'Send less. Put large content in a file and send its path.'),

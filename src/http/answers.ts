@@ -11,13 +11,14 @@ export function refusalAnswer(error: Refusal, more: object = {}): Response {
   const { status } = REFUSALS[error.code];
   const headers: Record<string, string> = {};
   if (status === 401) headers['www-authenticate'] = 'Bearer';
+  if (status === 405) headers.allow = (error.details.allowed as string[]).join(', ');
   if (error.retryable)
     headers['retry-after'] = String(Math.ceil(Number(error.details.retryAfterMs ?? 1000) / 1000));
   return json({ ...more, error }, status, headers);
 }
 
-export function answer(operation: Operation, result: Result<unknown>): Response {
+export function answer(operation: Operation, result: Result<unknown>, headers = {}): Response {
   if (!result.ok)
     return refusalAnswer(result.error, operation.event === 'message.send' ? { status: 'denied' } : {});
-  return json(result.value, operation.status?.(result.value) ?? operation.statuses?.[0]);
+  return json(result.value, operation.status?.(result.value) ?? operation.statuses?.[0], headers);
 }

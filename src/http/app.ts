@@ -1,4 +1,6 @@
 import { Hono } from 'hono';
+import { cors } from 'hono/cors';
+import { methodNotAllowed } from 'hono/method-not-allowed';
 import type { Operation } from '../contract/operation.ts';
 import { type OperationName, OPERATIONS } from '../contract/operations.ts';
 import { refusal } from '../contract/refusals.ts';
@@ -9,7 +11,6 @@ import { perform } from '../kernel/perform.ts';
 import { answer, json, refusalAnswer } from './answers.ts';
 import { routeAuditExport } from './audit-export.ts';
 import { discardUnread } from './body.ts';
-import { cors } from './cors.ts';
 import { routeFiles } from './files.ts';
 import { openApiDocument } from './openapi.ts';
 import { arrivalOf, type HttpEnv, readInput } from './request.ts';
@@ -17,8 +18,23 @@ import { routeSocket } from './socket.ts';
 
 export const app = new Hono<HttpEnv>();
 
-app.use(discardUnread);
-app.use('/v1/*', cors);
+/** Any page may call the API: credentials travel only in a header, so a page has none that it was not given. */
+const anyOrigin = cors({
+  allowMethods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
+  allowHeaders: ['authorization', 'content-type', 'if-match', 'if-none-match', 'leasehold-purpose'],
+  exposeHeaders: ['*'],
+  maxAge: 86_400,
+});
+
+/** It copies every answer, which a caller that is not a page is spared. */
+const forPages: typeof anyOrigin = (c, next) =>
+  c.req.header('origin') || c.req.method === 'OPTIONS' ? anyOrigin(c, next) : next();
+
+const onMethodNotAllowed = (_: unknown, allowed: string[]): Response =>
+  refusalAnswer(refusal('method_not_allowed', `This path takes only ${allowed.join(', ')}.`, { allowed }));
+
+app.use(discardUnread, methodNotAllowed({ app, onMethodNotAllowed }));
+for (const path of ['/v1/*', '/openapi.json', '/health', '/.well-known/jwks.json']) app.use(path, forPages);
 
 for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Operation][]) {
   if (operation.media) continue;
@@ -31,22 +47,22 @@ routeFiles(app);
 routeAuditExport(app);
 
 let document: object | undefined;
-app.get('/openapi.json', cors, () => json((document ??= openApiDocument())));
+app.get('/openapi.json', (c) =>
+  json({ ...(document ??= openApiDocument()), servers: [{ url: new URL(c.req.url).origin }] }),
+);
 
-app.get('/health', cors, (c) => {
+app.get('/health', (c) => {
   const error = misconfiguration(c.env);
   return error ? refusalAnswer(error) : json({ status: 'ok' });
 });
 
-app.get('/.well-known/jwks.json', cors, async (c) => {
+app.get('/.well-known/jwks.json', async (c) => {
   const error = misconfiguration(c.env);
   return error ? refusalAnswer(error) : json(await publicKeys(c.env));
 });
 
-app.notFound((c) =>
-  refusalAnswer(
-    refusal('not_found', `No route takes ${c.req.method} at this path. GET /openapi.json lists them.`),
-  ),
+app.notFound(() =>
+  refusalAnswer(refusal('not_found', 'No route has this path. GET /openapi.json lists them.')),
 );
 
 app.onError((fault) => refusalAnswer(faulted('a request', fault).error));

@@ -1,10 +1,10 @@
 import type { Context, Hono } from 'hono';
-import { etagOf, FILE_MEDIA, fileOperations, namesVersion } from '../contract/files.ts';
+import { etagOf, FILE_MEDIA, fileOperations, namesVersionWeakly } from '../contract/files.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { type Operation, refuseField } from '../contract/operation.ts';
 import type { Output } from '../contract/operations.ts';
 import { perform } from '../kernel/perform.ts';
-import { answer, refusalAnswer } from './answers.ts';
+import { answer, PRIVATE, refusalAnswer } from './answers.ts';
 import { readBytes } from './body.ts';
 import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
 
@@ -13,13 +13,15 @@ const ROUTE = `${PREFIX}*`;
 
 const CONDITION_HEADERS = { ifMatch: 'if-match', ifNoneMatch: 'if-none-match' };
 
+/** A proxy that compresses an answer makes its ETag weak, and so useless for `If-Match`. */
+const UNTRANSFORMED = { ...PRIVATE, 'cache-control': 'no-store, no-transform' };
+
 /** Whatever a file holds and whatever it is called, a browser saves it and runs none of it. */
 const INERT = {
   'content-type': FILE_MEDIA,
   'content-disposition': 'attachment',
   'content-security-policy': "default-src 'none'; sandbox",
-  'x-content-type-options': 'nosniff',
-  'cache-control': 'no-store, no-transform',
+  ...UNTRANSFORMED,
 };
 
 /** Decoded exactly once and before it is checked, so "%2F" is a slash and hides no "..". */
@@ -52,7 +54,7 @@ function download(file: Output<'getFile'>, held: string | undefined): Response {
     'last-modified': new Date(file.updatedAt).toUTCString(),
     'leasehold-updated-at': file.updatedAt,
   };
-  return held !== undefined && namesVersion(held, file)
+  return held !== undefined && namesVersionWeakly(held, file)
     ? new Response(null, { status: 304, headers })
     : new Response(file.content, { headers });
 }
@@ -61,13 +63,12 @@ export function routeFiles(app: Hono<HttpEnv>): void {
   const { putFile, getFile, deleteFile } = fileOperations;
 
   app.put(ROUTE, async (c) => {
-    const result = await perform('putFile', arrivalOf(c), async () => ({
-      ...readTarget(c, putFile),
-      content: await readBytes(c.req.raw, LIMITS.fileBytes),
-    }));
-    const response = answer(putFile, result);
-    if (result.ok) response.headers.set('etag', etagOf(result.value));
-    return response;
+    const result = await perform('putFile', arrivalOf(c), async () => {
+      if (c.req.header('content-range') !== undefined)
+        refuseField('Content-Range', 'is not supported: a PUT replaces the whole file');
+      return { ...readTarget(c, putFile), content: await readBytes(c.req.raw, LIMITS.fileBytes) };
+    });
+    return answer(putFile, result, result.ok ? { ...UNTRANSFORMED, etag: etagOf(result.value) } : {});
   });
 
   app.get(ROUTE, async (c) => {

@@ -13,12 +13,10 @@ const CREDENTIALS: Record<Role, string> = {
   device: 'A device token, or an agent key.',
 };
 
-const asJson = (schema: z.ZodType): NonNullable<NonNullable<RouteConfig['request']>['body']>['content'] => ({
-  'application/json': { schema },
-});
-const asBytes = (type: string): ReturnType<typeof asJson> => ({
-  [type]: { schema: { type: 'string', format: 'binary' } },
-});
+type Content = NonNullable<NonNullable<RouteConfig['request']>['body']>['content'];
+
+const asJson = (schema: z.ZodType): Content => ({ 'application/json': { schema } });
+const asBytes = (type: string): Content => ({ [type]: { schema: { type: 'string', format: 'binary' } } });
 
 function requestOf(operation: Operation): RouteConfig['request'] {
   const inPath = pathParameters(operation.path);
@@ -26,21 +24,19 @@ function requestOf(operation: Operation): RouteConfig['request'] {
   const params = z.object(Object.fromEntries(fields.filter(([name]) => inPath.includes(name))));
   const rest = z.strictObject(Object.fromEntries(fields.filter(([name]) => !inPath.includes(name))));
   const type = operation.media?.request;
-  if (type) return { params, query: rest.omit({ content: true }), body: { content: asBytes(type) } };
-  return hasBody(operation) ? { params, body: { content: asJson(rest) } } : { params, query: rest };
+  if (type)
+    return { params, query: rest.omit({ content: true }), body: { required: true, content: asBytes(type) } };
+  if (!hasBody(operation)) return { params, query: rest };
+  // An empty body is read as `{}`.
+  return { params, body: { required: !rest.safeParse({}).success, content: asJson(rest) } };
 }
 
 function responsesOf({ statuses = [200], output, media }: Operation): RouteConfig['responses'] {
   const content = media?.response ? asBytes(media.response) : asJson(output);
-  const successes = statuses.map(
-    (status) =>
-      [
-        status,
-        status === 101 ? { description: 'A WebSocket.' } : { description: 'Success.', content },
-      ] as const,
-  );
+  const success = (status: number): RouteConfig['responses'][string] =>
+    status === 101 ? { description: 'A WebSocket.' } : { description: 'Success.', content };
   return {
-    ...Object.fromEntries(successes),
+    ...Object.fromEntries(statuses.map((status) => [status, success(status)])),
     default: { description: 'A refusal.', content: asJson(z.object({ error: Refusal })) },
   };
 }
@@ -48,16 +44,12 @@ function responsesOf({ statuses = [200], output, media }: Operation): RouteConfi
 /** The OpenAPI document, made from the same table as the routes. */
 export function openApiDocument(): object {
   const described = new OpenAPIHono();
-  for (const [role, description] of Object.entries(CREDENTIALS)) {
-    described.openAPIRegistry.registerComponent('securitySchemes', role, {
-      type: 'http',
-      scheme: 'bearer',
-      description,
-    });
-  }
+  const registry = described.openAPIRegistry;
+  for (const [role, description] of Object.entries(CREDENTIALS))
+    registry.registerComponent('securitySchemes', role, { type: 'http', scheme: 'bearer', description });
   for (const [tag, group] of Object.entries(OPERATION_GROUPS)) {
     for (const [operationId, operation] of Object.entries<Operation>(group)) {
-      described.openAPIRegistry.registerPath({
+      registry.registerPath({
         operationId,
         method: operation.method.toLowerCase() as RouteConfig['method'],
         path: operation.path,

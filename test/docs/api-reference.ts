@@ -14,6 +14,7 @@ and answer at \`GET /openapi.json\`. That, \`GET /health\` and \`GET /.well-know
 
 - Send \`Authorization: Bearer <credential>\`. Bodies are JSON whatever their content type, and an empty body is \`{}\`.
   Times are RFC 3339. An unknown field is refused by name.
+- A known path with a wrong method answers 405, with \`Allow\`.
 - A list answers \`{items, next}\` and takes \`?limit=&after=\`. Go on until \`next\` is null, since a page may be short.
 - A call that takes something back is idempotent, and answers 200 with \`complete: true\` or 202 with \`complete: false\`.
 - What belongs to another workspace, or to another agent, is \`not_found\`.

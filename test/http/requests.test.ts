@@ -138,6 +138,48 @@ test('a page on another origin may call the API, and an unknown route is a refus
   });
 });
 
+test.each([
+  ['DELETE', '/v1/grants', 'GET HEAD POST'],
+  ['GET', '/v1/grants/any/revoke', 'POST'],
+  ['POST', '/v1/files/a/b.txt', 'DELETE GET HEAD PUT'],
+  ['POST', '/health', 'GET HEAD'],
+])('%s %s is 405, and names the methods that it takes', async (method, path, allowed) => {
+  const response = await http(path, { method, headers: { origin: 'http://localhost:3000' } });
+  expect([response.status, response.headers.get('access-control-allow-origin')]).toEqual([405, '*']);
+  expect(response.headers.get('allow')!.split(', ').sort().join(' ')).toBe(allowed);
+  expect(await response.json()).toMatchObject({ error: { code: 'method_not_allowed', kind: 'request' } });
+});
+
+test('a page on another origin may open a socket', async () => {
+  const { device } = await sender();
+  const headers = { origin: 'http://localhost:3000', upgrade: 'websocket' };
+  const { status, webSocket } = await http('/v1/inbox/socket', { token: device.token, headers });
+  expect([status, webSocket]).toEqual([101, expect.any(WebSocket)]);
+  webSocket!.accept();
+  webSocket!.close();
+});
+
+test('a time may have a small "t" and "z"', async () => {
+  const { w } = await sender();
+  const { constraints } = await w.createGrant({
+    subject: 'alice',
+    capabilities: [{ resource: 'files', actions: ['read'] }],
+    constraints: { notBefore: '2020-01-31t09:00:00+01:00', expiresAt: '2090-01-31t09:00:00z' },
+  });
+  expect(constraints).toEqual({
+    notBefore: '2020-01-31T08:00:00.000Z',
+    expiresAt: '2090-01-31T09:00:00.000Z',
+  });
+});
+
+test('the OpenAPI document names its server, the bodies that are required, and times as times', async () => {
+  const { servers, paths, components } = await (await http('/openapi.json')).json<any>();
+  expect(servers).toEqual([{ url: expect.stringMatching(/^https?:\/\/[^/]+$/) }]);
+  const bodies = [paths['/v1/grants'].post, paths['/v1/files/{path}'].put, paths['/v1/turns'].post];
+  expect(bodies.map(({ requestBody }) => requestBody.required)).toEqual([true, true, false]);
+  expect(components.schemas.Constraints.properties.expiresAt).toMatchObject({ format: 'date-time' });
+});
+
 test('the OpenAPI document has every operation, and no reference that leads nowhere', async () => {
   const text = await (await http('/openapi.json')).text();
   const { paths, components } = JSON.parse(text);

@@ -52,7 +52,7 @@ function readingOf({ name, schema }: Field): Reading {
   if (schema instanceof z.ZodArray) return { placeholder: 'text...', parse: several(String) };
   if (schema instanceof z.ZodRecord)
     return { placeholder: 'header...', help: 'Each is "Name: value".', parse: header };
-  if (schema instanceof z.ZodISODateTime) {
+  if (schema instanceof z.ZodString && schema.format === 'datetime') {
     const direction = PAST.includes(name) ? 'ago' : 'ahead';
     const help = `RFC 3339, or how long ${direction}: 90s, 15m, 2h, 7d.`;
     return { placeholder: 'time', help, parse: time(direction) };

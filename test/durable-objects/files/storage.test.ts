@@ -86,7 +86,13 @@ describe('conditions', () => {
   });
 
   it.each([
-    ['PUT', 'f', 'if-match', `"x", W/"${sha256('base')}"`, 200],
+    ['PUT', 'f', 'if-match', `W/"x", "${sha256('base')}"`, 200],
+    ['PUT', 'f', 'if-match', `"x", W/"${sha256('base')}"`, 409],
+    ['GET', 'f', 'if-match', `W/"${sha256('base')}"`, 409],
+    ['DELETE', 'f', 'if-match', `W/"${sha256('base')}"`, 409],
+    ['PUT', 'f', 'if-none-match', `W/"${sha256('base')}"`, 409],
+    ['GET', 'f', 'if-none-match', `W/"${sha256('base')}"`, 304],
+    ['PUT', 'f', 'content-range', 'bytes 0-2/4', 400],
     ['PUT', 'f', 'if-match', sha256('base'), 200],
     ['PUT', 'f', 'if-match', '*', 200],
     ['PUT', 'f', 'if-match', '', 400],
