@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { SignIn } from './pages/sign-in.tsx';
 import { Shell } from './shell.tsx';
 import { connect, type Owner, OwnerContext } from './state/api.ts';
 import { looksLikeOwnerKey, storedKey, takeKeyFromAddress } from './state/key.ts';
+import { useListener } from './state/listener.ts';
 import { DialogHost } from './ui/dialog.tsx';
 
 const NOT_AN_OWNER_KEY = new Error('That is not an owner key. Those start with lh_owner_.');
@@ -26,12 +27,8 @@ export function App(): VNode {
     setAttempt({ key, error });
   }
 
-  // A sign-in link may also be pasted into a tab that is already open.
-  useLayoutEffect(() => {
-    const take = (): void => void (takeKeyFromAddress() && tryKey(storedKey.get()));
-    addEventListener('hashchange', take, { capture: true });
-    return () => removeEventListener('hashchange', take, { capture: true });
-  }, []);
+  // A sign-in link may also be pasted into a tab that is already open. Capturing takes it before any page.
+  useListener(window, 'hashchange', () => takeKeyFromAddress() && tryKey(storedKey.get()), true);
 
   useEffect(() => {
     if (attempt.key === null) return;

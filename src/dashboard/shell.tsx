@@ -1,5 +1,5 @@
 import type { ComponentChildren, FunctionComponent, VNode } from 'preact';
-import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
+import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { number, timeOfDay } from './model/format.ts';
 import { AgentPage } from './pages/agent.tsx';
 import { AgentsPage } from './pages/agents.tsx';
@@ -15,6 +15,7 @@ import { ToolsPage } from './pages/tools.tsx';
 import { WhyPage } from './pages/why.tsx';
 import { href, useAddress } from './state/address.ts';
 import { useOwner } from './state/api.ts';
+import { useListener } from './state/listener.ts';
 import { everything } from './state/lists.ts';
 import { useLive } from './state/live.ts';
 import { applyTheme, storedTheme, THEMES } from './state/theme.ts';
@@ -69,10 +70,7 @@ export function Shell({ onSignOut }: { onSignOut: () => void }): VNode {
     lastPlace.current = place;
     scrollTo(0, 0);
   }, [place]);
-  useEffect(() => {
-    addEventListener('keydown', focusSearch);
-    return () => removeEventListener('keydown', focusSearch);
-  }, []);
+  useListener(window, 'keydown', (event) => focusSearch(event as KeyboardEvent));
 
   return (
     <div class="shell">
@@ -81,16 +79,16 @@ export function Shell({ onSignOut }: { onSignOut: () => void }): VNode {
       </button>
       <Sidebar section={section} onSignOut={onSignOut} />
       <main ref={main} tabindex={-1}>
-        <Contained key={place}>
+        <ErrorBoundary key={place}>
           <Shown id={id} query={query} />
-        </Contained>
+        </ErrorBoundary>
       </main>
     </div>
   );
 }
 
 /** A fault in one page leaves the others within reach. */
-function Contained({ children }: { children: ComponentChildren }): ComponentChildren {
+function ErrorBoundary({ children }: { children: ComponentChildren }): ComponentChildren {
   const fault: unknown = useErrorBoundary(reportError)[0];
   return fault === undefined ? children : <Problem error={fault}>This page could not be shown.</Problem>;
 }
@@ -119,7 +117,7 @@ function Sidebar({ section, onSignOut }: { section: string; onSignOut: () => voi
             {path === 'sessions' && waiting > 0 && (
               <span class="counter urgent">
                 {number(waiting)}
-                <span class="unseen"> waiting for approval</span>
+                <span class="sr-only"> waiting for approval</span>
               </span>
             )}
           </a>

@@ -10,8 +10,8 @@ import { Check, Field, FormDialog } from '../ui/form.tsx';
 import { Reason, TakeBack } from '../ui/take-back.tsx';
 import { AgentLink } from '../ui/text.tsx';
 import { grantLine } from './grants.tsx';
-import { ShownOnce } from './keys.tsx';
-import { ExposureNote, withBacklog } from './sessions.tsx';
+import { NewSecret } from './keys.tsx';
+import { EndedMail, withBacklog } from './sessions.tsx';
 
 async function familySessions(api: Client, id: string): Promise<Session[]> {
   return (await liveSessions(api)).filter(({ from, to }) => inFamily(from, id) || inFamily(to, id));
@@ -150,8 +150,7 @@ export const HaltAgent = ({ id }: { id: string }): VNode => (
       const answer = await api.haltAgent({ id, reason: values.optional('reason') });
       const report = (
         <>
-          <TallyFigures tally={answer} when="after" />
-          <ExposureNote exposed={answer.exposed} />
+          <EndedMail tally={answer} />
           <a href={href('sessions', { find: id, status: 'revoked' })}>See its sessions</a>
         </>
       );
@@ -175,7 +174,7 @@ export const NewAgent = (): VNode => (
         approval: values.has('approval') ? 'owner' : 'auto',
       });
       return (
-        <ShownOnce secret={key} about={`The first key of ${id}. It can do nothing until it has a grant.`} />
+        <NewSecret secret={key} about={`The first key of ${id}. It can do nothing until it has a grant.`} />
       );
     }}
   >

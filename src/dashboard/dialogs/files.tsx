@@ -9,7 +9,7 @@ import { AgentLink, Foreign, ForeignCode } from '../ui/text.tsx';
 
 const FILES_NAMED = 100;
 
-function Findings({ found, isDone }: { found: Output<'forget'>; isDone: boolean }): VNode {
+function ForgetFigures({ found, isDone }: { found: Output<'forget'>; isDone: boolean }): VNode {
   const { erased, readers, readerCount } = found;
   return (
     <>
@@ -55,7 +55,7 @@ export function Forget({ path }: { path: string }): VNode {
               This erases <ForeignCode text={path} /> and everything under it for good. Every turn that read
               there, and every run that descends from one, is refused from then on.
             </p>
-            <Findings found={found} isDone={false} />
+            <ForgetFigures found={found} isDone={false} />
             <Some
               title={items.length < found.erased ? 'Some of the files' : 'Files'}
               of={items}
@@ -69,7 +69,7 @@ export function Forget({ path }: { path: string }): VNode {
         erased.current += found.erased;
         const report = (
           <>
-            <Findings found={{ ...found, erased: erased.current }} isDone />
+            <ForgetFigures found={{ ...found, erased: erased.current }} isDone />
             <p>What an agent had already copied elsewhere is not recalled.</p>
           </>
         );

@@ -8,7 +8,7 @@ import { Field, FormDialog } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
 import { AgentLink, Ago, GrantLink } from '../ui/text.tsx';
 
-export const ShownOnce = ({ secret, about }: { secret: string; about: string }): VNode => (
+export const NewSecret = ({ secret, about }: { secret: string; about: string }): VNode => (
   <>
     <p>{about}</p>
     <input
@@ -34,7 +34,7 @@ export function NewKey({ agent }: { agent?: string }): VNode {
         const { key } = await (agent
           ? api.createAgentKey({ id: agent, label, device: values.optional('device') })
           : api.createOwnerKey({ id: workspace.id, label }));
-        return <ShownOnce secret={key} about="The other keys go on working until you revoke them." />;
+        return <NewSecret secret={key} about="The other keys go on working until you revoke them." />;
       }}
     >
       <Field label="Label (optional)" name="label" />

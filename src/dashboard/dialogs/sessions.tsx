@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Collaboration, Session } from '../../client/index.ts';
+import type { Collaboration, Session, Tally } from '../../client/index.ts';
 import { count } from '../model/format.ts';
 import { endedWith, isLive, isUnder, tallyOf } from '../model/sessions.ts';
 import { href } from '../state/address.ts';
@@ -16,13 +16,18 @@ export const withBacklog = (session: Session): VNode => (
   </>
 );
 
-export const ExposureNote = ({ exposed }: { exposed: number }): VNode | null =>
-  exposed === 0 ? null : (
-    <p>
-      Exposed messages cannot be recalled. Their device can no longer start them, and is told to abort if it
-      is connected.
-    </p>
-  );
+/** What became of the mail of sessions that have just ended. */
+export const EndedMail = ({ tally }: { tally: Tally }): VNode => (
+  <>
+    <TallyFigures tally={tally} when="after" />
+    {tally.exposed > 0 && (
+      <p>
+        Exposed messages cannot be recalled. Their device can no longer start them, and is told to abort if it
+        is connected.
+      </p>
+    )}
+  </>
+);
 
 export function RevokeSession({ session }: { session: Session }): VNode {
   const { id, from, to } = session;
@@ -53,11 +58,9 @@ export function RevokeSession({ session }: { session: Session }): VNode {
           id,
           reason: values.optional('reason'),
         });
-        const tally = tallyOf([answer.session, ...alsoEnded]);
         const report = (
           <>
-            <TallyFigures tally={tally} when="after" />
-            <ExposureNote exposed={tally.exposed} />
+            <EndedMail tally={tallyOf([answer.session, ...alsoEnded])} />
             <Some title="Also ended, and counted above" of={alsoEnded} show={withBacklog} />
             {answer.stopped + answer.exposed > 0 && (
               <a href={href(`sessions/${id}`, { state: 'revoked' })}>See which messages</a>
@@ -164,11 +167,7 @@ export const NewCollaboration = (): VNode => (
   </FormDialog>
 );
 
-export function RevokeCollaboration({
-  collaboration: { id, name },
-}: {
-  collaboration: Collaboration;
-}): VNode {
+export function RevokeCollaboration({ of: { id, name } }: { of: Collaboration }): VNode {
   return (
     <TakeBack
       title="Revoke a collaboration"
@@ -198,8 +197,7 @@ export function RevokeCollaboration({
         const answer = await api.revokeCollaboration({ id, reason: values.optional('reason') });
         const report = (
           <>
-            <TallyFigures tally={answer} when="after" />
-            <ExposureNote exposed={answer.exposed} />
+            <EndedMail tally={answer} />
             <a href={href('sessions', { collaboration: id })}>See its sessions</a>
           </>
         );

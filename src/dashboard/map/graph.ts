@@ -15,7 +15,7 @@ export interface Graph {
   links: Link[];
 }
 
-export interface Room {
+export interface MapLimits {
   agents: number;
   agentsIfIdle: number;
   links: number;
@@ -35,23 +35,23 @@ export function linksOf(sessions: Session[]): Link[] {
 
 const isIdle = ({ lead, backlog }: Link): boolean => backlog === 0 && lead.status !== 'pending' && !lead.held;
 
-function fill(links: Link[], agents: Agent[], room: Room, idleRoom: number): Graph {
+function fill(links: Link[], agents: Agent[], limits: MapLimits, idleLimit: number): Graph {
   const drawn = new Set<string>();
   const kept: Link[] = [];
   for (const link of links) {
     const newcomers = new Set([link.from, link.to].filter((id) => !drawn.has(id)));
-    const most = isIdle(link) ? idleRoom : room.agents;
-    if (kept.length === room.links || drawn.size + newcomers.size > most) continue;
+    const most = isIdle(link) ? idleLimit : limits.agents;
+    if (kept.length === limits.links || drawn.size + newcomers.size > most) continue;
     for (const id of newcomers) drawn.add(id);
     kept.push(link);
   }
   const linked = new Set(links.flatMap(({ from, to }) => [from, to]));
-  for (const { id } of agents) if (!linked.has(id) && drawn.size < idleRoom) drawn.add(id);
+  for (const { id } of agents) if (!linked.has(id) && drawn.size < idleLimit) drawn.add(id);
   return { agents: [...drawn].sort(), links: kept };
 }
 
 /** Everything, if there is room. If not, what is idle gets little of it, so that it does not bury what is pressing. */
-export function graphOf(links: Link[], agents: Agent[], room: Room): Graph {
-  const whole = fill(links, agents, room, room.agents);
-  return whole.links.length === links.length ? whole : fill(links, agents, room, room.agentsIfIdle);
+export function graphOf(links: Link[], agents: Agent[], limits: MapLimits): Graph {
+  const whole = fill(links, agents, limits, limits.agents);
+  return whole.links.length === links.length ? whole : fill(links, agents, limits, limits.agentsIfIdle);
 }

@@ -24,6 +24,9 @@ export function relative(atMs: number, nowMs: number): string {
 export const dateTime = (atMs: number): string => new Date(atMs).toLocaleString('sv');
 export const timeOfDay = (atMs: number): string => dateTime(atMs).slice(11);
 
+/** The time that was so long ago, as the service takes it. */
+export const timeBefore = (ms: number): string => new Date(Date.now() - ms).toISOString();
+
 export function bytes(size: number): string {
   if (size < 1024) return `${size} B`;
   return size < 1024 ** 2 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 1024 ** 2).toFixed(1)} MiB`;

@@ -2,24 +2,21 @@ import type { Capability, Constraints, Grant } from '../../client/index.ts';
 import { dateTime } from './format.ts';
 import { groupBy } from './group.ts';
 
-export interface Branch {
-  grant: Grant;
-  depth: number;
-}
+export type TreeRow = Grant & { depth: number };
 
 /** Each grant, followed by what was delegated from it. One whose parent is not given stands as a root. */
-export function asTree(grants: Grant[]): Branch[] {
+export function asTree(grants: Grant[]): TreeRow[] {
   const ids = new Set(grants.map(({ id }) => id));
   const children = groupBy(grants, ({ parentId }) =>
     parentId !== null && ids.has(parentId) ? parentId : null,
   );
-  const below = (parentId: string | null, depth: number): Branch[] =>
-    (children.get(parentId) ?? []).flatMap((grant) => [{ grant, depth }, ...below(grant.id, depth + 1)]);
+  const below = (parentId: string | null, depth: number): TreeRow[] =>
+    (children.get(parentId) ?? []).flatMap((grant) => [{ ...grant, depth }, ...below(grant.id, depth + 1)]);
   return below(null, 0);
 }
 
-function lineOf(grant: Grant | undefined, byId: Map<string, Grant>): Grant[] {
-  return grant ? [grant, ...lineOf(byId.get(grant.parentId ?? ''), byId)] : [];
+function chainOf(grant: Grant | undefined, byId: Map<string, Grant>): Grant[] {
+  return grant ? [grant, ...chainOf(byId.get(grant.parentId ?? ''), byId)] : [];
 }
 
 const indexed = (grants: Grant[]): Map<string, Grant> => new Map(grants.map((grant) => [grant.id, grant]));
@@ -27,17 +24,17 @@ const indexed = (grants: Grant[]): Map<string, Grant> => new Map(grants.map((gra
 /** The grants that pass the test, and all that was delegated from them. */
 export function withDescendants(grants: Grant[], test: (grant: Grant) => boolean): Grant[] {
   const byId = indexed(grants);
-  return grants.filter((grant) => lineOf(grant, byId).some(test));
+  return grants.filter((grant) => chainOf(grant, byId).some(test));
 }
 
 /** The same, and the links above them, without which the tree would not show where they came from. */
 export function withRelatives(grants: Grant[], test: (grant: Grant) => boolean): Grant[] {
   const byId = indexed(grants);
-  const kept = new Set(withDescendants(grants, test).flatMap((grant) => lineOf(grant, byId)));
+  const kept = new Set(withDescendants(grants, test).flatMap((grant) => chainOf(grant, byId)));
   return grants.filter((grant) => kept.has(grant));
 }
 
-export function standingOf({ status, live, remaining }: Grant): Grant['status'] | 'orphaned' | 'spent' {
+export function statusOf({ status, live, remaining }: Grant): Grant['status'] | 'orphaned' | 'spent' {
   if (status !== 'active') return status;
   if (!live) return 'orphaned';
   return remaining.uses === 0 || remaining.budget === 0 ? 'spent' : 'active';

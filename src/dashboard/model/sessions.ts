@@ -1,6 +1,6 @@
 import type { Session, Tally } from '../../client/index.ts';
 
-/** A session's status, with the three ways of standing still told apart. The most pressing comes first. */
+/** A session's status, with the three reasons that mail waits told apart. The most pressing comes first. */
 export const CONDITIONS = [
   'unapproved',
   'held',
@@ -44,8 +44,8 @@ export const tallyOf = (sessions: Session[]): Tally => ({
   delivered: sumOf(sessions, ({ tally }) => tally.delivered),
 });
 
-/** Whether an agent is the founder, or something that the founder spawned. */
-export const inFamily = (agent: string, founder: string): boolean => `${agent}.`.startsWith(`${founder}.`);
+/** Whether an agent is `root`, or was spawned below it. */
+export const inFamily = (agent: string, root: string): boolean => `${agent}.`.startsWith(`${root}.`);
 
 export interface Pair {
   from: string;

@@ -13,29 +13,26 @@ import { href } from '../state/address.ts';
 import { everything, recentSessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { Status } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
-import { AgentLink, Ago, Foreign, IdLink } from '../ui/text.tsx';
+import { type Columns, LiveTable } from '../ui/table.tsx';
+import { AgentLink, Ago, AuditLink, Foreign } from '../ui/text.tsx';
 
 const ROWS = 10;
 
-const TURN_COLUMNS: Column<Turn>[] = [
-  {
-    head: 'Turn',
-    cell: ({ id }) => <IdLink id={id} to={href('audit', { turnId: id })} />,
-  },
-  { head: 'Purpose', cell: ({ purpose }) => <Foreign text={purpose} /> },
-  { head: 'Opened', cell: ({ createdAt }) => <Ago at={createdAt} /> },
-  { head: 'Expires', cell: ({ expiresAt }) => <Ago at={expiresAt} /> },
-];
+const TURN_COLUMNS: Columns<Turn> = {
+  Turn: ({ id }) => <AuditLink by="turnId" id={id} />,
+  Purpose: ({ purpose }) => <Foreign text={purpose} />,
+  Opened: ({ createdAt }) => <Ago at={createdAt} />,
+  Expires: ({ expiresAt }) => <Ago at={expiresAt} />,
+};
 
 export function AgentPage({ id }: PageProps): VNode {
   const live = useLive((api) => api.getAgent({ id }), [id]);
   const actions = live.data && live.data.status !== 'halted' && (
     <>
-      <Opens dialog={<EditAgent agent={live.data} />}>Edit</Opens>
+      <DialogButton label="Edit" dialog={<EditAgent agent={live.data} />} />
       <AgentActions agent={live.data} />
     </>
   );
@@ -45,26 +42,24 @@ export function AgentPage({ id }: PageProps): VNode {
       about={live.data?.description && <Foreign text={live.data.description} />}
       actions={actions}
     >
-      <Loaded live={live}>{(agent) => <Holdings agent={agent} />}</Loaded>
+      <Loaded live={live}>{(agent) => <AgentDetails agent={agent} />}</Loaded>
     </Page>
   );
 }
 
-function Holdings({
-  agent: { id, status, approval, spawnedBy, createdAt, expiresAt },
-}: {
-  agent: Agent;
-}): VNode {
+function AgentDetails({ agent }: { agent: Agent }): VNode {
+  const { id, status, approval, spawnedBy, createdAt, expiresAt } = agent;
   const sessions = useLive((api) => recentSessions(api, { agent: id }), [id]);
   const grants = useLive((api) => everything(api, 'listGrants', { status: 'active' }));
   const keys = useLive((api) => everything(api, 'listKeys', { agent: id }), [id]);
   const turns = useLive((api) => everything(api, 'listTurns', { agent: id }), [id]);
-  const adds = (label: string, dialog: VNode): VNode | false =>
-    status !== 'halted' && (
-      <Opens look="small" dialog={dialog}>
-        {label}
-      </Opens>
-    );
+  const addButton = (label: string, dialog: VNode): VNode | false =>
+    status !== 'halted' && <DialogButton label={label} look="small" dialog={dialog} />;
+  const noTurns = (
+    <Empty title="No open turns">
+      A turn is one run of the agent, with its grants as they stood when it began.
+    </Empty>
+  );
   return (
     <>
       <div class="panel">
@@ -91,7 +86,7 @@ function Holdings({
       <Panel
         title="Grants"
         about="With where they came from, and where they went."
-        actions={adds('New grant', <NewGrant subject={id} />)}
+        actions={addButton('New grant', <NewGrant subject={id} />)}
       >
         <Loaded live={grants}>
           {(all) => (
@@ -102,45 +97,21 @@ function Holdings({
           )}
         </Loaded>
       </Panel>
-      <Panel title="Keys" actions={adds('New key', <NewKey agent={id} />)}>
+      <Panel title="Keys" actions={addButton('New key', <NewKey agent={id} />)}>
         <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
       </Panel>
       <Panel title="Open turns">
-        <Loaded live={turns}>
-          {(all) => (
-            <Table
-              rows={all}
-              columns={TURN_COLUMNS}
-              keyOf={(turn) => turn.id}
-              pageRows={ROWS}
-              empty={
-                <Empty title="No open turns">
-                  A turn is one run of the agent, with its grants as they stood when it began.
-                </Empty>
-              }
-            />
-          )}
-        </Loaded>
+        <LiveTable live={turns} columns={TURN_COLUMNS} rowKey="id" pageRows={ROWS} empty={noTurns} />
       </Panel>
       <Panel
         title="Done to it"
         about="Its creation, keys, grants, suspensions and halt."
         actions={<a href={href('audit', { subject: id })}>In the audit log</a>}
       >
-        <Events
-          filter={() => ({ subject: id })}
-          inputs={[id]}
-          rows={ROWS}
-          empty={<Empty title="Nothing on record" />}
-        />
+        <Events filter={{ subject: id }} rows={ROWS} empty={<Empty title="Nothing on record" />} />
       </Panel>
       <Panel title="Done by it" actions={<a href={href('audit', { agent: id })}>In the audit log</a>}>
-        <Events
-          filter={() => ({ agent: id })}
-          inputs={[id]}
-          rows={ROWS}
-          empty={<Empty title="It has done nothing yet" />}
-        />
+        <Events filter={{ agent: id }} rows={ROWS} empty={<Empty title="It has done nothing yet" />} />
       </Panel>
     </>
   );

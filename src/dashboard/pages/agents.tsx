@@ -8,31 +8,27 @@ import { AgentActions } from '../parts/agent-actions.tsx';
 import { everything, liveSessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { Status } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Choice, Find } from '../ui/filters.tsx';
-import { Loaded } from '../ui/loaded.tsx';
-import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
+import { type Columns, LiveTable } from '../ui/table.tsx';
 import { AgentLink, Foreign } from '../ui/text.tsx';
 
 type Row = Agent & { inbound: Session[]; outbound: Session[] };
 
-const COLUMNS: Column<Row>[] = [
-  { head: 'Agent', cell: ({ id }) => <AgentLink id={id} /> },
-  { head: 'Status', cell: ({ status }) => <Status of={status} /> },
-  {
-    head: 'Description',
-    cell: ({ description }) => (
-      <span class="brief">
-        <Foreign text={description} />
-      </span>
-    ),
-  },
-  { head: 'Sessions in', kind: 'number', cell: ({ inbound }) => number(inbound.length) },
-  { head: 'Sessions out', kind: 'number', cell: ({ outbound }) => number(outbound.length) },
-  { head: 'Mail waiting', kind: 'number', cell: ({ inbound }) => number(backlogOf(inbound)) },
-  { head: 'Actions', kind: 'actions', cell: (agent) => <AgentActions agent={agent} size="small" /> },
-];
+const COLUMNS: Columns<Row> = {
+  Agent: ({ id }) => <AgentLink id={id} />,
+  Status: ({ status }) => <Status of={status} />,
+  Description: ({ description }) => (
+    <span class="brief">
+      <Foreign text={description} />
+    </span>
+  ),
+  'Sessions in': { numeric: ({ inbound }) => number(inbound.length) },
+  'Sessions out': { numeric: ({ outbound }) => number(outbound.length) },
+  'Mail waiting': { numeric: ({ inbound }) => number(backlogOf(inbound)) },
+  Actions: (agent) => <AgentActions agent={agent} size="small" />,
+};
 
 export function AgentsPage({ query }: PageProps): VNode {
   const live = useLive(async (api): Promise<Row[]> => {
@@ -46,20 +42,13 @@ export function AgentsPage({ query }: PageProps): VNode {
       }))
       .sort((a, b) => Number(a.status === 'halted') - Number(b.status === 'halted'));
   });
-  const shown = live.data?.filter(
-    ({ id, description, status }) =>
-      (!query.status || status === query.status) && matches(query.find, id, description),
-  );
+  const isWanted = ({ id, description, status }: Row): boolean =>
+    (!query.status || status === query.status) && matches(query.find, id, description);
+  const shown = live.data?.filter(isWanted);
   const filters = (
     <>
-      <Choice
-        query={query}
-        name="status"
-        label="Status"
-        unset="Any status"
-        options={['active', 'suspended', 'halted']}
-      />
-      <Find query={query} label="Find an agent" />
+      <Choice name="status" label="Status" options={['active', 'suspended', 'halted']} />
+      <Find label="Find an agent" />
     </>
   );
   const none = (
@@ -71,19 +60,10 @@ export function AgentsPage({ query }: PageProps): VNode {
     <Page
       title="Agents"
       about="A suspension pauses an agent and loses nothing. A halt ends it for good."
-      actions={<Opens dialog={<NewAgent />}>New agent</Opens>}
+      actions={<DialogButton label="New agent" dialog={<NewAgent />} />}
     >
       <Panel title={shown ? count(shown.length, 'agent') : 'Agents'} actions={filters}>
-        <Loaded live={live}>
-          {(all) => (
-            <Table
-              rows={shown ?? []}
-              columns={COLUMNS}
-              keyOf={({ id }) => id}
-              empty={all.length > 0 ? <NoMatch /> : none}
-            />
-          )}
-        </Loaded>
+        <LiveTable live={live} filter={isWanted} columns={COLUMNS} rowKey="id" empty={none} />
       </Panel>
     </Page>
   );

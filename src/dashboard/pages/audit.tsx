@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { Input } from '../../client/index.ts';
 import { AuditFilters, type Bucket, BUCKETS_MS, OUTCOMES } from '../../contract/audit.ts';
 import { Refusal, REFUSAL_KINDS } from '../../contract/refusals.ts';
+import { timeBefore } from '../model/format.ts';
 import { Chart } from '../parts/chart.tsx';
 import { Events } from '../parts/events.tsx';
 import { href, type Query } from '../state/address.ts';
@@ -27,8 +28,7 @@ const PERIODS = new Map<string | undefined, Period>([
 const FILTERS: string[] = AuditFilters.keyof().options;
 const WITH_A_FIELD = ['agent', 'type', 'outcome', 'kind', 'code', 'sessionId', 'traceId'];
 
-const startOf = ({ bucket, buckets }: Period): string =>
-  new Date(Date.now() - buckets * BUCKETS_MS[bucket]).toISOString();
+const lengthMs = ({ bucket, buckets }: Period): number => buckets * BUCKETS_MS[bucket];
 
 /** The service checks the values, and its refusal names the one at fault. */
 const filtersIn = (query: Query): Input<'listAudit'> =>
@@ -38,7 +38,7 @@ export function AuditPage({ query }: PageProps): VNode {
   const period = PERIODS.get(query.period);
   const charted = period ?? LAST_HOUR;
   const stats = useLive(
-    (api) => api.getStats({ since: startOf(charted), bucket: charted.bucket }),
+    (api) => api.getStats({ since: timeBefore(lengthMs(charted)), bucket: charted.bucket }),
     [charted],
   );
   const isFiltered = Object.keys(query).length > 0;
@@ -53,7 +53,6 @@ export function AuditPage({ query }: PageProps): VNode {
       about="Every decision, refusal and ending, in a hash chain."
       actions={
         <Choice
-          query={query}
           name="period"
           label="Period"
           unset="Any time"
@@ -66,31 +65,19 @@ export function AuditPage({ query }: PageProps): VNode {
         <Loaded live={stats}>{(data) => <Chart stats={data} />}</Loaded>
       </Panel>
       <Panel title="Events" actions={isFiltered && <a href={href('audit')}>Clear filters</a>}>
-        <div class="filters">
-          <Exact query={query} name="agent" label="Agent" />
-          <Exact query={query} name="type" label="Event type" />
-          <Exact query={query} name="sessionId" label="Session id" />
-          <Exact query={query} name="traceId" label="Trace id" />
-          <Choice query={query} name="outcome" label="Outcome" unset="Any outcome" options={OUTCOMES} />
-          <Choice
-            query={query}
-            name="kind"
-            label="Kind of refusal"
-            unset="Any kind"
-            options={REFUSAL_KINDS}
-          />
-          <Choice
-            query={query}
-            name="code"
-            label="Code"
-            unset="Any code"
-            options={Refusal.shape.code.options.toSorted()}
-          />
-          <Chips query={query} names={FILTERS.filter((name) => !WITH_A_FIELD.includes(name))} />
+        <div class="filters padded">
+          <Exact name="agent" label="Agent" />
+          <Exact name="type" label="Event type" />
+          <Exact name="sessionId" label="Session id" />
+          <Exact name="traceId" label="Trace id" />
+          <Choice name="outcome" label="Outcome" options={OUTCOMES} />
+          <Choice name="kind" label="Kind of refusal" unset="Any kind" options={REFUSAL_KINDS} />
+          <Choice name="code" label="Code" options={Refusal.shape.code.options.toSorted()} />
+          <Chips names={FILTERS.filter((name) => !WITH_A_FIELD.includes(name))} />
         </div>
         <Events
-          filter={() => ({ ...filtersIn(query), since: period && startOf(period) })}
-          inputs={[query]}
+          filter={filtersIn(query)}
+          withinMs={period && lengthMs(period)}
           empty={isFiltered ? <NoMatch /> : none}
         />
       </Panel>

@@ -8,45 +8,33 @@ import { href } from '../state/address.ts';
 import { everything, liveSessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { Status } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Find } from '../ui/filters.tsx';
-import { Loaded } from '../ui/loaded.tsx';
-import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
+import { type Columns, LiveTable } from '../ui/table.tsx';
 import { Ago, Foreign } from '../ui/text.tsx';
 
 type Row = Collaboration & { sessions: Session[] };
 
-const COLUMNS: Column<Row>[] = [
-  {
-    head: 'Name',
-    cell: ({ id, name }) => (
-      <a href={href('sessions', { collaboration: id })}>
-        <Foreign text={name} />
-      </a>
+const COLUMNS: Columns<Row> = {
+  Name: ({ id, name }) => (
+    <a href={href('sessions', { collaboration: id })}>
+      <Foreign text={name} />
+    </a>
+  ),
+  Status: ({ status }) => <Status of={status} />,
+  'Live sessions': { numeric: ({ sessions }) => number(sessions.length) },
+  Backlog: { numeric: ({ sessions }) => number(backlogOf(sessions)) },
+  Created: ({ createdAt }) => <Ago at={createdAt} />,
+  Expires: ({ status, expiresAt }) => <Ago at={status === 'revoked' ? null : expiresAt} />,
+  Actions: (row) =>
+    row.status === 'active' && (
+      <>
+        <DialogButton label="Add session" look="small" dialog={<OpenSession collaborationId={row.id} />} />
+        <DialogButton label="Revoke" look="small danger" dialog={<RevokeCollaboration of={row} />} />
+      </>
     ),
-  },
-  { head: 'Status', cell: ({ status }) => <Status of={status} /> },
-  { head: 'Live sessions', kind: 'number', cell: ({ sessions }) => number(sessions.length) },
-  { head: 'Backlog', kind: 'number', cell: ({ sessions }) => number(backlogOf(sessions)) },
-  { head: 'Created', cell: ({ createdAt }) => <Ago at={createdAt} /> },
-  { head: 'Expires', cell: ({ status, expiresAt }) => <Ago at={status === 'revoked' ? null : expiresAt} /> },
-  {
-    head: 'Actions',
-    kind: 'actions',
-    cell: (row) =>
-      row.status === 'active' && (
-        <>
-          <Opens look="small" dialog={<OpenSession collaborationId={row.id} />}>
-            Add session
-          </Opens>
-          <Opens look="small danger" dialog={<RevokeCollaboration collaboration={row} />}>
-            Revoke
-          </Opens>
-        </>
-      ),
-  },
-];
+};
 
 export function CollaborationsPage({ query }: PageProps): VNode {
   const live = useLive(async (api): Promise<Row[]> => {
@@ -54,6 +42,7 @@ export function CollaborationsPage({ query }: PageProps): VNode {
     const members = groupBy(sessions, ({ collaborationId }) => collaborationId);
     return all.map((one) => ({ ...one, sessions: members.get(one.id) ?? [] })).reverse();
   });
+  const isWanted = ({ id, name }: Row): boolean => matches(query.find, id, name);
   const none = (
     <Empty title="No collaborations yet">
       Put the sessions of one project or one incident in a collaboration, and a single revoke ends them all.
@@ -63,19 +52,10 @@ export function CollaborationsPage({ query }: PageProps): VNode {
     <Page
       title="Collaborations"
       about="Groups of sessions that end together."
-      actions={<Opens dialog={<NewCollaboration />}>New collaboration</Opens>}
+      actions={<DialogButton label="New collaboration" dialog={<NewCollaboration />} />}
     >
-      <Panel title="Newest first" actions={<Find query={query} label="Find by name or id" />}>
-        <Loaded live={live}>
-          {(rows) => (
-            <Table
-              rows={rows.filter(({ id, name }) => matches(query.find, id, name))}
-              columns={COLUMNS}
-              keyOf={({ id }) => id}
-              empty={rows.length > 0 ? <NoMatch /> : none}
-            />
-          )}
-        </Loaded>
+      <Panel title="Newest first" actions={<Find label="Find by name or id" />}>
+        <LiveTable live={live} filter={isWanted} columns={COLUMNS} rowKey="id" empty={none} />
       </Panel>
     </Page>
   );

@@ -3,13 +3,10 @@ import { filesResource, type StoredFile } from '../../contract/files.ts';
 import { Forget } from '../dialogs/files.tsx';
 import { bytes } from '../model/format.ts';
 import { href } from '../state/address.ts';
-import { useCursor } from '../state/cursor.ts';
-import { useLive } from '../state/live.ts';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Exact } from '../ui/filters.tsx';
-import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
+import { type Columns, PagedTable } from '../ui/table.tsx';
 import { Ago, Foreign, ShortId } from '../ui/text.tsx';
 
 /** Each folder in the path leads to its own list. */
@@ -30,32 +27,21 @@ function Path({ path }: { path: string }): VNode {
   );
 }
 
-const COLUMNS: Column<StoredFile>[] = [
-  { head: 'Path', cell: ({ path }) => <Path path={path} /> },
-  { head: 'Size', kind: 'number', cell: ({ size }) => bytes(size) },
-  { head: 'SHA-256', cell: ({ sha256 }) => <ShortId id={sha256} /> },
-  { head: 'Updated', cell: ({ updatedAt }) => <Ago at={updatedAt} /> },
-  {
-    head: 'Actions',
-    kind: 'actions',
-    cell: ({ path }) => (
-      <>
-        <a href={href('audit', { resource: filesResource(path) })}>History</a>
-        <Opens look="small danger" dialog={<Forget path={path} />}>
-          Forget
-        </Opens>
-      </>
-    ),
-  },
-];
+const COLUMNS: Columns<StoredFile> = {
+  Path: ({ path }) => <Path path={path} />,
+  Size: { numeric: ({ size }) => bytes(size) },
+  'SHA-256': ({ sha256 }) => <ShortId id={sha256} />,
+  Updated: ({ updatedAt }) => <Ago at={updatedAt} />,
+  Actions: ({ path }) => (
+    <>
+      <a href={href('audit', { resource: filesResource(path) })}>History</a>
+      <DialogButton label="Forget" look="small danger" dialog={<Forget path={path} />} />
+    </>
+  ),
+};
 
 export function FilesPage({ query }: PageProps): VNode {
   const { under } = query;
-  const cursor = useCursor([under]);
-  const files = useLive(
-    (api) => api.listFiles({ under, limit: PAGE_ROWS, after: cursor.after }),
-    [under, cursor.after],
-  );
   const empty = under ? (
     <Empty title="No files here">
       You can still forget this path, which stops the runs that read a file since deleted.
@@ -68,13 +54,9 @@ export function FilesPage({ query }: PageProps): VNode {
   );
   const actions = (
     <>
-      <Exact query={query} name="under" label="Folder or file" />
+      <Exact name="under" label="Folder or file" />
 
-      {under && (
-        <Opens look="danger" dialog={<Forget path={under} />}>
-          Forget this path
-        </Opens>
-      )}
+      {under && <DialogButton label="Forget this path" look="danger" dialog={<Forget path={under} />} />}
     </>
   );
   return (
@@ -93,17 +75,13 @@ export function FilesPage({ query }: PageProps): VNode {
         }
         actions={actions}
       >
-        <Loaded live={files}>
-          {({ items, next }) => (
-            <Table
-              rows={items}
-              columns={COLUMNS}
-              keyOf={({ path }) => path}
-              paged={{ cursor, next }}
-              empty={empty}
-            />
-          )}
-        </Loaded>
+        <PagedTable
+          read={(api, page) => api.listFiles({ under, ...page })}
+          inputs={[under]}
+          columns={COLUMNS}
+          rowKey="path"
+          empty={empty}
+        />
       </Panel>
     </Page>
   );

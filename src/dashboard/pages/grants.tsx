@@ -6,7 +6,7 @@ import { withRelatives } from '../model/grants.ts';
 import { Capabilities, GrantTree, NoGrants } from '../parts/grants.tsx';
 import { everything } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Find, Toggle } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
@@ -25,15 +25,15 @@ export function GrantsPage({ query }: PageProps): VNode {
     matches(query.find, id, name, subject, ...capabilities.map(({ resource }) => resource));
   const filters = (
     <>
-      <Toggle query={query} name="ended" label="Show ended" />
-      <Find query={query} label="Find by agent or resource" />
+      <Toggle name="ended" label="Show ended" />
+      <Find label="Find by agent or resource" />
     </>
   );
   return (
     <Page
       title="Grants"
       about="What each agent may do. Anything else is refused."
-      actions={<Opens dialog={<NewGrant />}>New grant</Opens>}
+      actions={<DialogButton label="New grant" dialog={<NewGrant />} />}
     >
       <Panel
         title="Delegation tree"

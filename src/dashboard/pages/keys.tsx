@@ -4,7 +4,7 @@ import { count, matches } from '../model/format.ts';
 import { KeyTable } from '../parts/keys.tsx';
 import { everything } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Find, Toggle } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Page, type PageProps, Panel } from '../ui/page.tsx';
@@ -17,15 +17,15 @@ export function KeysPage({ query }: PageProps): VNode {
   );
   const filters = (
     <>
-      <Toggle query={query} name="revoked" label="Show revoked" />
-      <Find query={query} label="Find by holder, label or id" />
+      <Toggle name="revoked" label="Show revoked" />
+      <Find label="Find by holder, label or id" />
     </>
   );
   return (
     <Page
       title="Keys"
       about="To rotate a key, create a second one, move over to it, then revoke the first. An agent’s keys are created on its page."
-      actions={<Opens dialog={<NewKey />}>New owner key</Opens>}
+      actions={<DialogButton label="New owner key" dialog={<NewKey />} />}
     >
       <Panel title={shown ? count(shown.length, 'key') : 'Keys'} actions={filters}>
         <Loaded live={live}>{() => <KeyTable keys={shown ?? []} />}</Loaded>

@@ -11,7 +11,7 @@ import { href, type Query } from '../state/address.ts';
 import { everything, recentSessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { Status, STATUSES } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Figure } from '../ui/figures.tsx';
 import { Chips, Find, Toggle } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
@@ -19,7 +19,7 @@ import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { AgentLink } from '../ui/text.tsx';
 
 /** About as much as can be read at a glance. */
-const ROOM = { agents: 24, agentsIfIdle: 10, links: 32 };
+const MAP_LIMITS = { agents: 24, agentsIfIdle: 10, links: 32 };
 const UNLIMITED = { agents: Infinity, agentsIfIdle: Infinity, links: Infinity };
 const ROWS = 10;
 const LEGEND: Condition[] = ['active', 'unapproved', 'deviceless', 'held', 'revoked'];
@@ -47,14 +47,7 @@ export function MapPage({ query }: PageProps): VNode {
 }
 
 const Welcome = (): VNode => (
-  <Panel
-    title="Start here"
-    actions={
-      <Opens look="primary" dialog={<NewAgent />}>
-        New agent
-      </Opens>
-    }
-  >
+  <Panel title="Start here" actions={<DialogButton label="New agent" look="primary" dialog={<NewAgent />} />}>
     <Empty title="No agents yet" command="leasehold connect planner reviewer">
       Create two agents, then connect them. They appear here as boxes, and each session between them as an
       arrow with its backlog.
@@ -96,17 +89,17 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
       matches(query.find, session.from, session.to),
   );
   const links = linksOf(shown);
-  const loners = agents.filter(({ id, status }) =>
+  const candidates = agents.filter(({ id, status }) =>
     query.agent ? id === query.agent : status !== 'halted' && matches(query.find, id),
   );
-  const graph = graphOf(links, loners, query.all ? UNLIMITED : ROOM);
-  const isCut = graph.links.length < links.length || loners.some(({ id }) => !graph.agents.includes(id));
+  const graph = graphOf(links, candidates, query.all ? UNLIMITED : MAP_LIMITS);
+  const isCut = graph.links.length < links.length || candidates.some(({ id }) => !graph.agents.includes(id));
   const filters = (
     <>
-      <Chips query={query} names={['agent']} />
-      <Toggle query={query} name="live" label="Live only" />
-      {(isCut || query.all) && <Toggle query={query} name="all" label="Draw all" />}
-      <Find query={query} label="Find an agent" />
+      <Chips names={['agent']} />
+      <Toggle name="live" label="Live only" />
+      {(isCut || query.all) && <Toggle name="all" label="Draw all" />}
+      <Find label="Find an agent" />
     </>
   );
   const cut = `Showing the most pressing: ${number(graph.links.length)} of ${count(links.length, 'route')}, ${count(graph.agents.length, 'agent')}.`;
@@ -128,7 +121,7 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
         ) : (
           <Drawing graph={graph} agents={agents} sessions={sessions} selected={query.agent} />
         )}
-        <ul class="legend" aria-label="Legend">
+        <ul class="footnote legend" aria-label="Legend">
           {LEGEND.map((condition) => (
             <li class={STATUSES[condition].tone}>{STATUSES[condition].label}</li>
           ))}

@@ -6,7 +6,7 @@ import { Deliveries } from '../parts/deliveries.tsx';
 import { href } from '../state/address.ts';
 import { useLive } from '../state/live.ts';
 import { Status, STATUSES } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { TallyFigures } from '../ui/figures.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
@@ -48,15 +48,11 @@ export function SessionPage({ id, query }: PageProps): VNode {
 const Actions = ({ session }: { session: Session }): VNode => (
   <>
     {conditionOf(session) === 'unapproved' && (
-      <Opens look="primary" dialog={<ApproveSession session={session} />}>
-        Approve
-      </Opens>
+      <DialogButton label="Approve" look="primary" dialog={<ApproveSession session={session} />} />
     )}
-    {isLive(session) && <Opens dialog={<RenewSession session={session} />}>Change expiry</Opens>}
+    {isLive(session) && <DialogButton label="Change expiry" dialog={<RenewSession session={session} />} />}
     {session.status !== 'revoked' && (
-      <Opens look="danger" dialog={<RevokeSession session={session} />}>
-        Revoke
-      </Opens>
+      <DialogButton label="Revoke" look="danger" dialog={<RevokeSession session={session} />} />
     )}
   </>
 );
@@ -79,12 +75,12 @@ function Route({ session }: { session: Session }): VNode {
       tone={condition === 'unapproved' ? 'urgent' : undefined}
       actions={<a href={href('audit', { sessionId: id })}>Its audit log</a>}
     >
-      <div class="passage">
+      <div class="route-diagram">
         <div class="end">
           <small class="muted">Sender</small>
           <AgentLink id={from} />
         </div>
-        <div class={`way ${STATUSES[condition].tone}`}>
+        <div class={`arrow ${STATUSES[condition].tone}`}>
           <Status of={condition} />
         </div>
         <div class="end">

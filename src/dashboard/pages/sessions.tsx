@@ -8,20 +8,20 @@ import { oneOf } from '../state/address.ts';
 import { everything, recentSessions, type Sessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { STATUSES } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Chips, Choice, Find } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { type Columns, LiveTable } from '../ui/table.tsx';
 import { Ago, pairText } from '../ui/text.tsx';
 
 const ENDED = ['revoked', 'moved', 'expired', 'closed'] as const;
 
-const BAR_COLUMNS: Column<Bar>[] = [
-  { head: 'Pair', cell: pairText },
-  { head: 'Refused with', cell: ({ code }) => <code>{code}</code> },
-  { head: 'Barred', cell: ({ createdAt }) => <Ago at={createdAt} /> },
-];
+const BAR_COLUMNS: Columns<Bar> = {
+  Pair: pairText,
+  'Refused with': ({ code }) => <code>{code}</code>,
+  Barred: ({ createdAt }) => <Ago at={createdAt} />,
+};
 
 export function SessionsPage({ query }: PageProps): VNode {
   const filter = { from: query.from, to: query.to, collaborationId: query.collaboration };
@@ -33,7 +33,9 @@ export function SessionsPage({ query }: PageProps): VNode {
         : recentSessions(api, filter),
     [filter, status],
   );
-  const bars = useLive((api) => everything(api, 'listBars'));
+  const bars = useLive(async (api) =>
+    (await everything(api, 'listBars')).map((bar) => ({ ...bar, pair: pairText(bar) })),
+  );
   const shown = sessions.data?.items.filter(
     (session) =>
       (!condition || conditionOf(session) === condition) &&
@@ -41,23 +43,28 @@ export function SessionsPage({ query }: PageProps): VNode {
   );
   const filters = (
     <>
-      <Chips query={query} names={['from', 'to', 'collaboration']} />
+      <Chips names={['from', 'to', 'collaboration']} />
       <Choice
-        query={query}
         name="status"
         label="Status"
-        unset="Any status"
         options={CONDITIONS}
         wordsFor={(option) => STATUSES[option].label}
       />
-      <Find query={query} label="Find by agent, device or id" />
+      <Find label="Find by agent, device or id" />
     </>
+  );
+  const noBars = (
+    <Empty title="No pair is barred">
+      Revoking a session bars its pair, so that the sender cannot simply open another.
+    </Empty>
   );
   return (
     <Page
       title="Sessions"
       about="A session is a route from one agent to another’s device. Ending it stops the mail that is waiting on it."
-      actions={<Opens dialog={<OpenSession collaborationId={query.collaboration} />}>Open a session</Opens>}
+      actions={
+        <DialogButton label="Open a session" dialog={<OpenSession collaborationId={query.collaboration} />} />
+      }
     >
       <Panel title={shown ? count(shown.length, 'session') : 'Sessions'} actions={filters}>
         <Loaded live={sessions}>
@@ -77,24 +84,13 @@ export function SessionsPage({ query }: PageProps): VNode {
         title="Barred pairs"
         about="Only an owner can connect these again, by opening or approving a session."
       >
-        <Loaded live={bars}>
-          {(all) => (
-            <Table
-              rows={all.filter(({ from, to }) => matches(query.find, from, to))}
-              columns={BAR_COLUMNS}
-              keyOf={pairText}
-              empty={
-                all.length > 0 ? (
-                  <NoMatch />
-                ) : (
-                  <Empty title="No pair is barred">
-                    Revoking a session bars its pair, so that the sender cannot simply open another.
-                  </Empty>
-                )
-              }
-            />
-          )}
-        </Loaded>
+        <LiveTable
+          live={bars}
+          filter={({ from, to }) => matches(query.find, from, to)}
+          columns={BAR_COLUMNS}
+          rowKey="pair"
+          empty={noBars}
+        />
       </Panel>
     </Page>
   );

@@ -5,12 +5,12 @@ import { Refusal, REFUSALS } from '../../contract/refusals.ts';
 import { Events, toneOfKind } from '../parts/events.tsx';
 import { AuthorityVerdict, RouteVerdict } from '../parts/verdicts.tsx';
 import { href, oneOf, type Query } from '../state/address.ts';
-import { useOnDemand } from '../state/live.ts';
+import { useLive } from '../state/live.ts';
 import { Badge } from '../ui/badge.tsx';
-import { Field, Form } from '../ui/form.tsx';
+import { Field, Form, type Values } from '../ui/form.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { Foreign, IdLink, Moment } from '../ui/text.tsx';
+import { Foreign, Moment, SessionIdLink } from '../ui/text.tsx';
 
 const ROWS = 15;
 
@@ -33,20 +33,19 @@ async function purposeOf(api: Client, turnId: string | undefined): Promise<strin
 }
 
 export function WhyPage({ query }: PageProps): VNode {
-  const purpose = useOnDemand((api) => purposeOf(api, query.turnId), [query.turnId]);
+  const purpose = useLive((api) => purposeOf(api, query.turnId), [query.turnId], 'onDemand');
   return (
     <Page
       title="Why was this refused?"
       about="A message needs both a grant and a live route. Asking here spends nothing."
     >
-      <Recorded query={query} />
+      <RecordedRefusal query={query} />
       <Loaded live={purpose}>
-        {(found) => <Inquiry query={{ purpose: found ?? undefined, ...query }} />}
+        {(found) => <Explanation query={{ purpose: found ?? undefined, ...query }} />}
       </Loaded>
       <Panel title="Recent refusals">
         <Events
-          filter={() => ({ outcome: 'refused' })}
-          inputs={[]}
+          filter={{ outcome: 'refused' }}
           rows={ROWS}
           empty={
             <Empty title="Nothing has been refused">
@@ -59,7 +58,7 @@ export function WhyPage({ query }: PageProps): VNode {
   );
 }
 
-function Inquiry({ query }: { query: Query }): VNode {
+function Explanation({ query }: { query: Query }): VNode {
   const { agent, resource, purpose, turnId } = query;
   const action = oneOf(Action.options, query.action);
   const recipient = action === 'send' && /^\/*messages\/(.+?)\/*$/.exec(resource ?? '')?.[1];
@@ -81,7 +80,7 @@ function Inquiry({ query }: { query: Query }): VNode {
 }
 
 /** The refusal that the owner came from. Things may have changed since. */
-function Recorded({ query: { code: given, at, cause, sessionId } }: { query: Query }): VNode | null {
+function RecordedRefusal({ query: { code: given, at, cause, sessionId } }: { query: Query }): VNode | null {
   const code = oneOf(Refusal.shape.code.options, given);
   if (!code) return null;
   const { kind, hint } = REFUSALS[code];
@@ -96,7 +95,7 @@ function Recorded({ query: { code: given, at, cause, sessionId } }: { query: Que
           ),
           Cause: cause && <Foreign text={cause} />,
           At: at && <Moment at={at} />,
-          Session: sessionId && <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} />,
+          Session: sessionId && <SessionIdLink id={sessionId} />,
           'The agent was told': hint,
         }}
       />
@@ -104,18 +103,13 @@ function Recorded({ query: { code: given, at, cause, sessionId } }: { query: Que
   );
 }
 
+function ask(values: Values): void {
+  const fields = ['agent', 'resource', 'action', 'purpose'].map((name) => [name, values.text(name)] as const);
+  location.hash = href('why', Object.fromEntries(fields));
+}
+
 const Question = ({ query }: { query: Query }): VNode => (
-  <Form
-    look="panel question"
-    onSubmit={(values) => {
-      location.hash = href(
-        'why',
-        Object.fromEntries(
-          ['agent', 'resource', 'action', 'purpose'].map((name) => [name, values.text(name)]),
-        ),
-      );
-    }}
-  >
+  <Form look="panel question" onSubmit={ask}>
     <Field label="Agent" name="agent" defaultValue={query.agent} placeholder="planner" required />
     <label class="field">
       <span>Action</span>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Agent } from '../../client/index.ts';
 import { HaltAgent, ResumeAgent, SuspendAgent } from '../dialogs/agents.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 
 export function AgentActions({
   agent: { id, status },
@@ -14,12 +14,12 @@ export function AgentActions({
   const isSuspended = status === 'suspended';
   return (
     <>
-      <Opens look={size} dialog={isSuspended ? <ResumeAgent id={id} /> : <SuspendAgent id={id} />}>
-        {isSuspended ? 'Resume' : 'Suspend'}
-      </Opens>
-      <Opens look={`${size} danger`} dialog={<HaltAgent id={id} />}>
-        Halt
-      </Opens>
+      <DialogButton
+        label={isSuspended ? 'Resume' : 'Suspend'}
+        look={size}
+        dialog={isSuspended ? <ResumeAgent id={id} /> : <SuspendAgent id={id} />}
+      />
+      <DialogButton label="Halt" look={`${size} danger`} dialog={<HaltAgent id={id} />} />
     </>
   );
 }

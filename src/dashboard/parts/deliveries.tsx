@@ -3,15 +3,14 @@ import type { Delivery, Session } from '../../client/index.ts';
 import type { AuditEvent } from '../../contract/audit.ts';
 import { DeliveryState } from '../../contract/messages.ts';
 import { dateTime, duration } from '../model/format.ts';
-import { href, oneOf, type Query } from '../state/address.ts';
-import { useCursor } from '../state/cursor.ts';
+import { oneOf, type Query } from '../state/address.ts';
 import { useLive } from '../state/live.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
 import { Choice } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, NoMatch, Panel } from '../ui/page.tsx';
-import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
-import { Ago, Foreign, ForeignCode, IdLink, Moment, None, ShortId } from '../ui/text.tsx';
+import { type Columns, PagedTable } from '../ui/table.tsx';
+import { Ago, AuditLink, Foreign, ForeignCode, Moment, None, ShortId } from '../ui/text.tsx';
 
 const EVENTS_SHOWN = 200;
 
@@ -54,7 +53,7 @@ function History({ delivery }: { delivery: Delivery }): VNode {
           return (
             <>
               {next !== null && <p class="muted">Earlier steps are in the audit log.</p>}
-              <ol class="timeline" aria-label="States over time">
+              <ol class="plain timeline" aria-label="States over time">
                 {steps.map((event) => (
                   <Step key={event.seq} event={event} sinceMs={Date.parse(createdAt)} />
                 ))}
@@ -67,7 +66,7 @@ function History({ delivery }: { delivery: Delivery }): VNode {
       <Facts
         of={{
           'Message id': <ForeignCode text={messageId} />,
-          Trace: <IdLink id={traceId} to={href('audit', { traceId })} />,
+          Trace: <AuditLink by="traceId" id={traceId} />,
           Expires: <Moment at={expiresAt} />,
         }}
       />
@@ -95,41 +94,25 @@ function Step({ event, sinceMs }: { event: AuditEvent; sinceMs: number }): VNode
 }
 
 function noteOn({ state, parked, firstDispatchedAt, reason, reply }: Delivery): VNode {
-  if (state === 'revoked')
-    return firstDispatchedAt ? (
-      <Badge tone="urgent" label="exposed" />
-    ) : (
-      <Badge tone="quiet" label="stopped" />
-    );
+  if (state === 'revoked' && firstDispatchedAt) return <Badge tone="urgent" label="exposed" />;
+  if (state === 'revoked') return <Badge tone="quiet" label="stopped" />;
   if (reason) return <Foreign text={reason} />;
   return parked || reply ? <>{parked ? 'parked' : 'replied'}</> : <None />;
 }
 
-const COLUMNS: Column<Delivery>[] = [
-  { head: 'No.', kind: 'number', cell: ({ seq }) => seq },
-  { head: 'Message', cell: ({ messageId }) => <ShortId id={messageId} /> },
-  { head: 'State', cell: ({ state }) => <State of={state} /> },
-  { head: 'Note', cell: noteOn },
-  { head: 'Attempts', kind: 'number', cell: ({ attempts }) => attempts },
-  { head: 'Accepted', cell: ({ createdAt }) => <Ago at={createdAt} /> },
-  { head: 'First left', cell: ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} /> },
-  { head: 'Finished', cell: ({ finishedAt }) => <Ago at={finishedAt} /> },
-];
+const COLUMNS: Columns<Delivery> = {
+  'No.': { numeric: ({ seq }) => seq },
+  Message: ({ messageId }) => <ShortId id={messageId} />,
+  State: ({ state }) => <State of={state} />,
+  Note: noteOn,
+  Attempts: { numeric: ({ attempts }) => attempts },
+  Accepted: ({ createdAt }) => <Ago at={createdAt} />,
+  'First left': ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} />,
+  Finished: ({ finishedAt }) => <Ago at={finishedAt} />,
+};
 
 export function Deliveries({ session, query }: { session: Session; query: Query }): VNode {
   const state = oneOf(DeliveryState.options, query.state);
-  const cursor = useCursor([state]);
-  const page = useLive(
-    (api) =>
-      api.listDeliveries({
-        sessionId: session.id,
-        state,
-        order: 'desc',
-        limit: PAGE_ROWS,
-        after: cursor.after,
-      }),
-    [session.id, state, cursor.after],
-  );
   const none = (
     <Empty title="No messages">
       Each message sent on this route appears here with its states over time. Payloads are never shown.
@@ -139,22 +122,16 @@ export function Deliveries({ session, query }: { session: Session; query: Query 
     <Panel
       title="Deliveries"
       about="Newest first."
-      actions={
-        <Choice query={query} name="state" label="State" unset="Any state" options={DeliveryState.options} />
-      }
+      actions={<Choice name="state" label="State" options={DeliveryState.options} />}
     >
-      <Loaded live={page}>
-        {({ items, next }) => (
-          <Table
-            rows={items}
-            columns={COLUMNS}
-            keyOf={({ seq }) => seq}
-            detail={(delivery) => <History delivery={delivery} />}
-            paged={{ cursor, next }}
-            empty={state ? <NoMatch /> : none}
-          />
-        )}
-      </Loaded>
+      <PagedTable
+        read={(api, page) => api.listDeliveries({ sessionId: session.id, state, order: 'desc', ...page })}
+        inputs={[session.id, state]}
+        columns={COLUMNS}
+        rowKey="seq"
+        detail={(delivery) => <History delivery={delivery} />}
+        empty={state ? <NoMatch /> : none}
+      />
     </Panel>
   );
 }

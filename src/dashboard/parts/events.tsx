@@ -2,15 +2,22 @@ import type { VNode } from 'preact';
 import type { Input, RefusalKind } from '../../client/index.ts';
 import type { AuditEvent } from '../../contract/audit.ts';
 import { REFUSALS } from '../../contract/refusals.ts';
-import { number } from '../model/format.ts';
+import { number, timeBefore } from '../model/format.ts';
 import { href } from '../state/address.ts';
-import { useCursor } from '../state/cursor.ts';
-import { useLive } from '../state/live.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
-import { Loaded } from '../ui/loaded.tsx';
 import { Facts } from '../ui/page.tsx';
-import { type Column, PAGE_ROWS, Table } from '../ui/table.tsx';
-import { AgentLink, ForeignCode, GrantLink, IdLink, Moment, None, ShortId } from '../ui/text.tsx';
+import { type Columns, PagedTable } from '../ui/table.tsx';
+import {
+  AgentLink,
+  AuditLink,
+  ForeignCode,
+  GrantLink,
+  IdLink,
+  Moment,
+  None,
+  SessionIdLink,
+  ShortId,
+} from '../ui/text.tsx';
 
 /** A dead route is never shown as a denial. */
 export const toneOfKind = (kind: RefusalKind | null): Tone =>
@@ -35,7 +42,7 @@ function subjectOf({ resource, action, sessionId, details }: AuditEvent): VNode 
       </span>
     );
   if (typeof details.subject === 'string') return <AgentLink id={details.subject} />;
-  return sessionId ? <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} /> : <None />;
+  return sessionId ? <SessionIdLink id={sessionId} /> : <None />;
 }
 
 function WhyLink({ agent, resource, action, code, sessionId, turnId, at, details }: AuditEvent): VNode {
@@ -47,51 +54,37 @@ function WhyLink({ agent, resource, action, code, sessionId, turnId, at, details
   );
 }
 
-const COLUMNS: Column<AuditEvent>[] = [
-  { head: 'Time', cell: ({ at }) => <Moment at={at} /> },
-  {
-    head: 'Agent',
-    cell: ({ agent, keyId }) =>
-      agent ? (
-        <AgentLink id={agent} />
-      ) : (
-        <span class="muted whole">{keyId ? 'an owner' : 'the service'}</span>
-      ),
-  },
-  {
-    head: 'Event',
-    cell: ({ type, details }) => (
-      <span class="whole">
-        {type} {details.dryRun === true && <span class="muted">(preview)</span>}
-      </span>
-    ),
-  },
-  { head: 'About', cell: subjectOf },
-  {
-    head: 'Outcome',
-    cell: (event) => (
-      <span>
-        <Outcome {...event} /> {event.outcome === 'refused' && <WhyLink {...event} />}
-      </span>
-    ),
-  },
-];
+const COLUMNS: Columns<AuditEvent> = {
+  Time: ({ at }) => <Moment at={at} />,
+  Agent: ({ agent, keyId }) =>
+    agent ? <AgentLink id={agent} /> : <span class="muted nowrap">{keyId ? 'an owner' : 'the service'}</span>,
+  Event: ({ type, details }) => (
+    <span class="nowrap">
+      {type} {details.dryRun === true && <span class="muted">(preview)</span>}
+    </span>
+  ),
+  About: subjectOf,
+  Outcome: (event) => (
+    <span>
+      <Outcome {...event} /> {event.outcome === 'refused' && <WhyLink {...event} />}
+    </span>
+  ),
+};
 
-function Detail(event: AuditEvent): VNode {
-  const { seq, at, code, outcome, sessionId, messageId, grantId, details, hash } = event;
-  const filterBy = (name: 'keyId' | 'turnId' | 'traceId'): VNode | null =>
-    event[name] === null ? null : <IdLink id={event[name]} to={href('audit', { [name]: event[name] })} />;
+function eventDetail(event: AuditEvent): VNode {
+  const { seq, at, code, outcome, sessionId, messageId, grantId, keyId, turnId, traceId, details, hash } =
+    event;
   return (
     <Facts
       of={{
         Number: seq,
         'Time (UTC)': at,
-        Session: sessionId && <IdLink id={sessionId} to={href(`sessions/${sessionId}`)} />,
+        Session: sessionId && <SessionIdLink id={sessionId} />,
         Message: messageId && <IdLink id={messageId} to={href('audit', { sessionId, messageId })} />,
         Grant: grantId && <GrantLink id={grantId} />,
-        Key: filterBy('keyId'),
-        Turn: filterBy('turnId'),
-        Trace: filterBy('traceId'),
+        Key: keyId && <AuditLink by="keyId" id={keyId} />,
+        Turn: turnId && <AuditLink by="turnId" id={turnId} />,
+        Trace: traceId && <AuditLink by="traceId" id={traceId} />,
         Hash: <ShortId id={hash} />,
         Hint: outcome === 'refused' && code && REFUSALS[code].hint,
         Details: Object.keys(details).length > 0 && (
@@ -103,32 +96,24 @@ function Detail(event: AuditEvent): VNode {
 }
 
 interface Props {
-  /** A function, since a period such as "the last hour" moves on between refreshes. */
-  filter: () => Input<'listAudit'>;
-  inputs: unknown[];
+  filter: Input<'listAudit'>;
+  /** How far back to look. The start moves on with each refresh. */
+  withinMs?: number;
   empty: VNode;
   rows?: number;
 }
 
 /** Audit events, newest first. */
-export function Events({ filter, inputs, empty, rows = PAGE_ROWS }: Props): VNode {
-  const cursor = useCursor(inputs);
-  const page = useLive(
-    (api) => api.listAudit({ ...filter(), order: 'desc', limit: rows, after: cursor.after }),
-    [inputs, cursor.after],
-  );
-  return (
-    <Loaded live={page}>
-      {({ items, next }) => (
-        <Table
-          rows={items}
-          columns={COLUMNS}
-          keyOf={({ seq }) => seq}
-          detail={(event) => <Detail {...event} />}
-          paged={{ cursor, next }}
-          empty={empty}
-        />
-      )}
-    </Loaded>
-  );
-}
+export const Events = ({ filter, withinMs, empty, rows }: Props): VNode => (
+  <PagedTable
+    read={(api, page) =>
+      api.listAudit({ ...filter, since: withinMs ? timeBefore(withinMs) : undefined, order: 'desc', ...page })
+    }
+    inputs={[filter, withinMs]}
+    pageRows={rows}
+    columns={COLUMNS}
+    rowKey="seq"
+    detail={eventDetail}
+    empty={empty}
+  />
+);

@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import type { Capability, Grant } from '../../client/index.ts';
 import { RevokeGrant } from '../dialogs/grants.tsx';
 import { number } from '../model/format.ts';
-import { actionsOf, asTree, type Branch, conditionsOf, standingOf } from '../model/grants.ts';
+import { actionsOf, asTree, conditionsOf, statusOf, type TreeRow } from '../model/grants.ts';
 import { href } from '../state/address.ts';
 import { Status } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Empty } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { type Columns, Table } from '../ui/table.tsx';
 import { AgentLink, Foreign, ForeignCode, None, ShortId } from '../ui/text.tsx';
 
 export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
@@ -20,7 +20,7 @@ export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
   </ul>
 );
 
-function Holder({ grant: { id, subject, issuer, name }, depth }: Branch): VNode {
+function holder({ id, subject, issuer, name, depth }: TreeRow): VNode {
   return (
     <div class={`holder ${depth > 0 ? 'delegated' : ''}`} style={{ '--depth': String(depth) }}>
       <AgentLink id={subject} /> <span class="muted">from {issuer ?? 'an owner'}</span>
@@ -33,15 +33,7 @@ function Holder({ grant: { id, subject, issuer, name }, depth }: Branch): VNode 
   );
 }
 
-function Allowance({
-  left,
-  of,
-  unit,
-}: {
-  left: number | null;
-  of: number | undefined;
-  unit: string;
-}): VNode | null {
+function Allowance({ left, of, unit }: { left: number | null; of?: number; unit: string }): VNode | null {
   if (left === null) return null;
   return (
     <div class="allowance">
@@ -55,7 +47,7 @@ function Allowance({
   );
 }
 
-function Remaining({ grant: { live, remaining, constraints } }: Branch): VNode {
+function allowances({ live, remaining, constraints }: Grant): VNode {
   if (!live) return <None />;
   if (remaining.uses === null && remaining.budget === null) return <span class="muted">no limit</span>;
   return (
@@ -66,44 +58,30 @@ function Remaining({ grant: { live, remaining, constraints } }: Branch): VNode {
   );
 }
 
-const COLUMNS: Column<Branch>[] = [
-  { head: 'Holder', cell: (branch) => <Holder {...branch} /> },
-  {
-    head: 'Allows',
-    cell: ({ grant }) => (
-      <div>
-        <Capabilities of={grant.capabilities} />
+const COLUMNS: Columns<TreeRow> = {
+  Holder: holder,
+  Allows: (grant) => (
+    <div>
+      <Capabilities of={grant.capabilities} />
+      <small class="muted">
+        <bdi>{conditionsOf(grant.constraints).join(' · ')}</bdi>
+      </small>
+    </div>
+  ),
+  Remaining: allowances,
+  Status: (grant) => (
+    <div>
+      <Status of={statusOf(grant)} />
+      {grant.reason && (
         <small class="muted">
-          <bdi>{conditionsOf(grant.constraints).join(' · ')}</bdi>
+          <Foreign text={grant.reason} />
         </small>
-      </div>
-    ),
-  },
-  { head: 'Remaining', cell: (branch) => <Remaining {...branch} /> },
-  {
-    head: 'Status',
-    cell: ({ grant }) => (
-      <div>
-        <Status of={standingOf(grant)} />
-        {grant.reason && (
-          <small class="muted">
-            <Foreign text={grant.reason} />
-          </small>
-        )}
-      </div>
-    ),
-  },
-  {
-    head: 'Actions',
-    kind: 'actions',
-    cell: ({ grant }) =>
-      grant.live && (
-        <Opens look="small danger" dialog={<RevokeGrant grant={grant} />}>
-          Revoke
-        </Opens>
-      ),
-  },
-];
+      )}
+    </div>
+  ),
+  Actions: (grant) =>
+    grant.live && <DialogButton label="Revoke" look="small danger" dialog={<RevokeGrant grant={grant} />} />,
+};
 
 export const NoGrants = (): VNode => (
   <Empty title="No live grants" command="leasehold connect planner reviewer">
@@ -113,5 +91,5 @@ export const NoGrants = (): VNode => (
 );
 
 export const GrantTree = ({ grants, empty }: { grants: Grant[]; empty: VNode }): VNode => (
-  <Table rows={asTree(grants)} columns={COLUMNS} keyOf={({ grant }) => grant.id} empty={empty} />
+  <Table rows={asTree(grants)} columns={COLUMNS} rowKey="id" empty={empty} />
 );

@@ -4,49 +4,44 @@ import { ApproveSession, RevokeSession } from '../dialogs/sessions.tsx';
 import { count, number } from '../model/format.ts';
 import { byUrgency, conditionOf, isLive } from '../model/sessions.ts';
 import { Status } from '../ui/badge.tsx';
-import { Opens } from '../ui/dialog.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Empty, Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { type Columns, Table } from '../ui/table.tsx';
 import { Ago, Foreign, None, SessionLink } from '../ui/text.tsx';
 
 const APPROVALS_SHOWN = 3;
 
-const actions: Column<Session> = {
-  head: 'Actions',
-  kind: 'actions',
-  cell: (session) => (
-    <>
-      {conditionOf(session) === 'unapproved' && (
-        <Opens look="small primary" dialog={<ApproveSession session={session} />}>
-          Approve
-        </Opens>
-      )}
-      {isLive(session) && (
-        <Opens look="small danger" dialog={<RevokeSession session={session} />}>
-          Revoke
-        </Opens>
-      )}
-    </>
-  ),
+const link = (session: Session): VNode => <SessionLink session={session} />;
+
+const actions = (session: Session): VNode => (
+  <>
+    {conditionOf(session) === 'unapproved' && (
+      <DialogButton label="Approve" look="small primary" dialog={<ApproveSession session={session} />} />
+    )}
+    {isLive(session) && (
+      <DialogButton label="Revoke" look="small danger" dialog={<RevokeSession session={session} />} />
+    )}
+  </>
+);
+
+const COLUMNS: Columns<Session> = {
+  Session: link,
+  Status: (session) => <Status of={conditionOf(session)} />,
+  Backlog: { numeric: ({ backlog }) => (backlog > 0 ? <strong>{number(backlog)}</strong> : <None />) },
+  Delivered: { numeric: ({ tally }) => number(tally.delivered) },
+  Device: ({ route }) => <Foreign text={route?.device} />,
+  Ends: ({ endedAt, expiresAt }) => <Ago at={endedAt ?? expiresAt} />,
+  Actions: actions,
 };
 
-const name: Column<Session> = { head: 'Session', cell: (session) => <SessionLink session={session} /> };
+const APPROVAL_COLUMNS: Columns<Session> = {
+  Session: link,
+  Asked: ({ createdAt }) => <Ago at={createdAt} />,
+  Parked: ({ backlog }) => count(backlog, 'message'),
+  Actions: actions,
+};
 
-const COLUMNS: Column<Session>[] = [
-  name,
-  { head: 'Status', cell: (session) => <Status of={conditionOf(session)} /> },
-  {
-    head: 'Backlog',
-    kind: 'number',
-    cell: ({ backlog }) => (backlog > 0 ? <strong>{number(backlog)}</strong> : <None />),
-  },
-  { head: 'Delivered', kind: 'number', cell: ({ tally }) => number(tally.delivered) },
-  { head: 'Device', cell: ({ route }) => <Foreign text={route?.device} /> },
-  { head: 'Ends', cell: ({ endedAt, expiresAt }) => <Ago at={endedAt ?? expiresAt} /> },
-  actions,
-];
-
-export const NoSessions = (): VNode => (
+const NoSessions = (): VNode => (
   <Empty title="No sessions yet" command="leasehold connect planner reviewer">
     A session is the route from one agent to another’s device. One opens with an agent’s first message, or
     when you connect two agents.
@@ -55,32 +50,19 @@ export const NoSessions = (): VNode => (
 
 export function SessionTable(props: { sessions: Session[]; empty?: VNode; pageRows?: number }): VNode {
   const { sessions, empty = <NoSessions />, pageRows } = props;
-  return (
-    <Table
-      rows={sessions.toSorted(byUrgency)}
-      columns={COLUMNS}
-      keyOf={({ id }) => id}
-      empty={empty}
-      pageRows={pageRows}
-    />
-  );
+  const rows = sessions.toSorted(byUrgency);
+  return <Table rows={rows} columns={COLUMNS} rowKey="id" empty={empty} pageRows={pageRows} />;
 }
 
 export function Approvals({ sessions }: { sessions: Session[] }): VNode | null {
   const waiting = sessions.filter((session) => conditionOf(session) === 'unapproved');
   if (waiting.length === 0) return null;
-  const columns: Column<Session>[] = [
-    name,
-    { head: 'Asked', cell: ({ createdAt }) => <Ago at={createdAt} /> },
-    { head: 'Parked', cell: ({ backlog }) => count(backlog, 'message') },
-    actions,
-  ];
   return (
     <Panel tone="urgent" title={`${count(waiting.length, 'session')} waiting for your approval`}>
       <Table
         rows={waiting}
-        columns={columns}
-        keyOf={({ id }) => id}
+        columns={APPROVAL_COLUMNS}
+        rowKey="id"
         empty={<None />}
         pageRows={APPROVALS_SHOWN}
       />

@@ -7,26 +7,23 @@ import { useLive } from '../state/live.ts';
 import type { Tone } from '../ui/badge.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Panel } from '../ui/page.tsx';
-import { type Column, Table } from '../ui/table.tsx';
+import { type Columns, Table } from '../ui/table.tsx';
 import { Foreign, GrantLink } from '../ui/text.tsx';
 import { SessionTable } from './sessions.tsx';
 
 const SESSIONS_SHOWN = 5;
 
-const CONSIDERED: Column<Output<'explain'>['considered'][number]>[] = [
-  { head: 'Grant considered', cell: ({ grantId }) => <GrantLink id={grantId} /> },
-  {
-    head: 'What stops it',
-    cell: ({ refusal }) =>
-      refusal ? (
-        <span>
-          <code>{refusal.code}</code> <Foreign text={refusal.message} />
-        </span>
-      ) : (
-        'Nothing'
-      ),
-  },
-];
+const CONSIDERED: Columns<Output<'explain'>['considered'][number]> = {
+  'Grant considered': ({ grantId }) => <GrantLink id={grantId} />,
+  'What stops it': ({ refusal }) =>
+    refusal ? (
+      <span>
+        <code>{refusal.code}</code> <Foreign text={refusal.message} />
+      </span>
+    ) : (
+      'Nothing'
+    ),
+};
 
 export function AuthorityVerdict({ question }: { question: Input<'explain'> }): VNode {
   const live = useLive((api) => api.explain(question), [question]);
@@ -58,7 +55,7 @@ export function AuthorityVerdict({ question }: { question: Input<'explain'> }): 
             <Table
               rows={considered}
               columns={CONSIDERED}
-              keyOf={(row) => row.grantId}
+              rowKey="grantId"
               empty={<p class="footnote">No grant of this agent comes close.</p>}
             />
           </>

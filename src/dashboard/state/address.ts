@@ -1,4 +1,5 @@
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
+import { useListener } from './listener.ts';
 
 export type Query = Partial<Record<string, string>>;
 
@@ -26,6 +27,9 @@ export function hrefWith(change: Query): string {
   return href(id ? `${section}/${id}` : section, { ...query, ...change });
 }
 
+/** The value of one filter. The page is drawn again whenever the address changes. */
+export const queryValue = (name: string): string => current().query[name] ?? '';
+
 /** Changes filters without adding to the history. */
 export function setQuery(change: Query): void {
   history.replaceState(null, '', hrefWith(change));
@@ -34,11 +38,7 @@ export function setQuery(change: Query): void {
 
 export function useAddress(): Address {
   const [address, setAddress] = useState(current);
-  useLayoutEffect(() => {
-    const follow = (): void => setAddress(current());
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
+  useListener(window, 'hashchange', () => setAddress(current()));
   return address;
 }
 

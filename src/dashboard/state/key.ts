@@ -1,7 +1,7 @@
-import { slot } from './storage.ts';
+import { storedValue } from './storage.ts';
 
 /** The owner key lasts as long as the tab does. */
-export const storedKey = slot('sessionStorage', 'leasehold.key');
+export const storedKey = storedValue('sessionStorage', 'leasehold.key');
 
 /** Any other secret that is pasted by mistake is never sent. */
 export const looksLikeOwnerKey = (key: string): boolean => /^lh_owner_[\x21-\x7e]+$/.test(key);

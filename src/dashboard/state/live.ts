@@ -18,10 +18,11 @@ const changes = new EventTarget();
 /** Makes everything on screen read again, after the owner has changed something. */
 export const refreshAll = (): void => void changes.dispatchEvent(new Event('change'));
 
-type Pace = 'live' | 'onDemand' | 'once';
+/** `onDemand` is for a costly read: it is repeated after a change or a return to the tab, not by the clock. */
+export type Refresh = 'live' | 'onDemand' | 'once';
 
 /** Repeats `work` while the tab is visible, until the signal aborts. */
-function poll(work: (isWanted: () => boolean) => Promise<void>, pace: Pace, signal: AbortSignal): void {
+function poll(work: (isWanted: () => boolean) => Promise<void>, refresh: Refresh, signal: AbortSignal): void {
   let timer: number | undefined;
   let latest = 0;
   async function run(): Promise<void> {
@@ -29,7 +30,7 @@ function poll(work: (isWanted: () => boolean) => Promise<void>, pace: Pace, sign
     if (document.hidden || signal.aborted) return;
     const [mine, startedMs] = [++latest, Date.now()];
     await work(() => mine === latest && !signal.aborted);
-    if (mine !== latest || pace !== 'live') return;
+    if (mine !== latest || refresh !== 'live') return;
     const pauseMs = Math.max(POLL_MS.least, (Date.now() - startedMs) * PAUSE_PER_MS_WAITED);
     timer = window.setTimeout(start, Math.min(pauseMs, POLL_MS.most));
   }
@@ -39,7 +40,12 @@ function poll(work: (isWanted: () => boolean) => Promise<void>, pace: Pace, sign
   start();
 }
 
-function useRead<T>(read: (api: Client) => Promise<T>, inputs: unknown[], pace: Pace): Live<T> {
+/** Reads now, and by default again every few seconds. `inputs` are the values that `read` depends on. */
+export function useLive<T>(
+  read: (api: Client) => Promise<T>,
+  inputs: unknown[] = [],
+  refresh: Refresh = 'live',
+): Live<T> {
   const api = useApi();
   const key = JSON.stringify(inputs);
   const [state, setState] = useState<Live<T> & { key: string }>({ key });
@@ -53,21 +59,10 @@ function useRead<T>(read: (api: Client) => Promise<T>, inputs: unknown[], pace: 
         if (isWanted()) setState((last) => ({ ...(last.key === key && last), key, error }));
       }
     }
-    if (pace === 'once') void work(() => !controller.signal.aborted);
-    else poll(work, pace, controller.signal);
+    if (refresh === 'once') void work(() => !controller.signal.aborted);
+    else poll(work, refresh, controller.signal);
     return () => controller.abort();
   }, [api, key]);
   // What was read for other inputs is never shown as the answer to these.
   return state.key === key ? state : {};
 }
-
-/** Reads now, and again every few seconds. `inputs` are the values that `read` depends on. */
-export const useLive = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
-  useRead(read, inputs, 'live');
-
-/** For a costly read. It is repeated after a change or a return to the tab, not by the clock. */
-export const useOnDemand = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
-  useRead(read, inputs, 'onDemand');
-
-export const useOnce = <T>(read: (api: Client) => Promise<T>, inputs: unknown[] = []): Live<T> =>
-  useRead(read, inputs, 'once');

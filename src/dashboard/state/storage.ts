@@ -1,10 +1,10 @@
-export interface Slot {
+export interface StoredValue {
   get(): string | null;
   set(value: string | null): void;
 }
 
 /** One stored value. Where the browser blocks storage, it lasts until the page is reloaded. */
-export function slot(area: 'sessionStorage' | 'localStorage', name: string): Slot {
+export function storedValue(area: 'sessionStorage' | 'localStorage', name: string): StoredValue {
   let fallback: string | null = null;
   return {
     get() {

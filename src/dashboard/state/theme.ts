@@ -1,8 +1,8 @@
-import { slot } from './storage.ts';
+import { storedValue } from './storage.ts';
 
 export const THEMES = ['system', 'light', 'dark'] as const;
 
-const stored = slot('localStorage', 'leasehold.theme');
+const stored = storedValue('localStorage', 'leasehold.theme');
 
 export const storedTheme = (): string => stored.get() ?? 'system';
 

@@ -1,16 +1,13 @@
 import { type ComponentChildren, createContext, type VNode } from 'preact';
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useListener } from '../state/listener.ts';
 
 const Show = createContext<(dialog: VNode | null) => void>(() => undefined);
 
 /** Dialogs live above the page, so that one outlasts the row whose button opened it. */
 export function DialogHost({ children }: { children: ComponentChildren }): VNode {
   const [dialog, show] = useState<VNode | null>(null);
-  useEffect(() => {
-    const close = (): void => show(null);
-    addEventListener('hashchange', close);
-    return () => removeEventListener('hashchange', close);
-  }, []);
+  useListener(window, 'hashchange', () => show(null));
   return (
     <Show.Provider value={show}>
       {children}
@@ -19,18 +16,19 @@ export function DialogHost({ children }: { children: ComponentChildren }): VNode
   );
 }
 
-interface OpenerProps {
+export function DialogButton({
+  label,
+  dialog,
+  look,
+}: {
+  label: string;
   dialog: VNode;
   look?: string;
-  children: ComponentChildren;
-}
-
-/** A button that opens a dialog. */
-export function Opens({ dialog, look, children }: OpenerProps): VNode {
+}): VNode {
   const show = useContext(Show);
   return (
     <button type="button" class={look} aria-haspopup="dialog" onClick={() => show(dialog)}>
-      {children}
+      {label}
     </button>
   );
 }

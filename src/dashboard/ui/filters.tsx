@@ -1,28 +1,27 @@
 import type { VNode } from 'preact';
-import { oneOf, type Query, setQuery } from '../state/address.ts';
+import { oneOf, queryValue, setQuery } from '../state/address.ts';
 
 interface Filter {
-  query: Query;
   name: string;
   label: string;
 }
 
 /** Narrows what is already on the page, as it is typed. The `/` key comes here. */
-export function Find({ query, label }: Omit<Filter, 'name'>): VNode {
+export function Find({ label }: { label: string }): VNode {
   return (
     <input
       type="search"
       aria-label={label}
       aria-keyshortcuts="/"
       placeholder={label}
-      value={query.find ?? ''}
+      value={queryValue('find')}
       onInput={(event) => setQuery({ find: event.currentTarget.value })}
     />
   );
 }
 
 /** Asks the service again, and so waits for Enter or for the focus to leave. */
-export function Exact({ query, name, label }: Filter): VNode {
+export function Exact({ name, label }: Filter): VNode {
   return (
     <input
       type="search"
@@ -31,7 +30,7 @@ export function Exact({ query, name, label }: Filter): VNode {
       autocapitalize="off"
       // A refresh must not undo what is half typed, so the address sets the value only when it changes.
       ref={(input) => {
-        const value = query[name] ?? '';
+        const value = queryValue(name);
         if (input && input.dataset.applied !== value) input.value = input.dataset.applied = value;
       }}
       onChange={(event) => setQuery({ [name]: event.currentTarget.value.trim() })}
@@ -42,20 +41,20 @@ export function Exact({ query, name, label }: Filter): VNode {
 
 interface ChoiceProps<Option> extends Filter {
   /** What it says while nothing is chosen. */
-  unset: string;
+  unset?: string;
   options: readonly Option[];
   wordsFor?: (option: Option) => string;
 }
 
 export function Choice<Option extends string>(props: ChoiceProps<Option>): VNode {
-  const { query, name, label, unset, options, wordsFor = String } = props;
+  const { name, label, unset = `Any ${label.toLowerCase()}`, options, wordsFor = String } = props;
   return (
     <select aria-label={label} onChange={(event) => setQuery({ [name]: event.currentTarget.value })}>
-      <option value="" selected={!oneOf(options, query[name])}>
+      <option value="" selected={!oneOf(options, queryValue(name))}>
         {unset}
       </option>
       {options.map((option) => (
-        <option value={option} selected={option === query[name]}>
+        <option value={option} selected={option === queryValue(name)}>
           {wordsFor(option)}
         </option>
       ))}
@@ -63,12 +62,12 @@ export function Choice<Option extends string>(props: ChoiceProps<Option>): VNode
   );
 }
 
-export function Toggle({ query, name, label }: Filter): VNode {
+export function Toggle({ name, label }: Filter): VNode {
   return (
     <label class="check">
       <input
         type="checkbox"
-        checked={Boolean(query[name])}
+        checked={Boolean(queryValue(name))}
         onChange={(event) => setQuery({ [name]: event.currentTarget.checked ? 'yes' : '' })}
       />
       {label}
@@ -77,21 +76,9 @@ export function Toggle({ query, name, label }: Filter): VNode {
 }
 
 /** Filters that came with a link and have no field of their own. Each shows as a button that removes it. */
-export function Chips({ query, names }: { query: Query; names: string[] }): VNode {
-  return (
-    <>
-      {names
-        .filter((name) => query[name])
-        .map((name) => (
-          <button
-            type="button"
-            class="chip"
-            title="Remove this filter"
-            onClick={() => setQuery({ [name]: '' })}
-          >
-            {name}: <bdi>{query[name]}</bdi> ×
-          </button>
-        ))}
-    </>
-  );
-}
+export const Chips = ({ names }: { names: string[] }): VNode[] =>
+  names.filter(queryValue).map((name) => (
+    <button type="button" class="chip" title="Remove this filter" onClick={() => setQuery({ [name]: '' })}>
+      {name}: <bdi>{queryValue(name)}</bdi> ×
+    </button>
+  ));

@@ -14,36 +14,32 @@ interface Titled {
   children: ComponentChildren;
 }
 
-export function Page({ title, about, actions, children }: Titled): VNode {
-  useEffect(() => void (document.title = `${title} · Leasehold`), [title]);
+const Heading = ({ tag: Tag, title, about, actions }: Titled & { tag: 'h1' | 'h2' }): VNode => (
+  <header class="heading">
+    <div>
+      <Tag>{title}</Tag>
+      {about && <p class="muted">{about}</p>}
+    </div>
+    {actions && <div class="actions">{actions}</div>}
+  </header>
+);
+
+export function Page(props: Titled): VNode {
+  useEffect(() => void (document.title = `${props.title} · Leasehold`), [props.title]);
   return (
     <>
-      <header class="heading">
-        <div>
-          <h1>{title}</h1>
-          {about && <p class="muted">{about}</p>}
-        </div>
-        {actions && <div class="actions">{actions}</div>}
-      </header>
-      {children}
+      <Heading tag="h1" {...props} />
+      {props.children}
     </>
   );
 }
 
-export function Panel({ title, about, actions, children, tone }: Titled & { tone?: 'urgent' }): VNode {
-  return (
-    <section class={`panel ${tone ? `alerting ${tone}` : ''}`} aria-label={title}>
-      <header class="heading">
-        <div>
-          <h2>{title}</h2>
-          {about && <p class="muted">{about}</p>}
-        </div>
-        {actions && <div class="actions">{actions}</div>}
-      </header>
-      {children}
-    </section>
-  );
-}
+export const Panel = ({ tone, ...props }: Titled & { tone?: 'urgent' }): VNode => (
+  <section class={`panel ${tone ? `alerting ${tone}` : ''}`} aria-label={props.title}>
+    <Heading tag="h2" {...props} />
+    {props.children}
+  </section>
+);
 
 /** Says what would be here, why it matters, and how to get one. */
 export function Empty(props: { title: string; children?: ComponentChildren; command?: string }): VNode {

@@ -1,138 +1,147 @@
 import { type ComponentChildren, Fragment, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Client, Page } from '../../client/index.ts';
 import { number } from '../model/format.ts';
-import type { Cursor } from '../state/cursor.ts';
+import { type Live, type Refresh, useLive } from '../state/live.ts';
+import { Loaded } from './loaded.tsx';
+import { NoMatch } from './page.tsx';
 
-export const PAGE_ROWS = 50;
+const PAGE_ROWS = 50;
 
-export interface Column<Row> {
-  head: string;
-  cell: (row: Row) => ComponentChildren;
-  kind?: 'number' | 'actions';
-}
+type Cell<Row> = (row: Row) => ComponentChildren;
+
+/** Each heading with its cell, in order. A `numeric` one is aligned right, and `Actions` holds buttons. */
+export type Columns<Row> = Record<string, Cell<Row> | { numeric: Cell<Row> }>;
 
 interface Props<Row> {
-  rows: Row[];
-  columns: Column<Row>[];
-  keyOf: (row: Row) => string | number;
+  columns: Columns<Row>;
+  rowKey: keyof Row;
   empty: VNode;
   /** If given, each row can be opened to show this. */
-  detail?: (row: Row) => ComponentChildren;
+  detail?: Cell<Row>;
   pageRows?: number;
-  /** For a list that the service pages. Otherwise the rows are all of it, and are paged here. */
-  paged?: { cursor: Cursor; next: string | null };
 }
 
-export function Table<Row>({
-  rows,
-  columns,
-  keyOf,
-  empty,
-  detail,
-  paged,
-  pageRows = PAGE_ROWS,
-}: Props<Row>): VNode {
-  const [wanted, setPage] = useState(0);
-  const [opened, setOpened] = useState<{ key: string | number; among: Row[] }>();
-  const lastPage = Math.max(0, Math.ceil(rows.length / pageRows) - 1);
-  const page = Math.min(wanted, lastPage);
-  const latest = paged ? rows : rows.slice(page * pageRows, (page + 1) * pageRows);
-  // While a row is open, new ones wait: on a busy list they would push it off the page within seconds.
-  const shown = opened?.among.map((old) => latest.find((row) => keyOf(row) === keyOf(old)) ?? old) ?? latest;
-  const pager = paged ? (
-    <CursorPager {...paged} />
-  ) : (
-    <Pager
-      place={`${number(page * pageRows + 1)}–${number(page * pageRows + shown.length)} of ${number(rows.length)}`}
-      back={page > 0 ? () => setPage(page - 1) : undefined}
-      forward={page < lastPage ? () => setPage(page + 1) : undefined}
-    />
-  );
-  if (shown.length === 0)
-    return (
-      <>
-        {paged?.next ? (
-          <p class="footnote">Nothing so far. There is more to look through on the next page.</p>
-        ) : (
-          empty
-        )}
-        {pager}
-      </>
-    );
+type TableProps<Row> = Props<Row> & { filter?: (row: Row) => boolean };
 
-  const toggle = (row: Row): VNode => (
-    <button
-      type="button"
-      class="small"
-      aria-expanded={opened?.key === keyOf(row)}
-      onClick={() => setOpened(opened?.key === keyOf(row) ? undefined : { key: keyOf(row), among: shown })}
-    >
-      Details
-    </button>
-  );
-  const all: Column<Row>[] = detail
-    ? [...columns, { head: 'Details', kind: 'actions', cell: toggle }]
-    : columns;
+/** A whole list, which is filtered and paged here. */
+export function Table<Row>(props: TableProps<Row> & { rows: Row[] }): VNode {
+  const { rows, filter, empty, pageRows = PAGE_ROWS } = props;
+  const [wanted, setPage] = useState(0);
+  const matching = filter ? rows.filter(filter) : rows;
+  const lastPage = Math.max(0, Math.ceil(matching.length / pageRows) - 1);
+  const page = Math.min(wanted, lastPage);
+  const start = page * pageRows;
+  const shown = matching.slice(start, start + pageRows);
   return (
     <>
-      <div class="table">
-        <table>
-          <thead>
-            <tr>
-              {all.map(({ head, kind }) => (
-                <th scope="col" class={kind && `cell-${kind}`}>
-                  {kind === 'actions' ? <span class="unseen">{head}</span> : head}
-                </th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {shown.map((row) => (
-              <Fragment key={keyOf(row)}>
-                <tr>
-                  {all.map(({ head, cell, kind }) => (
-                    <td class={kind && `cell-${kind}`} data-head={head}>
-                      {cell(row)}
-                    </td>
-                  ))}
-                </tr>
-                {opened?.key === keyOf(row) && (
-                  <tr class="detail">
-                    <td colSpan={all.length}>
-                      {detail?.(row)}
-                      <small class="muted paused">The list is paused until you close this.</small>
-                    </td>
-                  </tr>
-                )}
-              </Fragment>
-            ))}
-          </tbody>
-        </table>
-      </div>
-      {pager}
+      <Rows {...props} rows={shown} empty={rows.length > 0 ? <NoMatch /> : empty} />
+      <Pager
+        place={`${number(start + 1)}–${number(start + shown.length)} of ${number(matching.length)}`}
+        back={page > 0 ? () => setPage(page - 1) : undefined}
+        forward={page < lastPage ? () => setPage(page + 1) : undefined}
+      />
     </>
   );
 }
 
-function CursorPager({ cursor, next }: { cursor: Cursor; next: string | null }): VNode {
+export function LiveTable<Row>({ live, ...table }: TableProps<Row> & { live: Live<Row[]> }): VNode {
+  return <Loaded live={live}>{(rows) => <Table {...table} rows={rows} />}</Loaded>;
+}
+
+interface PagedProps<Row> extends Props<Row> {
+  read: (api: Client, page: { limit: number; after?: string }) => Promise<Page<Row>>;
+  /** The values that `read` depends on. When they change, the list returns to its start. */
+  inputs: unknown[];
+  refresh?: Refresh;
+}
+
+/** A list that the service pages. */
+export function PagedTable<Row>({ read, inputs, refresh, ...table }: PagedProps<Row>): VNode {
+  const key = JSON.stringify(inputs);
+  const [state, setState] = useState({ key, cursors: [] as string[] });
+  const cursors = state.key === key ? state.cursors : [];
+  const page = { limit: table.pageRows ?? PAGE_ROWS, after: cursors.at(-1) };
+  const live = useLive((api) => read(api, page), [inputs, page], refresh);
+  const notYet = <p class="footnote">Nothing so far. There is more to look through on the next page.</p>;
   return (
-    <Pager
-      place={`Page ${cursor.page + 1}`}
-      back={cursor.page > 0 ? () => cursor.back() : undefined}
-      forward={next === null ? undefined : () => cursor.forward(next)}
-    />
+    <Loaded live={live}>
+      {({ items, next }) => (
+        <>
+          <Rows {...table} rows={items} empty={next ? notYet : table.empty} />
+          <Pager
+            place={`Page ${cursors.length + 1}`}
+            back={cursors.length > 0 ? () => setState({ key, cursors: cursors.slice(0, -1) }) : undefined}
+            forward={next === null ? undefined : () => setState({ key, cursors: [...cursors, next] })}
+          />
+        </>
+      )}
+    </Loaded>
   );
 }
 
-function Pager({
-  place,
-  back,
-  forward,
-}: {
-  place: string;
-  back?: () => void;
-  forward?: () => void;
-}): VNode | null {
+function Rows<Row>({ rows, columns, rowKey, empty, detail }: Props<Row> & { rows: Row[] }): VNode {
+  const [opened, setOpened] = useState<{ key: unknown; among: Row[] }>();
+  // While a row is open, new ones wait: on a busy list they would push it off the page within seconds.
+  const shown = opened?.among.map((old) => rows.find((row) => row[rowKey] === old[rowKey]) ?? old) ?? rows;
+  if (shown.length === 0) return empty;
+
+  const isOpen = (row: Row): boolean => opened?.key === row[rowKey];
+  const toggle = (row: Row): VNode => (
+    <button
+      type="button"
+      class="small"
+      aria-expanded={isOpen(row)}
+      onClick={() => setOpened(isOpen(row) ? undefined : { key: row[rowKey], among: shown })}
+    >
+      Details
+    </button>
+  );
+  const all = Object.entries(detail ? { ...columns, Details: toggle } : columns).map(([head, cell]) =>
+    'numeric' in cell
+      ? { head, cell: cell.numeric, look: 'cell-number' }
+      : { head, cell, look: head === 'Actions' || cell === toggle ? 'cell-actions' : undefined },
+  );
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {all.map(({ head, look }) => (
+              <th scope="col" class={look}>
+                {look === 'cell-actions' ? <span class="sr-only">{head}</span> : head}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map((row) => (
+            <Fragment key={row[rowKey]}>
+              <tr>
+                {all.map(({ head, cell, look }) => (
+                  <td class={look} data-head={head}>
+                    {cell(row)}
+                  </td>
+                ))}
+              </tr>
+              {isOpen(row) && (
+                <tr class="detail">
+                  <td colSpan={all.length}>
+                    {detail?.(row)}
+                    <small class="muted paused">The list is paused until you close this.</small>
+                  </td>
+                </tr>
+              )}
+            </Fragment>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Pager(props: { place: string; back?: () => void; forward?: () => void }): VNode | null {
+  const { place, back, forward } = props;
   if (!back && !forward) return null;
   return (
     <div class="pager">

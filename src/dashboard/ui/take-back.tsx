@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { type Client, LeaseholdError } from '../../client/index.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { useApi } from '../state/api.ts';
-import { refreshAll, useOnce } from '../state/live.ts';
+import { refreshAll, useLive } from '../state/live.ts';
 import { CloseButton, Dialog } from './dialog.tsx';
 import { Field, Form, type Values } from './form.tsx';
 import { Loading, Problem } from './loaded.tsx';
@@ -33,12 +33,12 @@ interface Progress {
   isRefused?: boolean;
 }
 
-/** Carries out an order, and repeats it until every object has committed or the dialog closes. */
-function useOrder(act: Props['act'], order: Values | undefined): Progress {
+/** Acts on the submitted form, and repeats that until every object has committed or the dialog closes. */
+function useUntilComplete(act: Props['act'], submitted: Values | undefined): Progress {
   const api = useApi();
   const [progress, setProgress] = useState<Progress>({});
   useEffect(() => {
-    if (!order) return;
+    if (!submitted) return;
     let isOpen = true;
     async function attempt(values: Values, pauseMs: number): Promise<void> {
       const next: Progress = await act(api, values).then(
@@ -51,19 +51,19 @@ function useOrder(act: Props['act'], order: Values | undefined): Progress {
       setTimeout(() => isOpen && void attempt(values, Math.min(2 * pauseMs, REPEAT_MS.most)), pauseMs);
     }
     setProgress({});
-    void attempt(order, REPEAT_MS.first);
+    void attempt(submitted, REPEAT_MS.first);
     return () => void (isOpen = false);
-  }, [order]);
+  }, [submitted]);
   return progress;
 }
 
-/** Says first what an order will affect, and afterwards what it did. */
+/** Says first what an action will affect, and afterwards what it did. */
 export function TakeBack({ title, verb, preview, act, look = 'danger', children }: Props): VNode {
-  const affected = useOnce(preview);
-  const [order, setOrder] = useState<Values>();
-  const { outcome, error, isRefused } = useOrder(act, order);
+  const affected = useLive(preview, [], 'once');
+  const [submitted, setSubmitted] = useState<Values>();
+  const { outcome, error, isRefused } = useUntilComplete(act, submitted);
   const isReading = affected.data === undefined && affected.error === undefined;
-  const isWorking = order !== undefined && !isRefused;
+  const isWorking = submitted !== undefined && !isRefused;
   const problem = error !== undefined && (
     <Problem error={error}>
       {!isRefused && <p>It may or may not have taken effect. Trying again while this stays open.</p>}
@@ -86,7 +86,7 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
           </footer>
         </div>
       ) : (
-        <Form look="stack" onSubmit={(values) => !isWorking && setOrder(values)}>
+        <Form look="stack" onSubmit={(values) => !isWorking && setSubmitted(values)}>
           {isReading ? <Loading what="Working out what this affects" /> : affected.data}
           {affected.error !== undefined && (
             // In an outage, being able to stop something matters more than its preview.

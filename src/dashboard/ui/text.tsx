@@ -48,6 +48,15 @@ export const IdLink = ({ id, to }: { id: string; to: string }): VNode => (
   </a>
 );
 
+/** An id that leads to the events which have it. */
+export const AuditLink = ({ by, id }: { by: 'keyId' | 'turnId' | 'traceId'; id: string }): VNode => (
+  <IdLink id={id} to={href('audit', { [by]: id })} />
+);
+
+export const SessionIdLink = ({ id }: { id: string }): VNode => (
+  <IdLink id={id} to={href(`sessions/${id}`)} />
+);
+
 export const GrantLink = ({ id }: { id: string }): VNode => (
   <IdLink id={id} to={href('grants', { find: id, ended: 'yes' })} />
 );
