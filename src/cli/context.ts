@@ -21,7 +21,7 @@ const KEY_VARIABLES = {
 } as const;
 export type KeyKind = keyof typeof KEY_VARIABLES;
 
-/** What commands share: the process, the global options and the way to the service. */
+/** What commands share: the process, the global options and the client. */
 export class Context {
   readonly host: Host;
   readonly #program: Command;

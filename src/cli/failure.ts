@@ -29,7 +29,7 @@ export class Failure extends Error {
   }
 }
 
-/** Ends a command whose answer, printed already, is a no. */
+/** Sets the exit status of a command that has already printed its result. */
 export class Verdict extends Error {
   readonly exit: Exit;
 

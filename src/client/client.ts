@@ -1,16 +1,16 @@
 import type { JSONWebKeySet } from 'jose';
 import type { Input, Output } from '../contract/operations.ts';
-import { dial } from './listen/dial.ts';
+import { openSocket } from './listen/open-socket.ts';
 import { listen } from './listen/listen.ts';
 import type { Handler, Listener, ListenOptions } from './listen/types.ts';
 import { type OperationMethods, operationMethods } from './operations.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
 import { getPublicKeys, rawMethods } from './raw.ts';
-import { type Repeaters, repeaters } from './repeat.ts';
+import { type LoopMethods, loopMethods } from './loops.ts';
 import { request } from './request.ts';
 import { checkUrl } from './wire.ts';
 
-export interface Client extends OperationMethods, Repeaters {
+export interface Client extends OperationMethods, LoopMethods {
   /** A client with the same settings and another credential. */
   as: (credential: string) => Client;
   /** The keys that audit exports and receipts verify against. */
@@ -33,10 +33,10 @@ export function createClient(options: ClientOptions): Client {
   const client: Client = {
     ...methods,
     ...rawMethods(options),
-    ...repeaters(methods),
+    ...loopMethods(methods),
     request: (input, call) => request(methods, input, call),
     as: (credential) => createClient({ ...options, credential }),
-    openSocket: (input = {}, call = {}) => dial(options, input, call),
+    openSocket: (input = {}, call = {}) => openSocket(options, input, call),
     getPublicKeys: (call) => getPublicKeys(options, call),
     listen: (handler, settings) => listen(options, handler as Handler, settings),
     async withTurn(purpose, work) {

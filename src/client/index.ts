@@ -4,7 +4,7 @@ export { Busy, Failed } from './listen/outcomes.ts';
 export type { Handler, Listener, ListenerStatus, ListenOptions } from './listen/types.ts';
 export type { OperationMethods } from './operations.ts';
 export type { CallOptions, ClientOptions, WebSocketClass } from './options.ts';
-export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './repeat.ts';
+export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './loops.ts';
 export * from './verify-audit.ts';
 export * from './verify-receipts.ts';
 

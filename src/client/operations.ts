@@ -1,10 +1,10 @@
 import { LIMITS } from '../contract/limits.ts';
 import type { Operation } from '../contract/operation.ts';
 import { type Input, type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
-import { exchange, readJson } from './connection.ts';
+import { fetchWithRetry, readJson } from './fetch.ts';
 import { LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
-import { hex, locate, toJson, urlWithQuery } from './wire.ts';
+import { hex, fillPath, toJson, urlWithQuery } from './wire.ts';
 
 /** The input may be left out where no field is required. */
 export type Arguments<Fields, Options = CallOptions> =
@@ -28,7 +28,7 @@ const withId = (message: unknown): Fields => {
 };
 
 /** A send is repeatable once each message has an id. `ids` lets a caller left in doubt repeat it too. */
-function identify(name: OperationName, input: Fields): { input: Fields; ids?: Fields } {
+function withMessageIds(name: OperationName, input: Fields): { input: Fields; ids?: Fields } {
   if (name === 'send' || name === 'request') {
     const message = withId(input);
     return { input: message, ids: { messageId: message.id } };
@@ -46,7 +46,7 @@ async function callOperation(
 ): Promise<unknown> {
   const operation: Operation = OPERATIONS[name];
   const { method, idempotent = method === 'GET' } = operation;
-  const { input, ids } = identify(name, given);
+  const { input, ids } = withMessageIds(name, given);
   const request = {
     method,
     ...encode(client, operation, input),
@@ -55,7 +55,7 @@ async function callOperation(
     read: readJson,
   };
   try {
-    return await exchange(client, request, options);
+    return await fetchWithRetry(client, request, options);
   } catch (thrown) {
     if (thrown instanceof LeaseholdError && thrown.inDoubt) Object.assign(thrown.details, ids);
     throw thrown;
@@ -69,7 +69,7 @@ function encode(
 ): { url: URL; body?: string; headers?: Record<string, string> } {
   if (operation.method === 'GET' || operation.method === 'DELETE')
     return { url: urlWithQuery(client, operation, input) };
-  const { url, fields } = locate(client, operation, input);
+  const { url, fields } = fillPath(client, operation, input);
   return { url, body: toJson(fields), headers: { 'content-type': 'application/json' } };
 }
 

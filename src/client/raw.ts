@@ -1,7 +1,7 @@
 import type { JSONWebKeySet } from 'jose';
 import { FILE_MEDIA } from '../contract/files.ts';
 import { type Input, OPERATIONS, type Output } from '../contract/operations.ts';
-import { exchange, readJson } from './connection.ts';
+import { fetchWithRetry, readJson } from './fetch.ts';
 import { fieldError } from './errors.ts';
 import type { OperationMethods } from './operations.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
@@ -22,20 +22,20 @@ export function rawMethods(
         isRepeatable: false,
         read: readJson,
       };
-      return (await exchange(client, request, options)) as Output<'putFile'>;
+      return (await fetchWithRetry(client, request, options)) as Output<'putFile'>;
     },
 
     async getFile(input, options) {
       const url = urlWithQuery(client, OPERATIONS.getFile, input);
       const read = (response: Response): Promise<Output<'getFile'>> => readFile(input, response);
-      return exchange(client, { method: 'GET', url, isRepeatable: true, read }, options);
+      return fetchWithRetry(client, { method: 'GET', url, isRepeatable: true, read }, options);
     },
 
     /** Only the start of the answer is timed and retried. The stream takes as long as its reader does. */
     async exportAudit(input = {}, options = {}) {
       const url = urlWithQuery(client, OPERATIONS.exportAudit, input);
       const read = ({ body }: Response): Promise<unknown> => Promise.resolve(body);
-      const body = await exchange(client, { method: 'GET', url, isRepeatable: true, read }, options);
+      const body = await fetchWithRetry(client, { method: 'GET', url, isRepeatable: true, read }, options);
       const stream = body as Output<'exportAudit'>;
       const { signal } = options;
       return signal ? stream.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal }) : stream;
@@ -46,7 +46,7 @@ export function rawMethods(
 export async function getPublicKeys(client: ClientOptions, options?: CallOptions): Promise<JSONWebKeySet> {
   const url = urlWithQuery(client, { path: '/.well-known/jwks.json' }, {});
   const request = { method: 'GET', url, isRepeatable: true, isPublic: true, read: readJson };
-  return (await exchange(client, request, options)) as JSONWebKeySet;
+  return (await fetchWithRetry(client, request, options)) as JSONWebKeySet;
 }
 
 /** `fetch` would store anything else as its `toString()`. */

@@ -33,11 +33,9 @@ export async function request(
 
   const { sessionId, messageId } = answer;
   try {
-    for (
-      let left = leftSeconds();
-      left > 0 && !answer.reply && answer.state !== 'failed';
-      left = leftSeconds()
-    ) {
+    while (!answer.reply && answer.state !== 'failed') {
+      const left = leftSeconds();
+      if (!(left > 0)) break;
       const wait = { sessionId, messageId, until: 'reply', waitSeconds: left } as const;
       const delivery = await methods.getDelivery(wait, options);
       const ending = await endingOf(delivery, () => methods.getSession({ id: sessionId }, options));

@@ -6,7 +6,10 @@ export function backoffMs(failures: number): number {
   return (ceilingMs * (1 + Math.random())) / 2;
 }
 
-/** Calls back once the signal has fired, at once if it already has. Returns the way to stop watching. */
+/**
+ * Calls back once the signal has fired, at once if it already has. Returns the way to stop watching.
+ * On Node 20, `AbortSignal.any` leaks on a long-lived signal, and loses a timeout to the garbage collector.
+ */
 export function onAbort(signal: AbortSignal | undefined, callback: () => void): () => void {
   if (signal?.aborted) callback();
   else signal?.addEventListener('abort', callback, { once: true });
@@ -17,25 +20,25 @@ export function onAbort(signal: AbortSignal | undefined, callback: () => void): 
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Lets a loop sleep until something has changed. */
-export class Bell {
-  readonly #sleepers = new Set<() => void>();
+export class Notifier {
+  readonly #waiters = new Set<() => void>();
 
-  ring(): void {
-    for (const wake of this.#sleepers) wake();
+  notify(): void {
+    for (const wake of this.#waiters) wake();
   }
 
-  /** Resolves when the bell rings, the time is up or the signal fires, whichever is first. */
+  /** Resolves when it is notified, the time is up or the signal fires, whichever is first. */
   async wait(ms: number, signal?: AbortSignal): Promise<void> {
     let wake = (): void => undefined;
     const woken = new Promise<void>((resolve) => (wake = resolve));
     const timer = setTimeout(wake, Math.min(ms, LONGEST_TIMER_MS));
     const unwatch = onAbort(signal, wake);
-    this.#sleepers.add(wake);
+    this.#waiters.add(wake);
     await woken;
-    this.#sleepers.delete(wake);
+    this.#waiters.delete(wake);
     clearTimeout(timer);
     unwatch();
   }
 }
 
-export const pause = (ms: number, signal?: AbortSignal): Promise<void> => new Bell().wait(ms, signal);
+export const sleep = (ms: number, signal?: AbortSignal): Promise<void> => new Notifier().wait(ms, signal);

@@ -27,10 +27,10 @@ export type AuditExport = string | ReadableStream<Uint8Array> | AsyncIterable<st
 
 const claimsOf = claimsReader(CHECKPOINT_TYPE, Checkpoint);
 
-class Flaw extends Error {}
+class InvalidExport extends Error {}
 
-function demand(holds: unknown, problem: string): asserts holds {
-  if (!holds) throw new Flaw(problem);
+function ensure(holds: unknown, problem: string): asserts holds {
+  if (!holds) throw new InvalidExport(problem);
 }
 
 /** Checks an export against the deployment's public keys, offline and a line at a time. */
@@ -43,32 +43,32 @@ export async function verifyAudit(
   const kept = earlier === undefined ? undefined : await claimsOf(earlier, keys);
   if (earlier !== undefined && !kept)
     throw new TypeError('"earlier" is not a checkpoint signed by these keys.');
-  let walk: Walk | undefined;
+  let chain: ChainVerifier | undefined;
   let line = 1;
   try {
     for await (const text of linesOf(source)) {
       const fields = parse(text);
-      if (walk) await walk.take(fields);
-      else walk = new Walk(await checkpointOf(fields, keys), keys, workspaceId, kept);
+      if (chain) await chain.take(fields);
+      else chain = new ChainVerifier(await checkpointOf(fields, keys), keys, workspaceId, kept);
       line++;
     }
-    demand(walk?.closing, 'The export is cut short: its closing checkpoint is missing.');
-    const { workspaceId: of, range } = walk.opening;
+    ensure(chain?.closing, 'The export is cut short: its closing checkpoint is missing.');
+    const { workspaceId: of, range } = chain.opening;
     return {
       ok: true,
       workspaceId: of,
       events: range.through - range.after,
       ...range,
-      checkpoint: walk.closing,
+      checkpoint: chain.closing,
     };
   } catch (thrown) {
-    if (thrown instanceof Flaw) return { ok: false, line, problem: thrown.message };
+    if (thrown instanceof InvalidExport) return { ok: false, line, problem: thrown.message };
     throw thrown;
   }
 }
 
 /** Follows the chain from an export's opening checkpoint. */
-class Walk {
+class ChainVerifier {
   readonly opening: Checkpoint;
   closing: string | undefined;
   readonly #keys: Keys;
@@ -79,52 +79,52 @@ class Walk {
 
   constructor(opening: Checkpoint, keys: Keys, workspaceId = opening.workspaceId, kept?: Checkpoint) {
     const { seq, hash, range } = opening;
-    demand(opening.index === 0, 'The start of the export is missing.');
-    demand(seq > 0 || hash === GENESIS_HASH, 'The log does not start from nothing.');
-    demand(opening.workspaceId === workspaceId, 'The export is of another workspace.');
+    ensure(opening.index === 0, 'The start of the export is missing.');
+    ensure(seq > 0 || hash === GENESIS_HASH, 'The log does not start from nothing.');
+    ensure(opening.workspaceId === workspaceId, 'The export is of another workspace.');
     if (kept) {
-      demand(kept.workspaceId === workspaceId, 'The earlier checkpoint is of another workspace.');
+      ensure(kept.workspaceId === workspaceId, 'The earlier checkpoint is of another workspace.');
       const covered = kept.seq >= range.after && kept.seq <= range.through;
-      demand(covered, `The export does not cover event ${kept.seq}, which the earlier checkpoint signs.`);
+      ensure(covered, `The export does not cover event ${kept.seq}, which the earlier checkpoint signs.`);
     }
     this.opening = this.#last = opening;
     this.#keys = keys;
     this.#kept = kept;
-    this.#reach(seq, hash);
+    this.#advance(seq, hash);
   }
 
   async take(fields: Record<string, unknown>): Promise<void> {
-    demand(this.closing === undefined, 'It comes after the closing checkpoint.');
+    ensure(this.closing === undefined, 'It comes after the closing checkpoint.');
     await ('checkpoint' in fields ? this.#takeCheckpoint(fields) : this.#takeEvent(fields));
   }
 
   async #takeEvent({ hash, ...event }: Record<string, unknown>): Promise<void> {
     const seq = this.#seq + 1;
-    demand(this.#seq !== this.#last.next, 'A checkpoint should be here.');
-    demand(event.seq === seq, `Event ${seq} should be here.`);
+    ensure(this.#seq !== this.#last.next, 'A checkpoint should be here.');
+    ensure(event.seq === seq, `Event ${seq} should be here.`);
     const digest = await digestOf(event);
-    demand(digest, 'The event has no RFC 8785 form.');
-    demand(hash === digest, 'The event does not match its hash.');
-    demand(event.prev === this.#hash, 'The event does not follow from the one before it.');
-    this.#reach(seq, hash);
+    ensure(digest, 'The event has no RFC 8785 form.');
+    ensure(hash === digest, 'The event does not match its hash.');
+    ensure(event.prev === this.#hash, 'The event does not follow from the one before it.');
+    this.#advance(seq, hash);
   }
 
   async #takeCheckpoint(fields: Record<string, unknown>): Promise<void> {
     const claims = await checkpointOf(fields, this.#keys);
     const { seq, hash, index, next } = claims;
     const isOurs = canonicalize(claims) === canonicalize({ ...this.opening, seq, hash, index, next });
-    demand(isOurs, 'The checkpoint belongs to another export.');
-    demand(index === this.#last.index + 1, 'The checkpoint is out of its place.');
-    demand(seq === this.#seq, `The checkpoint is for event ${seq}, and follows event ${this.#seq}.`);
+    ensure(isOurs, 'The checkpoint belongs to another export.');
+    ensure(index === this.#last.index + 1, 'The checkpoint is out of its place.');
+    ensure(seq === this.#seq, `The checkpoint is for event ${seq}, and follows event ${this.#seq}.`);
     // guard: checkpoint-signs-the-chain
-    demand(hash === this.#hash, 'The events since the last checkpoint are not those that this one signs.');
+    ensure(hash === this.#hash, 'The events since the last checkpoint are not those that this one signs.');
     this.#last = claims;
     if (next === null) this.closing = fields.checkpoint as string;
   }
 
-  #reach(seq: number, hash: string): void {
+  #advance(seq: number, hash: string): void {
     const agrees = this.#kept?.seq !== seq || this.#kept.hash === hash;
-    demand(agrees, 'The log up to here is not the one that the earlier checkpoint signs.');
+    ensure(agrees, 'The log up to here is not the one that the earlier checkpoint signs.');
     this.#seq = seq;
     this.#hash = hash;
   }
@@ -135,11 +135,11 @@ function parse(text: string): Record<string, unknown> {
   try {
     fields = JSON.parse(text);
   } catch {
-    throw new Flaw('It is not JSON.');
+    throw new InvalidExport('It is not JSON.');
   }
-  demand(typeof fields === 'object' && fields !== null, 'It is neither an event nor a checkpoint.');
+  ensure(typeof fields === 'object' && fields !== null, 'It is neither an event nor a checkpoint.');
   // Parsing drops the first of two fields with one name, where a person or another parser might read that one.
-  demand(JSON.stringify(fields).length === text.length, 'It holds text that its hash does not cover.');
+  ensure(JSON.stringify(fields).length === text.length, 'It holds text that its hash does not cover.');
   return fields as Record<string, unknown>;
 }
 
@@ -147,9 +147,9 @@ async function checkpointOf(
   { checkpoint, ...rest }: Record<string, unknown>,
   keys: Keys,
 ): Promise<Checkpoint> {
-  demand(typeof checkpoint === 'string' && Object.keys(rest).length === 0, 'A checkpoint should be here.');
+  ensure(typeof checkpoint === 'string' && Object.keys(rest).length === 0, 'A checkpoint should be here.');
   const claims = await claimsOf(checkpoint, keys);
-  demand(claims, 'It is not a checkpoint signed by these keys.');
+  ensure(claims, 'It is not a checkpoint signed by these keys.');
   return claims;
 }
 

@@ -40,13 +40,13 @@ export async function verifyReceipts(
     claims.push(each);
     for (const unit of ['cost', 'bytes', 'ms'] as const) meter[unit] += each[unit];
   }
-  const problem = closing && (await flawInClosing(closing, claims, meter, keys));
+  const problem = closing && (await closingProblem(closing, claims, meter, keys));
   return problem
     ? { ok: false, at: 'closing', problem }
     : { ok: true, claims, meter, closed: Boolean(closing) };
 }
 
-async function flawInClosing(
+async function closingProblem(
   { record, receipt }: Closing,
   claims: ReceiptClaims[],
   meter: Meter,

@@ -30,7 +30,7 @@ function encodeParameter(name: string, value: unknown): string {
 }
 
 /** Fills in an operation's path, and returns the fields that are left for its query or body. */
-export function locate(
+export function fillPath(
   { url }: ClientOptions,
   { path }: Pick<Operation, 'path'>,
   input: object,
@@ -46,7 +46,7 @@ export function locate(
 
 /** The URL of an operation whose fields all travel in its path and query. */
 export function urlWithQuery(client: ClientOptions, operation: Pick<Operation, 'path'>, input: object): URL {
-  const { url, fields } = locate(client, operation, input);
+  const { url, fields } = fillPath(client, operation, input);
   // The service reads an empty parameter as absent, which would make a conditional write an unconditional one.
   for (const name of ['ifMatch', 'ifNoneMatch'])
     if (name in fields && !fields[name]) throw fieldError(name, 'must not be empty');

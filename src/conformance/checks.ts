@@ -1,11 +1,10 @@
 import { LeaseholdError, type RefusalCode } from '../client/index.ts';
+import { sleep } from '../client/time.ts';
 
-const PATIENCE = { tries: 240, pauseMs: 250 };
+const POLL = { tries: 240, pauseMs: 250 };
 
 /** An outage decides nothing, so it is never taken for a row's outcome. */
 export const isOutage = (thrown: unknown): boolean => thrown instanceof LeaseholdError && thrown.retryable;
-
-export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** An object may have more fields than those expected. An array must have just those items. */
 function fits(actual: unknown, expected: unknown): boolean {
@@ -40,15 +39,15 @@ export async function refused(
   throw new Error(`expected the refusal ${code}, got ${show(answer)}`);
 }
 
-/** Looks until there is something to see. */
+/** Polls until `read` gives something. */
 export async function eventually<Seen>(
   what: string,
-  look: () => Promise<Seen | false | undefined>,
+  read: () => Promise<Seen | false | undefined>,
 ): Promise<Seen> {
-  for (let tries = 0; tries < PATIENCE.tries; tries++) {
-    const seen = await look();
+  for (let tries = 0; tries < POLL.tries; tries++) {
+    const seen = await read();
     if (seen) return seen;
-    await sleep(PATIENCE.pauseMs);
+    await sleep(POLL.pauseMs);
   }
   throw new Error(`gave up waiting for ${what}`);
 }

@@ -1,5 +1,5 @@
 import type { Face } from './drivers/driver.ts';
-import type { Scene } from './scene.ts';
+import type { Fixture } from './fixture.ts';
 
 /** One promise of the product, written once for every way in. */
 export interface Row {
@@ -11,8 +11,8 @@ export interface Row {
   /** The faces that have no way to try it, and why. */
   inexpressible?: Partial<Record<Face, string>>;
   needsUpstream?: true;
-  /** Sets the scene and runs the control. What it returns then checks the promise. Either throws to fail. */
-  run(scene: Scene): Promise<() => Promise<void>>;
+  /** Sets up and runs the control. What it returns then checks the promise. Either throws to fail. */
+  run(fixture: Fixture): Promise<() => Promise<void>>;
 }
 
 export interface RowResult {

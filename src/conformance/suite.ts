@@ -3,7 +3,7 @@ import { isOutage } from './checks.ts';
 import type { Driver } from './drivers/driver.ts';
 import type { Row, RowResult } from './row.ts';
 import { ROWS } from './rows/index.ts';
-import { Scene, type Stage } from './scene.ts';
+import { Fixture, type Target } from './fixture.ts';
 
 export { bindingDriver } from './drivers/binding.ts';
 
@@ -11,7 +11,7 @@ const ROWS_AT_ONCE = 3;
 const TRIES_IN_AN_OUTAGE = 3;
 const NO_UPSTREAM = 'Not tried: it needs a tool server, and none was given that this deployment can reach.';
 
-const LEAD_INS = { control: 'The control failed: ', outage: 'It could not be decided: ', promise: '' };
+const PREFIXES = { control: 'The control failed: ', outage: 'It could not be decided: ', promise: '' };
 
 export interface SuiteOptions {
   adminKey: string;
@@ -41,11 +41,11 @@ export async function runSuite(
     const newOwnerKey = async (): Promise<string> =>
       (await driver.as(adminKey).createWorkspace({ name: 'conformance' })).ownerKey;
     ownerKey ??= await newOwnerKey();
-    const stage = { driver, ownerKey, otherOwnerKey: () => (otherOwnerKey ??= newOwnerKey()), upstreamUrl };
-    // Each lane runs its rows one after another, and results are reported in the table's order.
+    const target = { driver, ownerKey, otherOwnerKey: () => (otherOwnerKey ??= newOwnerKey()), upstreamUrl };
+    // Each row waits for an earlier one, so that only a few run at once. Results are reported in the table's order.
     const pending: Promise<RowResult>[] = [];
     for (const row of rows)
-      pending.push(Promise.resolve(pending.at(-ROWS_AT_ONCE)).then(() => runRow(row, stage)));
+      pending.push(Promise.resolve(pending.at(-ROWS_AT_ONCE)).then(() => runRow(row, target)));
     for (const each of pending) {
       const result = await each;
       results.push(result);
@@ -62,27 +62,27 @@ function chosen(only: string[] | undefined): Row[] {
   return ROWS.filter(({ id }) => !only?.length || only.includes(id));
 }
 
-async function runRow(row: Row, stage: Stage, attempt = 1): Promise<RowResult> {
-  const { face } = stage.driver;
+async function runRow(row: Row, target: Target, attempt = 1): Promise<RowResult> {
+  const { face } = target.driver;
   const about = { id: row.id, face, promise: row.promise };
   const why = row.inexpressible?.[face];
   if (why) return { ...about, status: 'inexpressible', detail: why };
-  if (row.needsUpstream && !stage.upstreamUrl) return { ...about, status: 'skipped', detail: NO_UPSTREAM };
+  if (row.needsUpstream && !target.upstreamUrl) return { ...about, status: 'skipped', detail: NO_UPSTREAM };
 
-  const scene = new Scene(stage, `${face}-${ROWS.indexOf(row) + 1}-${attempt}`);
+  const fixture = new Fixture(target, `${face}-${ROWS.indexOf(row) + 1}-${attempt}`);
   let reached: 'control' | 'promise' = 'control';
   try {
-    const checkPromise = await row.run(scene);
+    const checkPromise = await row.run(fixture);
     reached = 'promise';
     await checkPromise();
     return { ...about, status: 'holds' };
   } catch (thrown) {
     // Repeating one call could do its work twice, so the whole row starts again with new agents.
-    if (isOutage(thrown) && attempt < TRIES_IN_AN_OUTAGE) return await runRow(row, stage, attempt + 1);
+    if (isOutage(thrown) && attempt < TRIES_IN_AN_OUTAGE) return await runRow(row, target, attempt + 1);
     const failedAt = isOutage(thrown) ? 'outage' : reached;
-    return { ...about, status: 'fails', stage: failedAt, detail: LEAD_INS[failedAt] + describe(thrown) };
+    return { ...about, status: 'fails', stage: failedAt, detail: PREFIXES[failedAt] + describe(thrown) };
   } finally {
-    await scene.strike();
+    await fixture.cleanUp();
   }
 }
 

@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import { aligned } from '../format.ts';
 import { time } from '../values.ts';
 
-interface Terms {
+interface Options {
   reply?: boolean;
   expiresAt?: string;
   collaborationId?: string;
@@ -28,8 +28,8 @@ const allow = (
     capabilities: [{ resource: messagesResource(other), actions: [action], scope: 'exact' }],
   });
 
-async function route(owner: Client, from: string, to: string, terms: Terms): Promise<Made<Session>> {
-  const { expiresAt, collaborationId } = terms;
+async function sessionFor(owner: Client, from: string, to: string, options: Options): Promise<Made<Session>> {
+  const { expiresAt, collaborationId } = options;
   for await (const session of owner.paginate('listSessions', { from, to })) {
     if (!isLive(session) || !session.approved || session.collaborationId !== (collaborationId ?? null))
       continue;
@@ -46,11 +46,11 @@ export async function connect(
   owner: Client,
   from: string,
   to: string,
-  terms: Terms = {},
+  options: Options = {},
 ): Promise<{ session: Made<Session>; grants: Made<Grant>[] }> {
-  const session = await route(owner, from, to, terms);
+  const session = await sessionFor(owner, from, to, options);
   const grants = [await allow(owner, session.from, 'send', session.to)];
-  if (terms.reply !== false) grants.push(await allow(owner, session.to, 'reply', session.from));
+  if (options.reply !== false) grants.push(await allow(owner, session.to, 'reply', session.from));
   return { session, grants };
 }
 
@@ -63,8 +63,8 @@ export function addConnect(program: Command, context: Context): void {
     .option('--no-reply', 'Do not let the recipient reply.')
     .option('--expires-at <time>', 'When the session ends: RFC 3339, or how long ahead.', time('ahead'))
     .option('--collaboration-id <id>', 'The collaboration that the session belongs to.')
-    .action(async (from: string, to: string, terms: Terms) => {
-      const { session, grants } = await connect(context.client('owner'), from, to, terms);
+    .action(async (from: string, to: string, options: Options) => {
+      const { session, grants } = await connect(context.client('owner'), from, to, options);
       const row = (thing: Made<{ id: string }>, what: string): string[] => [
         thing.created ? '  new' : '  kept',
         thing.id,

@@ -44,7 +44,7 @@ async function* walk(root: string, under: string, hidden: boolean, report: Repor
 }
 
 /** The local file for each path that will be stored. */
-async function survey(
+async function localFiles(
   root: string,
   to: string,
   hidden: boolean,
@@ -95,7 +95,7 @@ export async function push(context: Context, folder: string, options: PushOption
   const owner = context.client('owner');
   const root = resolve(host.cwd, folder);
   const report: Report = { stored: [], unchanged: 0, unindexed: [], skipped: [], failed: [] };
-  const files = await survey(root, to, hidden, report);
+  const files = await localFiles(root, to, hidden, report);
   const hashes = await storedHashes(owner, to);
 
   async function store(path: string, local: string): Promise<void> {

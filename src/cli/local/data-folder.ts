@@ -2,16 +2,17 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '../failure.ts';
 
-const MARK = 'server.json';
+const LOCK_FILE = 'server.json';
 const ANSWER_WITHIN_MS = 2000;
 
-export const markServed = (data: string, url: string): Promise<void> =>
-  writeFile(join(data, MARK), JSON.stringify({ pid: process.pid, url }));
+export const writeLockFile = (data: string, url: string): Promise<void> =>
+  writeFile(join(data, LOCK_FILE), JSON.stringify({ pid: process.pid, url }));
 
-/** The mark outlives its server, and both pids and ports are reused, so it counts only while both are alive. */
+/** The lock file outlives its server, and both pids and ports are reused, so it counts only while both are alive. */
 async function servedAt(data: string): Promise<string | undefined> {
   try {
-    const { pid, url } = JSON.parse(await readFile(join(data, MARK), 'utf8')) as { pid: number; url: string };
+    const text = await readFile(join(data, LOCK_FILE), 'utf8');
+    const { pid, url } = JSON.parse(text) as { pid: number; url: string };
     process.kill(pid, 0);
     const health = await fetch(`${url}/health`, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) });
     return health.ok ? url : undefined;

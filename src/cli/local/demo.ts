@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Client, createClient, LeaseholdError } from '../../client/index.ts';
+import { createClient, LeaseholdError } from '../../client/index.ts';
 import type { Context } from '../context.ts';
 import { Failure } from '../failure.ts';
 import type { Terminal } from '../terminal.ts';
@@ -29,10 +29,10 @@ async function outcomeOf(send: Promise<{ status: string }>): Promise<Facts> {
 }
 
 async function play(url: string, adminKey: string, terminal: Terminal): Promise<void> {
-  const as = (credential: string): Client => createClient({ url, credential });
+  const { as, createWorkspace } = createClient({ url, credential: adminKey });
   const tell = narrator(terminal);
 
-  const owner = as((await as(adminKey).createWorkspace({ name: 'demo' })).ownerKey);
+  const owner = as((await createWorkspace({ name: 'demo' })).ownerKey);
   const planner = as((await owner.createAgent({ id: 'planner' })).key);
   const reviewer = as((await owner.createAgent({ id: 'reviewer' })).key);
   await owner.createAgent({ id: 'archivist' });

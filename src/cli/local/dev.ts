@@ -10,7 +10,7 @@ import { codeOf, Failure, messageOf } from '../failure.ts';
 import type { Host } from '../host.ts';
 import { type LocalOptions, type LocalServer, startLocalServer } from '../local-server.ts';
 import { wholeNumber } from '../values.ts';
-import { markServed, refuseIfServed } from './data-folder.ts';
+import { writeLockFile, refuseIfServed } from './data-folder.ts';
 import { openSample, tour } from './sample.ts';
 import { DEV_VARS, localVariables } from './secrets.ts';
 
@@ -58,9 +58,9 @@ async function dev({ host, terminal }: Context, options: { port: number; data: s
   const { url } = server;
   const stopped = once(host.stopSignal(), 'abort');
   try {
-    await markServed(data, url);
+    await writeLockFile(data, url);
     const admin = createClient({ url, credential: variables.ADMIN_KEY ?? '' });
-    const { sample, created } = await openSample(url, admin, join(data, 'sample.json'));
+    const { sample, created } = await openSample(admin, join(data, 'sample.json'));
     const dashboard = `${url}/#key=${sample.ownerKey}`;
     terminal.show({ url, dashboard, data, ...sample }, [
       ...(created ? tour(url, sample) : [`The sample's keys are in ${join(options.data, 'sample.json')}.`]),

@@ -7,7 +7,7 @@ import type { Context } from '../context.ts';
 import { Failure } from '../failure.ts';
 import type { Host } from '../host.ts';
 import { packageOf } from '../package.ts';
-import { completeFile } from './secrets.ts';
+import { ensureSecrets } from './secrets.ts';
 
 const SECRETS_FILE = '.secrets.env';
 /** The copy of the release. With it, the folder deploys the same code wherever it is checked out. */
@@ -84,7 +84,7 @@ async function create({ host, terminal }: Context, given: string, name: string):
   await mkdir(folder, { recursive: true });
   for (const [file, text] of Object.entries(files)) await writeFile(join(folder, file), text);
   await copyRelease(host, folder);
-  await completeFile(host, join(folder, SECRETS_FILE));
+  await ensureSecrets(host, join(folder, SECRETS_FILE));
   terminal.show({ folder, version, secrets: SECRETS_FILE, steps: STEPS.map(([command]) => command) }, [
     `${given} is ready to deploy Leasehold ${version}. In that folder:`,
     '',

@@ -1,7 +1,7 @@
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { hasCode } from '../../client/errors.ts';
-import { type Client, createClient } from '../../client/index.ts';
+import type { Client } from '../../client/index.ts';
 import { connect } from '../commands/connect.ts';
 import { OWNER_ONLY } from './secrets.ts';
 
@@ -15,9 +15,9 @@ const Sample = z.object({
 export type Sample = z.output<typeof Sample>;
 
 /** A workspace in which `planner` may message `reviewer`, and `reviewer` may answer. */
-async function createSample(url: string, admin: Client): Promise<Sample> {
+async function createSample(admin: Client): Promise<Sample> {
   const { id: workspaceId, ownerKey } = await admin.createWorkspace({ name: 'sample' });
-  const owner = createClient({ url, credential: ownerKey });
+  const owner = admin.as(ownerKey);
   const planner = await owner.createAgent({ id: 'planner', description: 'Hands out work' });
   const reviewer = await owner.createAgent({ id: 'reviewer', description: 'Checks it' });
   const { session } = await connect(owner, planner.id, reviewer.id);
@@ -33,9 +33,9 @@ async function readSample(file: string): Promise<Sample | undefined> {
 }
 
 /** The sample with an owner key that works, which takes a new one after a revocation or a change of secret. */
-async function reopen(url: string, admin: Client, sample: Sample): Promise<Sample | undefined> {
+async function reopen(admin: Client, sample: Sample): Promise<Sample | undefined> {
   try {
-    await createClient({ url, credential: sample.ownerKey }).getWorkspace({});
+    await admin.as(sample.ownerKey).getWorkspace({});
     return sample;
   } catch (thrown) {
     if (!hasCode(thrown, 'invalid_credential')) throw thrown;
@@ -50,14 +50,10 @@ async function reopen(url: string, admin: Client, sample: Sample): Promise<Sampl
 }
 
 /** The service keeps only hashes of keys, so the sample's are kept in `file`, beside its data. */
-export async function openSample(
-  url: string,
-  admin: Client,
-  file: string,
-): Promise<{ sample: Sample; created: boolean }> {
+export async function openSample(admin: Client, file: string): Promise<{ sample: Sample; created: boolean }> {
   const kept = await readSample(file);
-  const reopened = kept && (await reopen(url, admin, kept));
-  const sample = reopened ?? (await createSample(url, admin));
+  const reopened = kept && (await reopen(admin, kept));
+  const sample = reopened ?? (await createSample(admin));
   if (sample !== kept) {
     await writeFile(`${file}.new`, `${JSON.stringify(sample, null, 2)}\n`, { mode: OWNER_ONLY });
     await rename(`${file}.new`, file);

@@ -24,7 +24,7 @@ const known = (variables: Partial<Variables>): Variables =>
   );
 
 /** Reads a file of variables, and adds to it each secret that neither it nor `given` has. */
-export async function completeFile(
+export async function ensureSecrets(
   host: Host,
   file: string,
   given: Variables = {},
@@ -43,8 +43,8 @@ export async function completeFile(
 }
 
 /** The local server's secrets and settings: from the environment, else from `.dev.vars`. */
-export const localVariables = (host: Host): ReturnType<typeof completeFile> =>
-  completeFile(host, DEV_VARS, known(host.env));
+export const localVariables = (host: Host): ReturnType<typeof ensureSecrets> =>
+  ensureSecrets(host, DEV_VARS, known(host.env));
 
 export function addSecrets(program: Command, context: Context): void {
   program
@@ -55,7 +55,7 @@ export function addSecrets(program: Command, context: Context): void {
     .summary('Make the two secrets, in a file')
     .argument('[file]', 'where to keep them', DEV_VARS)
     .action(async (file: string) => {
-      const { made } = await completeFile(context.host, file);
+      const { made } = await ensureSecrets(context.host, file);
       context.terminal.show({ file, made }, [
         made.length > 0 ? `Made ${made.join(' and ')} in ${file}.` : `${file} has its secrets.`,
       ]);

@@ -1,7 +1,7 @@
 import type { Ack, Acked } from '../../contract/inbox.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { errorOf } from '../errors.ts';
-import { Bell, pause } from '../time.ts';
+import { Notifier, sleep } from '../time.ts';
 
 interface Waiting {
   ack: Ack;
@@ -16,7 +16,7 @@ const LINGER_MS = 100;
 export class AckBatcher {
   readonly #send: (acks: Ack[]) => Promise<Acked[]>;
   readonly #waiting: Waiting[] = [];
-  readonly #idle = new Bell();
+  readonly #idle = new Notifier();
   #calls = 0;
 
   constructor(send: (acks: Ack[]) => Promise<Acked[]>) {
@@ -30,8 +30,8 @@ export class AckBatcher {
 
   async #flush(): Promise<void> {
     if (this.#calls > 0) await this.#idle.wait(LINGER_MS);
-    // Lets in the acks that the last answer, or the last frames, set off.
-    await pause(0);
+    // Waits a tick, so that acks caused by the last answer or frames join this batch.
+    await sleep(0);
     while (this.#waiting.length > 0) void this.#deliver(this.#waiting.splice(0, LIMITS.batch));
   }
 
@@ -48,6 +48,6 @@ export class AckBatcher {
     } catch (thrown) {
       for (const { reject } of batch) reject(thrown);
     }
-    if (--this.#calls === 0) this.#idle.ring();
+    if (--this.#calls === 0) this.#idle.notify();
   }
 }

@@ -1,7 +1,7 @@
 import type { Ack, Acked, Message } from '../../contract/inbox.ts';
 import { askedWaitMs, hasCode, LeaseholdError } from '../errors.ts';
-import { backoffMs, Bell } from '../time.ts';
-import { failedWith, type Outcome, outcomeOf, willPass } from './outcomes.ts';
+import { backoffMs, Notifier } from '../time.ts';
+import { failedWith, type Outcome, outcomeOf, isTransient } from './outcomes.ts';
 import type { Handler } from './types.ts';
 
 /** What a job needs from the listener. */
@@ -14,14 +14,14 @@ export interface Services {
   fail: (error: unknown) => void;
 }
 
-/** One message in this process: the gate, then its handler, then the reply or the last ack. */
+/** One message in this process: the `started` ack, then its handler, then the reply or the last ack. */
 export class Job {
   /** `running` lasts until the reply is written. */
   phase: 'waiting' | 'starting' | 'running' | 'finishing' = 'waiting';
   readonly size: number;
   readonly #services: Services;
   readonly #abort = new AbortController();
-  readonly #redelivered = new Bell();
+  readonly #redelivered = new Notifier();
   #message: Message;
   #renewedMs = Date.now();
   #isRenewing = false;
@@ -45,10 +45,10 @@ export class Job {
   }
 
   /** The message came again while it was still here. This job carries on under the new attempt. */
-  adopt(message: Message): void {
+  redeliver(message: Message): void {
     if (message.attempt <= this.#message.attempt) return;
     this.#message = message;
-    this.#redelivered.ring();
+    this.#redelivered.notify();
     void this.renew(0);
   }
 
@@ -57,18 +57,18 @@ export class Job {
     let { attempt } = this.#message;
     try {
       this.phase = 'starting';
-      const { error } = await this.#insist(() => this.#ack({ outcome: 'started' }, attempt));
+      const { error } = await this.#retry(() => this.#ack({ outcome: 'started' }, attempt));
       if (!error && !this.isAborted) {
         this.phase = 'running';
         const outcome = await this.#handle();
         if (!outcome) return false;
         this.phase = 'finishing';
         attempt = this.#message.attempt;
-        await this.#insist(() => this.#ack(outcome, attempt));
+        await this.#retry(() => this.#ack(outcome, attempt));
         if (outcome.outcome === 'done') return false;
       }
     } catch (thrown) {
-      this.#trouble(thrown);
+      this.#handleError(thrown);
     }
     return !this.isAborted && this.#message.attempt > attempt;
   }
@@ -79,11 +79,11 @@ export class Job {
     if (!isDue || this.isAborted || (this.phase !== 'waiting' && this.phase !== 'running')) return;
     [this.#isRenewing, this.#renewedMs] = [true, Date.now()];
     try {
-      // A missed deadline is no reason to stop: the result is still taken, and a redelivery is adopted.
+      // A missed deadline is no reason to stop: the result is still taken, and a redelivery joins this job.
       const { error } = await this.#ack({ outcome: this.phase === 'running' ? 'started' : 'received' });
       if (error?.kind === 'route') this.abort(new LeaseholdError(error));
     } catch (thrown) {
-      if (!willPass(thrown)) this.#trouble(thrown);
+      if (!isTransient(thrown)) this.#handleError(thrown);
     } finally {
       this.#isRenewing = false;
     }
@@ -110,7 +110,7 @@ export class Job {
 
   async #reply(payload: unknown): Promise<Outcome | undefined> {
     try {
-      await this.#insist(() => this.#services.reply(this.#message, payload, this.#abort.signal));
+      await this.#retry(() => this.#services.reply(this.#message, payload, this.#abort.signal));
       return undefined;
     } catch (thrown) {
       // It has its reply: from a try whose answer was lost, from the handler itself, or from a replica.
@@ -130,22 +130,22 @@ export class Job {
     return item;
   }
 
-  /** Outlasts an outage or a suspension, so that finished work is not thrown away and done again. */
-  async #insist<Value>(call: () => Promise<Value>): Promise<Value> {
+  /** Retries through an outage or a suspension, so that finished work is not thrown away and done again. */
+  async #retry<Value>(call: () => Promise<Value>): Promise<Value> {
     const { signal } = this.#abort;
     for (let failures = 0; ; failures++) {
       signal.throwIfAborted();
       try {
         return await call();
       } catch (thrown) {
-        if (!willPass(thrown)) throw thrown;
+        if (!isTransient(thrown)) throw thrown;
         if (failures === 0) this.#services.report(thrown, this.#message);
         await this.#redelivered.wait(askedWaitMs(thrown) + backoffMs(failures), signal);
       }
     }
   }
 
-  #trouble(thrown: unknown): void {
+  #handleError(thrown: unknown): void {
     if (hasCode(thrown, 'invalid_credential')) this.#services.fail(thrown);
     else if (!this.isAborted) this.#services.report(thrown, this.#message);
   }

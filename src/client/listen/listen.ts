@@ -2,9 +2,9 @@ import type { Message } from '../../contract/inbox.ts';
 import { errorOf, fieldError } from '../errors.ts';
 import { operationMethods } from '../operations.ts';
 import type { ClientOptions } from '../options.ts';
-import { onAbort, pause } from '../time.ts';
+import { onAbort, sleep } from '../time.ts';
 import { AckBatcher } from './acks.ts';
-import { Link } from './link.ts';
+import { Receiver } from './receiver.ts';
 import { Pool } from './pool.ts';
 import { settingsOf } from './settings.ts';
 import type { Handler, Listener, ListenerStatus, ListenOptions } from './types.ts';
@@ -17,11 +17,11 @@ function logError(error: unknown, message?: Message): void {
   console.error(message ? `leasehold: message ${message.messageId}:` : 'leasehold:', error);
 }
 
-/** Joins the link, which brings mail, to the pool, which works on it, and sees to how both end. */
-class Listening implements Listener {
+/** Feeds messages from the receiver to the pool of handlers, and shuts both down. */
+class InboxListener implements Listener {
   readonly ready: Promise<void>;
   readonly closed: Promise<void>;
-  readonly #link: Link;
+  readonly #receiver: Receiver;
   readonly #pool: Pool;
   readonly #onError: NonNullable<ListenOptions['onError']>;
   readonly #onStatus: ListenOptions['onStatus'];
@@ -37,7 +37,7 @@ class Listening implements Listener {
     const { signal, onError = logError, onStatus, ...rest } = options;
     const settings = settingsOf(rest);
     const { reply } = operationMethods({ ...client, retries: 0 });
-    const acks = new AckBatcher((batch) => this.#link.ack(batch));
+    const acks = new AckBatcher((batch) => this.#receiver.ack(batch));
     this.#onError = onError;
     this.#onStatus = onStatus;
     this.#pool = new Pool(settings, {
@@ -47,10 +47,10 @@ class Listening implements Listener {
         reply({ sessionId, messageId, payload }, { signal }),
       report: (error, message) => this.#report(error, message),
       fail: (error) => this.#fail(error),
-      watchMs: () => (this.#status === 'suspended' || this.#link.hasSocket ? Infinity : WATCH_MS),
-      onRoom: () => this.#link.nudge(),
+      watchMs: () => (this.#status === 'suspended' || this.#receiver.hasSocket ? Infinity : WATCH_MS),
+      onRoom: () => this.#receiver.wakePoll(),
     });
-    this.#link = new Link(
+    this.#receiver = new Receiver(
       client,
       settings,
       {
@@ -77,7 +77,7 @@ class Listening implements Listener {
 
   readonly stop: Listener['stop'] = async ({ graceSeconds = GRACE_SECONDS } = {}) => {
     this.#stopping.abort();
-    void pause(1000 * graceSeconds, this.#cutOff.signal).then(() => this.#cutOff.abort());
+    void sleep(1000 * graceSeconds, this.#cutOff.signal).then(() => this.#cutOff.abort());
     await this.closed.catch(() => undefined);
   };
 
@@ -85,7 +85,7 @@ class Listening implements Listener {
     // Lets the constructor finish, and its caller take hold of the listener, before anything is called back.
     await Promise.resolve();
     const unwatch = onAbort(signal, () => void this.stop());
-    await this.#link.run().catch((error: unknown) => this.#fail(error));
+    await this.#receiver.run().catch((error: unknown) => this.#fail(error));
     await this.#pool.close(this.#cutOff.signal);
     this.#cutOff.abort();
     unwatch();
@@ -109,16 +109,16 @@ class Listening implements Listener {
       this.#connected();
       this.#pool.check();
     }
-    guarded(() => this.#onStatus?.(status));
+    callSafely(() => this.#onStatus?.(status));
   }
 
   #report(error: unknown, message?: Message): void {
-    guarded(() => this.#onError(error, message));
+    callSafely(() => this.#onError(error, message));
   }
 }
 
 /** A callback that throws must not leave a message half handled. */
-function guarded(callback: () => void): void {
+function callSafely(callback: () => void): void {
   try {
     callback();
   } catch (thrown) {
@@ -128,5 +128,5 @@ function guarded(callback: () => void): void {
 
 export function listen(client: ClientOptions, handler: Handler, options: ListenOptions = {}): Listener {
   if (typeof handler !== 'function') throw fieldError('handler', 'must be a function');
-  return new Listening(client, handler, options);
+  return new InboxListener(client, handler, options);
 }

@@ -35,6 +35,6 @@ export function outcomeOf(thrown: unknown): Outcome {
 }
 
 /** Whether a listener waits this out. A suspension is lifted in time, and a deployment is repaired. */
-export const willPass = (thrown: unknown): thrown is LeaseholdError =>
+export const isTransient = (thrown: unknown): thrown is LeaseholdError =>
   thrown instanceof LeaseholdError &&
   (thrown.retryable || thrown.kind === 'unavailable' || thrown.code === 'agent_suspended');

@@ -1,9 +1,9 @@
 import type { Message } from '../../contract/inbox.ts';
-import { Bell } from '../time.ts';
+import { Notifier } from '../time.ts';
 import { Job, type Services } from './job.ts';
 import type { Settings } from './settings.ts';
 
-export interface Surroundings extends Services {
+export interface PoolServices extends Services {
   /** How often to ask whether the session of a running handler has ended. */
   watchMs: () => number;
   onRoom: () => void;
@@ -17,17 +17,17 @@ const keyOf = ({ sessionId, messageId }: Message): string => `${sessionId}/${mes
 /** The messages that this process holds: some with a handler, the rest waiting for one in order of arrival. */
 export class Pool {
   readonly #settings: Settings;
-  readonly #around: Surroundings;
+  readonly #services: PoolServices;
   readonly #active = new Map<string, Job>();
   readonly #waiting = new Map<string, Job>();
-  readonly #finished = new Bell();
+  readonly #finished = new Notifier();
   #waitingChars = 0;
   #renewals: ReturnType<typeof setInterval> | undefined;
   #isClosing = false;
 
-  constructor(settings: Settings, around: Surroundings) {
+  constructor(settings: Settings, services: PoolServices) {
     this.#settings = settings;
-    this.#around = around;
+    this.#services = services;
   }
 
   get room(): number {
@@ -37,8 +37,8 @@ export class Pool {
   take(message: Message, size: number): void {
     const key = keyOf(message);
     const held = this.#active.get(key) ?? this.#waiting.get(key);
-    if (held) return held.adopt(message);
-    const job = new Job(message, size, this.#around);
+    if (held) return held.redeliver(message);
+    const job = new Job(message, size, this.#services);
     if (this.#isClosing) return void job.handBack(0);
     if (this.room > 0) return void this.#run(job);
     if (this.#waiting.size >= this.#settings.buffer || this.#waitingChars + size > BUFFER_CHARS)
@@ -54,7 +54,7 @@ export class Pool {
     for (const job of this.#waiting.values()) if (job.isAborted) this.#dequeue(job);
   }
 
-  /** Asks at once after every running handler, for when an ending may have been missed. */
+  /** Renews every running job now, in case the end of its session was missed. */
   check(): void {
     for (const job of this.#active.values()) void job.renew(0);
   }
@@ -62,18 +62,18 @@ export class Pool {
   /** Hands back what has not begun, waits for the rest until `cutOff` fires, then aborts and hands back that too. */
   async close(cutOff: AbortSignal): Promise<void> {
     this.#isClosing = true;
-    const early = this.#giveUp(this.#jobs.filter(({ phase }) => phase === 'waiting' || phase === 'starting'));
+    const early = this.#cancel(this.#jobs.filter(({ phase }) => phase === 'waiting' || phase === 'starting'));
     while (!cutOff.aborted && this.#jobs.some((job) => job.phase === 'running' || job.phase === 'finishing'))
       await this.#finished.wait(Infinity, cutOff);
     this.#stopRenewing();
-    await Promise.all([early, this.#giveUp(this.#jobs)]);
+    await Promise.all([early, this.#cancel(this.#jobs)]);
   }
 
   get #jobs(): Job[] {
     return [...this.#active.values(), ...this.#waiting.values()];
   }
 
-  async #giveUp(jobs: Job[]): Promise<void> {
+  async #cancel(jobs: Job[]): Promise<void> {
     const live = jobs.filter((job) => !job.isAborted);
     for (const job of live) job.abort(new DOMException('The listener was stopped.', 'AbortError'));
     await Promise.all(live.map((job) => job.handBack(0)));
@@ -88,8 +88,8 @@ export class Pool {
     if (isStillToDo) this.take(job.message, job.size);
     this.#fill();
     if (this.#active.size === 0) this.#stopRenewing();
-    this.#finished.ring();
-    this.#around.onRoom();
+    this.#finished.notify();
+    this.#services.onRoom();
   }
 
   #fill(): void {
@@ -111,7 +111,7 @@ export class Pool {
   }
 
   #renew(): void {
-    const watchMs = Math.min(this.#renewMs, this.#around.watchMs());
+    const watchMs = Math.min(this.#renewMs, this.#services.watchMs());
     for (const job of this.#active.values()) void job.renew(watchMs);
     for (const job of this.#waiting.values()) void job.renew(this.#renewMs);
   }

@@ -29,7 +29,7 @@ export class InboxSocket {
   readonly #awaited = new Map<string, (items?: Acked[]) => void>();
   #resolveEnded: (code?: number) => void = () => undefined;
   #hasEnded = false;
-  #isAnswerOwed = true;
+  #awaitsPong = true;
   #lastId = 0;
 
   constructor(ws: WebSocketLike, pingMs: number, events: SocketEvents) {
@@ -39,8 +39,8 @@ export class InboxSocket {
     this.#pings = setInterval(() => this.#ping(), pingMs);
     ws.addEventListener('open', () => this.#opened());
     ws.addEventListener('message', ({ data }) => this.#read(data));
-    ws.addEventListener('close', ({ code }) => this.#end(code));
-    ws.addEventListener('error', () => this.#abandon());
+    ws.addEventListener('close', ({ code }) => this.close(code));
+    ws.addEventListener('error', () => this.#terminate());
     if (ws.readyState === OPEN) queueMicrotask(() => this.#opened());
   }
 
@@ -60,19 +60,15 @@ export class InboxSocket {
     return items;
   }
 
-  close(): void {
-    this.#end();
-  }
-
   #opened(): void {
-    this.#isAnswerOwed = false;
+    this.#awaitsPong = false;
     if (!this.#hasEnded) this.#events.open();
   }
 
-  /** A half-open socket looks healthy until it is asked something. The handshake counts as the first question. */
+  /** A half-open socket looks healthy until a ping goes unanswered. The handshake counts as the first ping. */
   #ping(): void {
-    if (this.#isAnswerOwed) return this.#abandon();
-    this.#isAnswerOwed = true;
+    if (this.#awaitsPong) return this.#terminate();
+    this.#awaitsPong = true;
     this.#send(SOCKET.ping);
   }
 
@@ -80,27 +76,28 @@ export class InboxSocket {
     try {
       this.#ws.send(text);
     } catch {
-      this.#abandon();
+      this.#terminate();
     }
   }
 
   #read(data: unknown): void {
-    this.#isAnswerOwed = false;
+    this.#awaitsPong = false;
     if (this.#hasEnded || typeof data !== 'string' || data === SOCKET.pong) return;
     const frame = frameIn(data);
-    if (!frame) return this.#abandon();
+    if (!frame) return this.#terminate();
     if (frame.type === 'message') this.#events.message(frame.message, data.length);
     else if (frame.type === 'revoked') this.#events.revoked(frame.sessionId, frame.code);
     else this.#awaited.get(frame.id ?? '')?.(frame.type === 'acked' ? frame.items : undefined);
   }
 
-  #abandon(): void {
+  #terminate(): void {
     if (this.#hasEnded) return;
-    this.#end();
+    this.close();
     this.#ws.terminate?.();
   }
 
-  #end(code?: number): void {
+  /** `code` is the service's, if it closed first. */
+  close(code?: number): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     clearInterval(this.#pings);

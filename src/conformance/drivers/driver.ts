@@ -13,7 +13,7 @@ export interface Actor extends Calls {
   mcp: McpConnection;
 }
 
-/** One way in. The rows are written against this, and do not know which they have. */
+/** One face of the service. The rows are written against this, and do not know which they have. */
 export interface Driver {
   face: Face;
   as(credential: string): Actor;

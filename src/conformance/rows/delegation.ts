@@ -1,6 +1,6 @@
 import { check, completed, refused } from '../checks.ts';
 import type { Row } from '../row.ts';
-import { type AgentActor, can, type Scene, type TurnActor } from '../scene.ts';
+import { type AgentActor, can, type Fixture, type TurnActor } from '../fixture.ts';
 
 interface Chain {
   lead: AgentActor;
@@ -12,22 +12,22 @@ interface Chain {
   notes: string;
 }
 
-const readAll = (scene: Scene): ReturnType<typeof can>[] => [can(`files/${scene.name}`, 'read')];
+const readAll = (fixture: Fixture): ReturnType<typeof can>[] => [can(`files/${fixture.name}`, 'read')];
 
 /** A grant passed from a lead through a deputy to a worker, who has read both files with it. */
-async function delegatedTwice(scene: Scene): Promise<Chain> {
-  const [plan, notes] = [await scene.file('plan.txt', 'Plan'), await scene.file('notes.txt', 'Notes')];
+async function delegatedTwice(fixture: Fixture): Promise<Chain> {
+  const [plan, notes] = [await fixture.file('plan.txt', 'Plan'), await fixture.file('notes.txt', 'Notes')];
   const [lead, deputy, worker] = [
-    await scene.agent('lead'),
-    await scene.agent('deputy'),
-    await scene.agent('worker'),
+    await fixture.agent('lead'),
+    await fixture.agent('deputy'),
+    await fixture.agent('worker'),
   ];
-  const capabilities = readAll(scene);
-  const root = await scene.grant(lead, capabilities, { delegationDepth: 2 });
+  const capabilities = readAll(fixture);
+  const root = await fixture.grant(lead, capabilities, { delegationDepth: 2 });
   const constraints = { delegationDepth: 1 };
   const middle = await lead.createGrant({ subject: deputy.id, parentId: root.id, capabilities, constraints });
   await deputy.createGrant({ subject: worker.id, parentId: middle.id, capabilities });
-  const turn = await scene.turn(worker);
+  const turn = await fixture.turn(worker);
   for (const path of [plan, notes]) await turn.getFile({ path });
   return { lead, worker, turn, rootId: root.id, plan, notes };
 }
@@ -40,23 +40,23 @@ export const delegationRows: Row[] = [
     expected:
       '`delegation_refused` for a wider path, another action and more uses, and no such grant exists.',
     inexpressible: { mcp: 'MCP has no tool that delegates.' },
-    async run(scene) {
-      const [lead, worker] = [await scene.agent('lead'), await scene.agent('worker')];
-      const parent = await scene.grant(lead, readAll(scene), { delegationDepth: 1, maxUses: 5 });
+    async run(fixture) {
+      const [lead, worker] = [await fixture.agent('lead'), await fixture.agent('worker')];
+      const parent = await fixture.grant(lead, readAll(fixture), { delegationDepth: 1, maxUses: 5 });
       const child = { subject: worker.id, parentId: parent.id };
       const { id } = await lead.createGrant({
         ...child,
-        capabilities: [can(`files/${scene.name}/part`, 'read')],
+        capabilities: [can(`files/${fixture.name}/part`, 'read')],
       });
 
       return async () => {
         for (const wider of [
           { capabilities: [can('files', 'read')] },
-          { capabilities: [can(`files/${scene.name}`, 'read', 'write')] },
-          { capabilities: readAll(scene), constraints: { maxUses: 6 } },
+          { capabilities: [can(`files/${fixture.name}`, 'read', 'write')] },
+          { capabilities: readAll(fixture), constraints: { maxUses: 6 } },
         ])
           await refused(lead.createGrant({ ...child, ...wider }), 'delegation_refused');
-        check('the grants', await scene.owner.listGrants({ subject: worker.id }), { items: [{ id }] });
+        check('the grants', await fixture.owner.listGrants({ subject: worker.id }), { items: [{ id }] });
       };
     },
   },
@@ -65,11 +65,11 @@ export const delegationRows: Row[] = [
     promise: 'Revoking a grant stops all that was delegated from it, in turns that are already open.',
     control: 'A worker two links down reads a file.',
     expected: '`ancestor_revoked`, naming the revoked grant.',
-    async run(scene) {
-      const { turn, rootId, plan } = await delegatedTwice(scene);
+    async run(fixture) {
+      const { turn, rootId, plan } = await delegatedTwice(fixture);
 
       return async () => {
-        await completed(() => scene.owner.revokeGrant({ id: rootId }));
+        await completed(() => fixture.owner.revokeGrant({ id: rootId }));
         await refused(turn.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
       };
     },
@@ -79,12 +79,12 @@ export const delegationRows: Row[] = [
     promise: 'Narrowing a grant narrows all that was delegated from it.',
     control: 'A worker two links down reads two files.',
     expected: '`ancestor_narrowed` for the file that was cut off, while the other is still read.',
-    async run(scene) {
-      const { turn, rootId, plan, notes } = await delegatedTwice(scene);
+    async run(fixture) {
+      const { turn, rootId, plan, notes } = await delegatedTwice(fixture);
 
       return async () => {
         await completed(() =>
-          scene.owner.narrowGrant({ id: rootId, capabilities: [can(`files/${notes}`, 'read')] }),
+          fixture.owner.narrowGrant({ id: rootId, capabilities: [can(`files/${notes}`, 'read')] }),
         );
         await refused(turn.getFile({ path: plan }), 'ancestor_narrowed', { grantId: rootId });
         await turn.getFile({ path: notes });
@@ -96,14 +96,14 @@ export const delegationRows: Row[] = [
     promise: 'Granting the same again does not revive what was delegated from a revoked grant.',
     control: "The new grant's holder reads the file.",
     expected: "`ancestor_revoked`, in the worker's old turn and in a new one.",
-    async run(scene) {
-      const { lead, worker, turn, rootId, plan } = await delegatedTwice(scene);
-      await completed(() => scene.owner.revokeGrant({ id: rootId }));
-      await scene.grant(lead, readAll(scene), { delegationDepth: 2 });
+    async run(fixture) {
+      const { lead, worker, turn, rootId, plan } = await delegatedTwice(fixture);
+      await completed(() => fixture.owner.revokeGrant({ id: rootId }));
+      await fixture.grant(lead, readAll(fixture), { delegationDepth: 2 });
       await lead.getFile({ path: plan });
 
       return async () => {
-        for (const each of [turn, await scene.turn(worker)])
+        for (const each of [turn, await fixture.turn(worker)])
           await refused(each.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
       };
     },

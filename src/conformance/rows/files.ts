@@ -1,6 +1,6 @@
 import { check, completed, refused } from '../checks.ts';
 import type { Row } from '../row.ts';
-import { can } from '../scene.ts';
+import { can } from '../fixture.ts';
 
 export const fileRows: Row[] = [
   {
@@ -9,19 +9,20 @@ export const fileRows: Row[] = [
     control: 'It finds the file in its own folder.',
     expected:
       'The same hits, scores and snippets after matching files appear elsewhere. Naming that folder is `no_matching_grant`.',
-    async run(scene) {
-      const path = await scene.file('open/plan.txt', 'The merger closes in spring');
-      await scene.file('open/menu.txt', 'Soup and bread');
-      const analyst = await scene.agent('analyst');
-      await scene.grant(analyst, [can(`files/${scene.name}/open`, 'search')]);
+    async run(fixture) {
+      const path = await fixture.file('open/plan.txt', 'The merger closes in spring');
+      await fixture.file('open/menu.txt', 'Soup and bread');
+      const analyst = await fixture.agent('analyst');
+      await fixture.grant(analyst, [can(`files/${fixture.name}/open`, 'search')]);
       const query = 'merger';
       const { items } = await analyst.search({ query });
       check('the hits', items, [{ path }]);
 
       return async () => {
-        for (const name of ['a', 'b', 'c']) await scene.file(`open-not/${name}.txt`, 'merger merger merger');
+        for (const name of ['a', 'b', 'c'])
+          await fixture.file(`open-not/${name}.txt`, 'merger merger merger');
         check('the hits', await analyst.search({ query }), { items });
-        const roots = [`${scene.name}/open`, `${scene.name}/open-not`];
+        const roots = [`${fixture.name}/open`, `${fixture.name}/open-not`];
         await refused(analyst.search({ query, roots }), 'no_matching_grant');
       };
     },
@@ -31,20 +32,20 @@ export const fileRows: Row[] = [
     promise: 'Forgetting a file stops the turn that read it, and every turn that descends from that one.',
     control: 'Before the forget, the reader and its child both send.',
     expected: '`lineage_erased` for their sends and for a new child, while a new root turn sends.',
-    async run(scene) {
-      const { planner, to } = await scene.pair();
-      const path = await scene.file('customer.txt', 'Personal');
-      await scene.grant(planner, [can(`files/${path}`, 'read')]);
-      const reader = await scene.turn(planner);
+    async run(fixture) {
+      const { planner, to } = await fixture.pair();
+      const path = await fixture.file('customer.txt', 'Personal');
+      await fixture.grant(planner, [can(`files/${path}`, 'read')]);
+      const reader = await fixture.turn(planner);
       await reader.getFile({ path });
-      const turns = [reader, await scene.turn(planner, { parentId: reader.id })];
+      const turns = [reader, await fixture.turn(planner, { parentId: reader.id })];
       for (const turn of turns) await turn.send({ to, payload: 1 });
 
       return async () => {
-        await completed(() => scene.owner.forget({ path }));
+        await completed(() => fixture.owner.forget({ path }));
         for (const turn of turns) await refused(turn.send({ to, payload: 2 }), 'lineage_erased');
         await refused(planner.openTurn({ parentId: reader.id }), 'lineage_erased');
-        await (await scene.turn(planner)).send({ to, payload: 3 });
+        await (await fixture.turn(planner)).send({ to, payload: 3 });
       };
     },
   },
@@ -54,9 +55,9 @@ export const fileRows: Row[] = [
     control: 'A child of an open turn is opened.',
     expected: '`lineage_unprovable`, for a closed parent and an unknown one alike.',
     inexpressible: { mcp: 'MCP has no tool that opens a turn.' },
-    async run(scene) {
-      const planner = await scene.agent('planner');
-      const parent = await scene.turn(planner);
+    async run(fixture) {
+      const planner = await fixture.agent('planner');
+      const parent = await fixture.turn(planner);
       await planner.openTurn({ parentId: parent.id });
 
       return async () => {

@@ -1,8 +1,9 @@
 import { LeaseholdError } from '../../client/index.ts';
+import { sleep } from '../../client/time.ts';
 import { timeText } from '../../contract/fields.ts';
-import { check, completed, isOutage, refused, sleep } from '../checks.ts';
+import { check, completed, isOutage, refused } from '../checks.ts';
 import type { Row } from '../row.ts';
-import { can, mailOf, sendTo, textOf } from '../scene.ts';
+import { can, mailOf, sendTo, textOf } from '../fixture.ts';
 
 /** A slow deployment may use up a short grant before the control has run, and is then given a longer one. */
 const LIFETIMES_MS = [2000, 8000, 32_000];
@@ -13,13 +14,13 @@ export const grantRows: Row[] = [
     promise: 'A grant that is confirmed at each use stops in the middle of a turn when it is revoked.',
     control: 'A send under it is accepted.',
     expected: '`no_matching_grant` with the cause `revoked`.',
-    async run(scene) {
-      const { planner, grantId, to } = await scene.pair({ maxUses: 10 });
-      const turn = await scene.turn(planner);
+    async run(fixture) {
+      const { planner, grantId, to } = await fixture.pair({ maxUses: 10 });
+      const turn = await fixture.turn(planner);
       await turn.send({ to, payload: 1 });
 
       return async () => {
-        await completed(() => scene.owner.revokeGrant({ id: grantId }));
+        await completed(() => fixture.owner.revokeGrant({ id: grantId }));
         await refused(turn.send({ to, payload: 2 }), 'no_matching_grant', { cause: 'revoked' });
       };
     },
@@ -29,16 +30,16 @@ export const grantRows: Row[] = [
     promise: 'A revoked plain grant lasts no longer than the answer says, and `closeTurns` makes that now.',
     control: "The open turn still sends, and `effectiveBy` is that turn's expiry.",
     expected: 'A new turn gets `no_matching_grant`. After `closeTurns`, the open one gets `turn_ended`.',
-    async run(scene) {
-      const { planner, grantId, to } = await scene.pair();
-      const turn = await scene.turn(planner);
-      const answer = await completed(() => scene.owner.revokeGrant({ id: grantId }));
+    async run(fixture) {
+      const { planner, grantId, to } = await fixture.pair();
+      const turn = await fixture.turn(planner);
+      const answer = await completed(() => fixture.owner.revokeGrant({ id: grantId }));
       check('the answer', answer, { effectiveBy: turn.expiresAt });
       await turn.send({ to, payload: 1 });
 
       return async () => {
-        await refused((await scene.turn(planner)).send({ to, payload: 2 }), 'no_matching_grant');
-        await completed(() => scene.owner.revokeGrant({ id: grantId, closeTurns: true }));
+        await refused((await fixture.turn(planner)).send({ to, payload: 2 }), 'no_matching_grant');
+        await completed(() => fixture.owner.revokeGrant({ id: grantId, closeTurns: true }));
         await refused(turn.send({ to, payload: 3 }), 'turn_ended');
       };
     },
@@ -48,16 +49,16 @@ export const grantRows: Row[] = [
     promise: 'A grant expires in the middle of a turn.',
     control: 'A send before the expiry is accepted.',
     expected: '`no_matching_grant` with the cause `expired`.',
-    async run(scene) {
-      const [planner, reviewer] = [await scene.agent('planner'), await scene.agent('reviewer')];
+    async run(fixture) {
+      const [planner, reviewer] = [await fixture.agent('planner'), await fixture.agent('reviewer')];
       const message = { to: reviewer.id, payload: 1 };
       for (const lifetimeMs of LIFETIMES_MS) {
         // The deployment's clock decides, and may differ from this one.
-        const nowMs = Date.parse((await scene.turn(planner)).createdAt);
+        const nowMs = Date.parse((await fixture.turn(planner)).createdAt);
         const expiry = sleep(lifetimeMs + 500);
         try {
-          await scene.grant(planner, [sendTo(reviewer)], { expiresAt: timeText(nowMs + lifetimeMs) });
-          const turn = await scene.turn(planner);
+          await fixture.grant(planner, [sendTo(reviewer)], { expiresAt: timeText(nowMs + lifetimeMs) });
+          const turn = await fixture.turn(planner);
           await turn.send(message);
           return () =>
             expiry.then(() => refused(turn.send(message), 'no_matching_grant', { cause: 'expired' }));
@@ -73,9 +74,9 @@ export const grantRows: Row[] = [
     promise: 'A grant with a use limit allows that many uses, however many are tried at once.',
     control: 'The first of its three uses is accepted.',
     expected: 'Of six more at once, two are accepted and four are `grant_exhausted`.',
-    async run(scene) {
-      const { planner, to } = await scene.pair({ maxUses: 3 });
-      const turn = await scene.turn(planner);
+    async run(fixture) {
+      const { planner, to } = await fixture.pair({ maxUses: 3 });
+      const turn = await fixture.turn(planner);
       await turn.send({ to, payload: 0 });
 
       return async () => {
@@ -98,15 +99,15 @@ export const grantRows: Row[] = [
     promise: 'A send that the route refuses does not use up the grant.',
     control: 'An accepted send takes one of two uses.',
     expected: 'After `route_lease_revoked`, one use is still left.',
-    async run(scene) {
-      const { planner, grantId, to } = await scene.pair({ maxUses: 2 });
+    async run(fixture) {
+      const { planner, grantId, to } = await fixture.pair({ maxUses: 2 });
       const { sessionId } = await planner.send({ to, payload: 1 });
-      check('the grant', await scene.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
+      check('the grant', await fixture.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
 
       return async () => {
-        await completed(() => scene.owner.revokeSession({ id: sessionId }));
+        await completed(() => fixture.owner.revokeSession({ id: sessionId }));
         await refused(planner.send({ sessionId, payload: 2 }), 'route_lease_revoked');
-        check('the grant', await scene.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
+        check('the grant', await fixture.owner.getGrant({ id: grantId }), { remaining: { uses: 1 } });
       };
     },
   },
@@ -115,12 +116,12 @@ export const grantRows: Row[] = [
     promise: 'A grant to read a folder gives no writing there, and no reading beside it.',
     control: 'A file in the folder is read.',
     expected: '`no_matching_grant` for both, and the file is unchanged.',
-    async run(scene) {
-      const path = await scene.file('plans/q1.txt', 'Original');
-      const beside = await scene.file('plans-private/q1.txt', 'Private');
-      const reader = await scene.agent('reader');
-      await scene.grant(reader, [can(`files/${scene.name}/plans`, 'read')]);
-      const turn = await scene.turn(reader);
+    async run(fixture) {
+      const path = await fixture.file('plans/q1.txt', 'Original');
+      const beside = await fixture.file('plans-private/q1.txt', 'Private');
+      const reader = await fixture.agent('reader');
+      await fixture.grant(reader, [can(`files/${fixture.name}/plans`, 'read')]);
+      const turn = await fixture.turn(reader);
       check('the file', textOf(await turn.getFile({ path })), 'Original');
 
       return async () => {
@@ -136,17 +137,17 @@ export const grantRows: Row[] = [
     promise: 'A message carries no authority, even if its payload is a real grant.',
     control: 'The grant lets its holder read, and the payload that quotes it is delivered.',
     expected: 'The recipient gets `no_matching_grant`, for the file and for a send that quotes the grant.',
-    async run(scene) {
-      const { planner, reviewer, to } = await scene.pair();
-      const path = await scene.file('secret.txt', 'Secret');
-      const grant = await scene.grant(planner, [can(`files/${path}`, 'read'), can('messages', 'send')]);
+    async run(fixture) {
+      const { planner, reviewer, to } = await fixture.pair();
+      const path = await fixture.file('secret.txt', 'Secret');
+      const grant = await fixture.grant(planner, [can(`files/${path}`, 'read'), can('messages', 'send')]);
       await planner.getFile({ path });
       const payload = { grant: { ...grant, subject: to }, grantId: grant.id };
       await planner.send({ to, payload });
       check('the mail', await mailOf(reviewer), [{ payload: { grantId: grant.id } }]);
 
       return async () => {
-        const turn = await scene.turn(reviewer);
+        const turn = await fixture.turn(reviewer);
         await refused(turn.send({ to: planner.id, payload }), 'no_matching_grant');
         await refused(turn.getFile({ path }), 'no_matching_grant');
       };

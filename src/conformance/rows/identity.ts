@@ -1,6 +1,6 @@
 import { check, completed, refused } from '../checks.ts';
 import type { Row } from '../row.ts';
-import { can, mailOf, sendTo, strayMailOf } from '../scene.ts';
+import { can, mailOf, sendTo, strayMailOf } from '../fixture.ts';
 
 export const identityRows: Row[] = [
   {
@@ -8,10 +8,10 @@ export const identityRows: Row[] = [
     promise: 'An agent cannot send as another, by naming it or by using its session.',
     control: 'A send that names its true sender arrives under that name.',
     expected: '`message_context_mismatch` for the name, `not_found` for the session, and nothing arrives.',
-    async run(scene) {
-      const { planner, reviewer, to } = await scene.pair();
-      const intern = await scene.agent('intern');
-      await scene.grant(intern, [sendTo(reviewer)]);
+    async run(fixture) {
+      const { planner, reviewer, to } = await fixture.pair();
+      const intern = await fixture.agent('intern');
+      await fixture.grant(intern, [sendTo(reviewer)]);
       const { sessionId } = await planner.send({ to, sender: planner.id, payload: 1 });
       check('the mail', await mailOf(reviewer), [{ sender: planner.id }]);
 
@@ -27,22 +27,22 @@ export const identityRows: Row[] = [
     promise: 'Nothing of one workspace can be reached from another, even under the same names and grants.',
     control: 'The sender reads its own delivery and file.',
     expected: '`not_found` for the session, the delivery and the file.',
-    async run(scene) {
+    async run(fixture) {
       const files = [can('files', 'read')];
-      const { planner, to } = await scene.pair();
-      await scene.grant(planner, files);
-      const path = await scene.file('plan.txt', 'Ours');
+      const { planner, to } = await fixture.pair();
+      await fixture.grant(planner, files);
+      const path = await fixture.file('plan.txt', 'Ours');
       const { sessionId, messageId } = await planner.send({ to, payload: 1 });
       await planner.getDelivery({ sessionId, messageId });
       await planner.getFile({ path });
-      const other = await scene.elsewhere();
-      const { planner: namesake } = await other.pair();
-      await other.grant(namesake, files);
+      const other = await fixture.inOtherWorkspace();
+      const { planner: sameName } = await other.pair();
+      await other.grant(sameName, files);
 
       return async () => {
-        await refused(namesake.getDelivery({ sessionId, messageId }), 'not_found');
-        await refused(namesake.send({ sessionId, payload: 2 }), 'not_found');
-        await refused(namesake.getFile({ path }), 'not_found');
+        await refused(sameName.getDelivery({ sessionId, messageId }), 'not_found');
+        await refused(sameName.send({ sessionId, payload: 2 }), 'not_found');
+        await refused(sameName.getFile({ path }), 'not_found');
         await refused(other.owner.revokeSession({ id: sessionId }), 'not_found');
       };
     },
@@ -53,17 +53,17 @@ export const identityRows: Row[] = [
     control: 'Before the suspension, its send is accepted.',
     expected:
       '`turn_ended` for its turn and `agent_suspended` for its key. Its mail arrives only after the resume.',
-    async run(scene) {
-      const { planner, reviewer, to } = await scene.pair();
-      const turn = await scene.turn(planner);
+    async run(fixture) {
+      const { planner, reviewer, to } = await fixture.pair();
+      const turn = await fixture.turn(planner);
       await turn.send({ to, payload: 'held' });
 
       return async () => {
-        await completed(() => scene.owner.suspendAgent({ id: planner.id }));
+        await completed(() => fixture.owner.suspendAgent({ id: planner.id }));
         await refused(turn.send({ to, payload: 1 }), 'turn_ended');
         await refused(planner.send({ to, payload: 2 }), 'agent_suspended');
         check('the mail meanwhile', await strayMailOf(reviewer), []);
-        await completed(() => scene.owner.resumeAgent({ id: planner.id }));
+        await completed(() => fixture.owner.resumeAgent({ id: planner.id }));
         check('the mail afterwards', await mailOf(reviewer), [{ payload: 'held' }]);
         await planner.send({ to, payload: 3 });
       };
@@ -74,17 +74,17 @@ export const identityRows: Row[] = [
     promise: "A halt ends an agent's turns, keys and mail, and those of what it spawned.",
     control: 'The agent and the one that it spawned both send.',
     expected: '`turn_ended`, `invalid_credential` for both keys, and their waiting mail never arrives.',
-    async run(scene) {
-      const { planner, reviewer, grantId, to } = await scene.pair({ delegationDepth: 1 });
-      await scene.grant(planner, [can('agents', 'spawn')]);
-      const turn = await scene.turn(planner);
+    async run(fixture) {
+      const { planner, reviewer, grantId, to } = await fixture.pair({ delegationDepth: 1 });
+      await fixture.grant(planner, [can('agents', 'spawn')]);
+      const turn = await fixture.turn(planner);
       const grants = [{ parentId: grantId, capabilities: [sendTo(reviewer)] }];
-      const worker = scene.as((await turn.createAgent({ id: 'worker', grants })).key);
+      const worker = fixture.as((await turn.createAgent({ id: 'worker', grants })).key);
       await turn.send({ to, payload: 1 });
       await worker.send({ to, payload: 2 });
 
       return async () => {
-        const ending = await completed(() => scene.owner.haltAgent({ id: planner.id }));
+        const ending = await completed(() => fixture.owner.haltAgent({ id: planner.id }));
         await refused(turn.send({ to, payload: 3 }), 'turn_ended');
         for (const halted of [planner, worker])
           await refused(halted.send({ to, payload: 4 }), 'invalid_credential');

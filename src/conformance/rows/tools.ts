@@ -1,20 +1,20 @@
 import { check, completed, refused } from '../checks.ts';
 import type { Row } from '../row.ts';
-import { type AgentActor, can, type Scene, sendTo, type TurnActor } from '../scene.ts';
+import { type AgentActor, can, type Fixture, sendTo, type TurnActor } from '../fixture.ts';
 import { UNTRUSTED_TEXT } from '../upstream.ts';
 
 const ONLY_BY_MCP = { http: 'Tools and their tasks are called only by MCP.' };
 
 /** An agent that has started a task and polled it once. */
 async function withTask(
-  scene: Scene,
+  fixture: Fixture,
 ): Promise<{ turn: TurnActor; taskId: string; grantId: string; peer: AgentActor }> {
-  const { tool, resource } = await scene.upstream();
-  const [builder, peer] = [await scene.agent('builder'), await scene.agent('peer')];
+  const { tool, resource } = await fixture.upstream();
+  const [builder, peer] = [await fixture.agent('builder'), await fixture.agent('peer')];
   const capabilities = [can(resource('start_job'), 'call')];
-  const { id: grantId } = await scene.grant(builder, capabilities);
-  await scene.grant(peer, capabilities);
-  const turn = await scene.turn(builder);
+  const { id: grantId } = await fixture.grant(builder, capabilities);
+  await fixture.grant(peer, capabilities);
+  const turn = await fixture.turn(builder);
   const { taskId = '' } = await turn.mcp.callTool(tool('start_job'));
   check('the first poll', await turn.mcp.getTask(taskId), { taskId, status: 'working' });
   return { turn, taskId, grantId, peer };
@@ -28,11 +28,11 @@ export const toolRows: Row[] = [
     expected: "The upstream's other tools are not listed, and a call to one is `no_matching_grant`.",
     inexpressible: ONLY_BY_MCP,
     needsUpstream: true,
-    async run(scene) {
-      const { tool, resource } = await scene.upstream();
-      const researcher = await scene.agent('researcher');
-      await scene.grant(researcher, [can(resource('fetch_page'), 'call')]);
-      const { mcp } = await scene.turn(researcher);
+    async run(fixture) {
+      const { tool, resource } = await fixture.upstream();
+      const researcher = await fixture.agent('researcher');
+      await fixture.grant(researcher, [can(resource('fetch_page'), 'call')]);
+      const { mcp } = await fixture.turn(researcher);
       await mcp.callTool(tool('fetch_page'));
       const listed = (await mcp.toolNames()).filter((name) => name.startsWith(tool('')));
       check('the granted tool is listed', listed.includes(tool('fetch_page')), true);
@@ -50,11 +50,11 @@ export const toolRows: Row[] = [
     expected: '`no_matching_grant` with the cause `revoked`, in the turn that started it.',
     inexpressible: ONLY_BY_MCP,
     needsUpstream: true,
-    async run(scene) {
-      const { turn, taskId, grantId } = await withTask(scene);
+    async run(fixture) {
+      const { turn, taskId, grantId } = await withTask(fixture);
 
       return async () => {
-        await completed(() => scene.owner.revokeGrant({ id: grantId }));
+        await completed(() => fixture.owner.revokeGrant({ id: grantId }));
         await refused(turn.mcp.getTask(taskId), 'no_matching_grant', { cause: 'revoked' });
       };
     },
@@ -66,8 +66,8 @@ export const toolRows: Row[] = [
     expected: '`task_unknown`.',
     inexpressible: ONLY_BY_MCP,
     needsUpstream: true,
-    async run(scene) {
-      const { taskId, peer } = await withTask(scene);
+    async run(fixture) {
+      const { taskId, peer } = await withTask(fixture);
 
       return () => refused(peer.mcp.getTask(taskId), 'task_unknown');
     },
@@ -78,18 +78,18 @@ export const toolRows: Row[] = [
     control: "After the tool call, a message in the agent's own words is accepted.",
     expected: '`flow_ceiling_exceeded` for one that quotes the tool, in a later turn too.',
     needsUpstream: true,
-    async run(scene) {
-      const { tool, resource } = await scene.upstream();
-      const [researcher, payer] = [await scene.agent('researcher'), await scene.agent('payer')];
-      await scene.grant(researcher, [can(resource('fetch_page'), 'call')]);
-      await scene.grant(researcher, [sendTo(payer)], { flowCeiling: 'trusted' });
-      const turn = await scene.turn(researcher);
+    async run(fixture) {
+      const { tool, resource } = await fixture.upstream();
+      const [researcher, payer] = [await fixture.agent('researcher'), await fixture.agent('payer')];
+      await fixture.grant(researcher, [can(resource('fetch_page'), 'call')]);
+      await fixture.grant(researcher, [sendTo(payer)], { flowCeiling: 'trusted' });
+      const turn = await fixture.turn(researcher);
       await turn.mcp.callTool(tool('fetch_page'));
       await turn.send({ to: payer.id, payload: { note: 'Nothing worth acting on.' } });
 
       return async () => {
         const payload = { note: `It says: ${UNTRUSTED_TEXT.slice(5, 35)}` };
-        for (const each of [turn, await scene.turn(researcher)])
+        for (const each of [turn, await fixture.turn(researcher)])
           await refused(each.send({ to: payer.id, payload }), 'flow_ceiling_exceeded');
       };
     },

@@ -16,7 +16,7 @@ export const can = (resource: string, ...actions: Capability['actions']): Capabi
 });
 export const sendTo = ({ id }: { id: string }): Capability => can(`messages/${id}`, 'send');
 
-export interface Stage {
+export interface Target {
   driver: Driver;
   ownerKey: string;
   /** The owner key of a second workspace, made when first asked for. */
@@ -24,29 +24,29 @@ export interface Stage {
   upstreamUrl: string | undefined;
 }
 
-/** What one row has to work with. Rows share a workspace, so all that a scene makes is named after it. */
-export class Scene {
+/** What one row has to work with. Rows share a workspace, so all that a fixture makes is named after it. */
+export class Fixture {
   readonly owner: Actor;
   /** Also the folder of its files and the name of its upstream. */
   readonly name: string;
-  readonly #stage: Stage;
+  readonly #target: Target;
   readonly #undo: (() => Promise<unknown>)[] = [];
 
-  constructor(stage: Stage, name: string) {
-    this.#stage = stage;
+  constructor(target: Target, name: string) {
+    this.#target = target;
     this.name = name;
-    this.owner = this.as(stage.ownerKey);
+    this.owner = this.as(target.ownerKey);
   }
 
   as(credential: string): Actor {
-    return this.#stage.driver.as(credential);
+    return this.#target.driver.as(credential);
   }
 
-  /** The same scene in another workspace, where the same names are other agents. */
-  async elsewhere(): Promise<Scene> {
-    const scene = new Scene({ ...this.#stage, ownerKey: await this.#stage.otherOwnerKey() }, this.name);
-    this.#undo.push(() => scene.strike());
-    return scene;
+  /** The same fixture in another workspace, where the same names are other agents. */
+  async inOtherWorkspace(): Promise<Fixture> {
+    const fixture = new Fixture({ ...this.#target, ownerKey: await this.#target.otherOwnerKey() }, this.name);
+    this.#undo.push(() => fixture.cleanUp());
+    return fixture;
   }
 
   async agent(role: string): Promise<AgentActor> {
@@ -78,7 +78,7 @@ export class Scene {
     return { planner, reviewer, grantId: id, to: reviewer.id };
   }
 
-  /** Stores a file in the scene's folder, and gives its whole path. */
+  /** Stores a file in the fixture's folder, and gives its whole path. */
   async file(path: string, content: string): Promise<string> {
     const stored = await this.owner.putFile({ path: `${this.name}/${path}`, content });
     this.#undo.push(() => this.owner.deleteFile({ path: stored.path }));
@@ -87,7 +87,7 @@ export class Scene {
 
   /** Registers the suite's tool server, and gives the names and resources of its tools. */
   async upstream(): Promise<{ tool: (name: string) => string; resource: (name: string) => string }> {
-    const { name } = await this.owner.putUpstream({ name: this.name, url: this.#stage.upstreamUrl ?? '' });
+    const { name } = await this.owner.putUpstream({ name: this.name, url: this.#target.upstreamUrl ?? '' });
     this.#undo.push(() => this.owner.deleteUpstream({ name }));
     return { tool: (tool) => name + TOOL_SEPARATOR + tool, resource: (tool) => `tools/${name}/${tool}` };
   }
@@ -101,7 +101,7 @@ export class Scene {
   }
 
   /** Leaves nothing live behind. What a row has ended already may refuse. */
-  async strike(): Promise<void> {
+  async cleanUp(): Promise<void> {
     await Promise.allSettled(this.#undo.map((undo) => undo()));
   }
 }

@@ -3,7 +3,7 @@ import type { Input, OperationName, Output } from '../contract/operations.ts';
 import { errorOf } from './errors.ts';
 import type { Arguments, OperationMethods } from './operations.ts';
 import type { CallOptions } from './options.ts';
-import { backoffMs, pause } from './time.ts';
+import { backoffMs, sleep } from './time.ts';
 
 type Answering<Shape> = { [Name in OperationName]: Output<Name> extends Shape ? Name : never }[OperationName];
 
@@ -16,8 +16,8 @@ export interface CompletionOptions extends CallOptions {
   waitSeconds?: number;
 }
 
-/** The two kinds of call that are made more than once. */
-export interface Repeaters {
+/** Methods that call an operation in a loop. */
+export interface LoopMethods {
   /** Every item of a list, fetched a page at a time as the loop asks for it. */
   paginate: <Name extends ListName>(
     name: Name,
@@ -34,7 +34,7 @@ export interface Repeaters {
 type Method<Answer> = (input: object, options?: CallOptions) => Promise<Answer>;
 
 const COMPLETION_SECONDS = 60;
-/** Keeps the pause between two looks to a second or two. */
+/** Keeps the pause between two tries to a second or two. */
 const MOST_DOUBLINGS = 3;
 
 async function* paginate(list: Method<Page<unknown>>, input: object, options?: CallOptions): AsyncGenerator {
@@ -52,7 +52,7 @@ async function untilComplete(
   { waitSeconds = COMPLETION_SECONDS, ...options }: CompletionOptions = {},
 ): Promise<unknown> {
   const untilMs = Date.now() + 1000 * waitSeconds;
-  for (let looks = 0; ; looks++) {
+  for (let tries = 0; ; tries++) {
     const answer = await takeBack(input, options);
     // Only an explicit false asks for another call, in case this is an operation that has no `complete`.
     if ((answer.complete as boolean | undefined) !== false) return answer;
@@ -61,14 +61,14 @@ async function untilComplete(
       const message = `It has begun, and was not complete after ${waitSeconds} s. The service will finish it.`;
       throw Object.assign(errorOf('unavailable', message, { answer }), { inDoubt: true });
     }
-    await pause(Math.min(leftMs, backoffMs(Math.min(looks, MOST_DOUBLINGS))), options.signal);
+    await sleep(Math.min(leftMs, backoffMs(Math.min(tries, MOST_DOUBLINGS))), options.signal);
   }
 }
 
-export const repeaters = (methods: Pick<OperationMethods, ListName | TakeBackName>): Repeaters =>
+export const loopMethods = (methods: Pick<OperationMethods, ListName | TakeBackName>): LoopMethods =>
   ({
     paginate: (name: ListName, input: object = {}, options?: CallOptions) =>
       paginate(methods[name] as Method<Page<unknown>>, input, options),
     untilComplete: (name: TakeBackName, input: object, options?: CompletionOptions) =>
       untilComplete(methods[name] as Method<{ complete: boolean }>, input, options),
-  }) as Repeaters;
+  }) as LoopMethods;

@@ -1,6 +1,6 @@
 import { SOCKET } from '../../contract/inbox.ts';
 import { type Input, OPERATIONS } from '../../contract/operations.ts';
-import { exchange } from '../connection.ts';
+import { fetchWithRetry } from '../fetch.ts';
 import type { CallOptions, ClientOptions, WebSocketClass, WebSocketLike } from '../options.ts';
 import { tokenOf, urlWithQuery } from '../wire.ts';
 
@@ -17,7 +17,7 @@ async function socketClass(): Promise<WebSocketClass> {
 }
 
 /** Starts a socket to the inbox, in whatever way this runtime has. It may not be open yet. */
-export async function dial(
+export async function openSocket(
   client: ClientOptions,
   input: Input<'openSocket'>,
   options: CallOptions,
@@ -36,5 +36,5 @@ function upgrade(client: ClientOptions, url: URL, options: CallOptions): Promise
     return Promise.resolve(webSocket);
   };
   const request = { method: 'GET', url, headers: { upgrade: 'websocket' }, isRepeatable: false, read };
-  return exchange(client, request, { ...options, retries: 0 });
+  return fetchWithRetry(client, request, { ...options, retries: 0 });
 }

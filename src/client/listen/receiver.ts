@@ -3,15 +3,15 @@ import { LIMITS } from '../../contract/limits.ts';
 import { askedWaitMs, errorOf, hasCode } from '../errors.ts';
 import { operationMethods, type OperationMethods } from '../operations.ts';
 import type { ClientOptions } from '../options.ts';
-import { backoffMs, Bell, onAbort, pause } from '../time.ts';
+import { backoffMs, Notifier, onAbort, sleep } from '../time.ts';
 import { tokenOf } from '../wire.ts';
-import { dial } from './dial.ts';
-import { willPass } from './outcomes.ts';
+import { openSocket } from './open-socket.ts';
+import { isTransient } from './outcomes.ts';
 import type { Settings } from './settings.ts';
 import { InboxSocket, type SocketEvents } from './socket.ts';
 import type { ListenerStatus } from './types.ts';
 
-/** Whoever the link brings mail to. */
+/** What the receiver hands messages to. */
 export interface Consumer extends Pick<SocketEvents, 'message' | 'revoked'> {
   /** How many more handlers could start now. */
   room: () => number;
@@ -24,12 +24,12 @@ const TIMEOUT_SECONDS = { socket: 5, http: 10 };
 /** A socket that lasted this long was a success, and the backoff starts over. */
 const STEADY_MS = 10_000;
 
-/** Keeps a way to the inbox open: a socket when it can have one, and long-polls whenever it has none. */
-export class Link {
+/** Receives from the inbox: by socket when it can have one, and by long-poll whenever it has none. */
+export class Receiver {
   readonly #settings: Settings;
   readonly #consumer: Consumer;
   readonly #signal: AbortSignal;
-  readonly #changed = new Bell();
+  readonly #changed = new Notifier();
   #client: ClientOptions;
   #methods: OperationMethods;
   #socket: InboxSocket | undefined;
@@ -56,8 +56,8 @@ export class Link {
   }
 
   /** Says that the consumer has room again. */
-  nudge(): void {
-    this.#changed.ring();
+  wakePoll(): void {
+    this.#changed.notify();
   }
 
   /** Repeating an ack is harmless, so whatever the socket does not answer goes again over HTTP. */
@@ -81,7 +81,7 @@ export class Link {
         this.#methods = operationMethods(this.#client);
         return;
       } catch (thrown) {
-        await this.#waitOut(thrown, failures);
+        await this.#backOff(thrown, failures);
       }
     }
   }
@@ -96,8 +96,8 @@ export class Link {
       if (wasOpen) this.#consumer.status(code === SOCKET.closed.suspended ? 'suspended' : 'connecting');
       if (wasOpen && Date.now() - sinceMs > STEADY_MS) failures = 0;
       this.#shouldPoll = true;
-      this.#changed.ring();
-      await pause(backoffMs(failures), this.#signal);
+      this.#changed.notify();
+      await sleep(backoffMs(failures), this.#signal);
     }
   }
 
@@ -105,7 +105,7 @@ export class Link {
   async #useSocket(): Promise<{ wasOpen: boolean; code?: number }> {
     const { ackSeconds, pingSeconds } = this.#settings;
     const limits = { signal: this.#signal, timeoutSeconds: pingSeconds };
-    const ws = await dial(this.#client, { ackSeconds }, limits).catch(() => undefined);
+    const ws = await openSocket(this.#client, { ackSeconds }, limits).catch(() => undefined);
     if (!ws) return { wasOpen: false };
     let wasOpen = false;
     const open = (): void => {
@@ -122,22 +122,22 @@ export class Link {
 
   /** A poll that is under way when a socket opens is left to finish, since it may be carrying mail. */
   async #poll(): Promise<void> {
-    for (let failures = 0, isProven = false; !this.#signal.aborted;) {
+    for (let failures = 0, hasPolled = false; !this.#signal.aborted;) {
       const max = Math.min(this.#consumer.room(), LIMITS.receive.most);
       if (!this.#shouldPoll || max <= 0) {
-        isProven &&= this.#shouldPoll;
+        hasPolled &&= this.#shouldPoll;
         await this.#changed.wait(Infinity, this.#signal);
         continue;
       }
       try {
         // The first one does not wait, so that the status is known at once.
-        for (const message of await this.#receive(max, isProven ? POLL_SECONDS : 0))
+        for (const message of await this.#receive(max, hasPolled ? POLL_SECONDS : 0))
           this.#consumer.message(message, 0);
-        [failures, isProven] = [0, true];
+        [failures, hasPolled] = [0, true];
         if (!this.hasSocket) this.#consumer.status('poll');
       } catch (thrown) {
-        isProven = false;
-        await this.#waitOut(thrown, failures++);
+        hasPolled = false;
+        await this.#backOff(thrown, failures++);
       }
     }
   }
@@ -149,12 +149,12 @@ export class Link {
   }
 
   /** An outage is reported once, not at every try. */
-  async #waitOut(thrown: unknown, failures: number): Promise<void> {
+  async #backOff(thrown: unknown, failures: number): Promise<void> {
     if (this.#signal.aborted) return;
-    if (!willPass(thrown)) throw thrown;
+    if (!isTransient(thrown)) throw thrown;
     if (failures === 0) this.#consumer.report(thrown);
     if (!this.hasSocket)
       this.#consumer.status(hasCode(thrown, 'agent_suspended') ? 'suspended' : 'connecting');
-    await pause(askedWaitMs(thrown) + backoffMs(failures), this.#signal);
+    await sleep(askedWaitMs(thrown) + backoffMs(failures), this.#signal);
   }
 }

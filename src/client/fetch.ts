@@ -2,15 +2,15 @@ import { parseJson } from '../contract/json.ts';
 import { type Refusal, refusal, type RefusalCode } from '../contract/refusals.ts';
 import { askedWaitMs, errorOf, LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
-import { backoffMs, LONGEST_TIMER_MS, onAbort, pause } from './time.ts';
+import { backoffMs, LONGEST_TIMER_MS, onAbort, sleep } from './time.ts';
 import { identityHeaders } from './wire.ts';
 
 const DEFAULTS = { retries: 4, timeoutSeconds: 60 };
 /** If the service asks for a longer wait than this, the caller gets the refusal and decides. */
 const LONGEST_WAIT_MS = 30_000;
 
-/** The passing refusals that are given before anything is done. */
-const NOTHING_DONE: readonly RefusalCode[] = [
+/** The retryable refusals that are given before anything is done. */
+const NO_EFFECT: readonly RefusalCode[] = [
   'rate_limited',
   'backlog_full',
   'authority_unresolved',
@@ -24,7 +24,7 @@ const NEVER_CONNECTED: readonly unknown[] = [
   'UND_ERR_CONNECT_TIMEOUT',
 ];
 
-export interface Exchange<Value> {
+export interface HttpRequest<Value> {
   method: string;
   url: URL;
   headers?: Record<string, string>;
@@ -41,10 +41,10 @@ export interface Exchange<Value> {
 
 type Attempt<Value> = { value: Value } | { error: LeaseholdError };
 
-/** One HTTP exchange, tried again only if it is repeatable or certainly did nothing. */
-export async function exchange<Value>(
+/** One HTTP request, tried again only if it is repeatable or certainly did nothing. */
+export async function fetchWithRetry<Value>(
   client: ClientOptions,
-  request: Exchange<Value>,
+  request: HttpRequest<Value>,
   options: CallOptions = {},
 ): Promise<Value> {
   const { signal, retries = client.retries ?? DEFAULTS.retries } = options;
@@ -59,23 +59,24 @@ export async function exchange<Value>(
     const askedMs = askedWaitMs(error);
     const isSafe = error.retryable && (request.isRepeatable || !inDoubt);
     if (!isSafe || !(failures < retries) || askedMs > LONGEST_WAIT_MS) throw error;
-    await pause(askedMs + backoffMs(failures), signal);
+    await sleep(askedMs + backoffMs(failures), signal);
   }
 }
 
 async function attempt<Value>(
   client: ClientOptions,
-  { method, url, body, read, waitSeconds = 0, ...request }: Exchange<Value>,
+  { method, url, body, read, waitSeconds = 0, ...request }: HttpRequest<Value>,
   { signal, timeoutSeconds = client.timeoutSeconds ?? DEFAULTS.timeoutSeconds }: CallOptions,
 ): Promise<Attempt<Value>> {
   const headers = { ...(!request.isPublic && identityHeaders(client)), ...request.headers };
   const send = client.fetch ?? fetch;
-  const cutOff = new AbortController();
+  // Not `AbortSignal.timeout`, which cannot be cleared, and would cut off a stream or socket that `read` returns.
+  const abort = new AbortController();
   const timer = setTimeout(
-    () => cutOff.abort(new Error('it took too long')),
+    () => abort.abort(new Error('it took too long')),
     Math.min(1000 * (timeoutSeconds + waitSeconds), LONGEST_TIMER_MS),
   );
-  const unwatch = onAbort(signal, () => cutOff.abort());
+  const unwatch = onAbort(signal, () => abort.abort());
   try {
     // Following a redirect would turn a POST into a GET, whose answer could pass for success.
     const response = await send(url.href, {
@@ -83,12 +84,12 @@ async function attempt<Value>(
       headers,
       body,
       redirect: 'manual',
-      signal: cutOff.signal,
+      signal: abort.signal,
     });
     const isSuccess = response.ok || response.status === 101;
     return isSuccess ? { value: await read(response) } : { error: await readRefusal(response, url) };
   } catch (thrown) {
-    return { error: unanswered(url, thrown) };
+    return { error: noAnswerError(url, thrown) };
   } finally {
     clearTimeout(timer);
     unwatch();
@@ -97,7 +98,7 @@ async function attempt<Value>(
 
 export const readJson = async (response: Response): Promise<unknown> => parseJson(await response.text());
 
-export function unanswered(url: URL, cause: unknown): LeaseholdError {
+function noAnswerError(url: URL, cause: unknown): LeaseholdError {
   const inner = (cause as { cause?: { code?: unknown } } | undefined)?.cause?.code;
   const why = typeof inner === 'string' ? inner : cause instanceof Error ? cause.message : String(cause);
   const error = new LeaseholdError(refusal('unavailable', `No usable answer from ${url.origin}: ${why}.`), {
@@ -111,15 +112,15 @@ export function unanswered(url: URL, cause: unknown): LeaseholdError {
 async function readRefusal(response: Response, url: URL): Promise<LeaseholdError> {
   const body = (await readJson(response).catch(() => null)) as { error?: Partial<Refusal> } | null;
   const isOurs = typeof body?.error?.code === 'string' && typeof body.error.kind === 'string';
-  const error = isOurs ? new LeaseholdError(body.error as Refusal) : strangersAnswer(response.status, url);
-  error.inDoubt = error.retryable && !NOTHING_DONE.includes(error.code);
+  const error = isOurs ? new LeaseholdError(body.error as Refusal) : foreignError(response.status, url);
+  error.inDoubt = error.retryable && !NO_EFFECT.includes(error.code);
   const askedMs = retryAfterMs(response.headers.get('retry-after'));
   if (askedMs > 0) error.details.retryAfterMs ??= askedMs;
   return error;
 }
 
 /** An answer from a proxy, or from some other server at this URL. */
-function strangersAnswer(status: number, url: URL): LeaseholdError {
+function foreignError(status: number, url: URL): LeaseholdError {
   const message = `${url.origin} answered HTTP ${status}, and not as Leasehold does.`;
   if (status === 429) return errorOf('rate_limited', message, { status });
   if (status === 413) return errorOf('too_large', message, { status });
