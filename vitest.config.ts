@@ -37,6 +37,7 @@ const PREBUNDLED = [
   'hono',
   'hono/method-not-allowed',
   'jose',
+  'jschardet',
   'zod',
 ];
 

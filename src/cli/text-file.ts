@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { decode } from '../text/decode.ts';
 import { codeOf, Failure, messageOf } from './failure.ts';
 import type { Host } from './host.ts';
 
@@ -23,13 +24,9 @@ export async function readBytes(host: Host, path: string): Promise<Buffer> {
   }
 }
 
-const UTF16_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
-
 /** UTF-8, or what a byte-order mark declares. Anything else is refused, since a guess could misread a path. */
 export async function readText(host: Host, path: string): Promise<string> {
-  const bytes = await readBytes(host, path);
-  const encoding = UTF16_MARKS[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
+  const text = decode(await readBytes(host, path));
   const flaw = text.search(/[\0\uFFFD]/);
   if (flaw === -1) return text;
   const line = text.slice(0, flaw).split('\n').length;

@@ -1,25 +1,23 @@
-const MARKS: [encoding: string, ...bytes: number[]][] = [
-  ['utf-8', 0xef, 0xbb, 0xbf],
-  ['utf-16le', 0xff, 0xfe],
-  ['utf-16be', 0xfe, 0xff],
-];
+import { chardet } from 'jschardet';
+import { LIMITS } from '../contract/limits.ts';
+import { decode } from '../text/decode.ts';
 
-/** Any bytes decode as Windows-1252, so there these are what tells a picture from a letter. */
+/** No other encodings are considered, since a short text would often be taken for one of them. */
+const DETECTION = {
+  includeEncodings: ['utf-8', 'cp1252'],
+  noMatchEncoding: 'utf-8',
+  maxBytes: LIMITS.fileBytes,
+};
+
 // eslint-disable-next-line no-control-regex
-const NOT_IN_TEXT = /[\x01-\x08\x0e-\x19\x1c-\x1f]/;
+const CONTROL = /[\x01-\x08\x0e-\x19\x1c-\x1f]/;
 
-function decodeUnmarked(bytes: Uint8Array): string | null {
-  try {
-    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: false }).decode(bytes);
-  } catch {
-    const text = new TextDecoder('windows-1252').decode(bytes);
-    return NOT_IN_TEXT.test(text) ? null : text;
-  }
-}
+/** The detector's own verdict is not used: it calls a coloured log binary, and any text that starts with "BM". */
+const isBinary = (text: string): boolean =>
+  text.includes('\0') || (text.includes('\uFFFD') && CONTROL.test(text));
 
-/** A file's text: as its byte-order mark says, else as UTF-8, else as Windows-1252. Null if it is binary. */
+/** The text of a file to index, or null if it is binary. */
 export function decodeText(bytes: Uint8Array): string | null {
-  const marked = MARKS.find(([, ...mark]) => mark.every((byte, index) => bytes[index] === byte));
-  const text = marked ? new TextDecoder(marked[0]).decode(bytes) : decodeUnmarked(bytes);
-  return text?.includes('\0') ? null : text;
+  const text = decode(bytes, chardet.detect(bytes, DETECTION).encoding ?? undefined);
+  return isBinary(text) ? null : text;
 }

@@ -100,6 +100,29 @@ describe('a snippet', () => {
   });
 });
 
+const LONG = `${'We go on with the work. '.repeat(20_000)}Zürich`;
+
+it.each(
+  ['café', 'Zürich café', 'name;city\nJosé;São Paulo\n', LONG].map((text) => [text.length, text] as const),
+)('a text of %i characters is read the same however it was saved', (_, text) => {
+  const wide = () => Buffer.from(`\ufeff${text}`, 'utf16le');
+  const saved = [
+    Buffer.from(text),
+    Buffer.from(`\ufeff${text}`),
+    wide(),
+    wide().swap16(),
+    Buffer.from(text, 'latin1'),
+  ];
+  expect(saved.map((bytes) => decodeText(bytes) === text)).toEqual([true, true, true, true, true]);
+});
+
+it.each(['', 'BMW in München', '\x1b[31mred\x1b[0m', '<meta charset="windows-1252">é'])(
+  '%j is UTF-8 text',
+  (text) => {
+    expect(decodeText(Buffer.from(text))).toBe(text);
+  },
+);
+
 it.each([
   ['a NUL', [97, 0, 98]],
   ['control bytes that are not UTF-8', [0xff, 0xd8, 0x01, 97]],
