@@ -80,14 +80,9 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
     if (notBefore && expiresAt && Date.parse(notBefore) >= Date.parse(expiresAt))
       problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');
   }
-  for (const [name, grant] of newest) {
-    if (!prune || !grant.live) continue;
-    steps.push({
-      kind: 'grant',
-      name,
-      action: 'revoke',
-      run: () => revoke(owner, grant, PRUNED).then(() => ({ id: grant.id })),
-    });
+  for (const [name, grant] of prune ? newest : []) {
+    const run = (): Promise<object> => revoke(owner, grant, PRUNED).then(() => ({ id: grant.id }));
+    if (grant.live) steps.push({ kind: 'grant', name, action: 'revoke', run });
   }
   return steps;
 }

@@ -1,4 +1,4 @@
-import { LIMITS, type Session } from '../../client/index.ts';
+import { type Client, LIMITS, type Session } from '../../client/index.ts';
 import { isLive } from '../commands/connect.ts';
 import { type Entry, pairKey } from './manifest.ts';
 import { all, barrierOf, hasPassed, type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
@@ -26,6 +26,11 @@ function changeFor(
   return { action: 'create', run: async () => ({ id: (await owner.openSession(entry)).id }) };
 }
 
+async function revoke(owner: Client, { id }: Session): Promise<object> {
+  const { stopped, exposed, delivered } = await owner.untilComplete('revokeSession', { id, reason: PRUNED });
+  return { id, stopped, exposed, delivered };
+}
+
 /** Only the sessions that owners opened, outside collaborations, are the file's business. */
 export async function planSessions(planning: Planning): Promise<Step[]> {
   const { owner, manifest, prune } = planning;
@@ -43,29 +48,14 @@ export async function planSessions(planning: Planning): Promise<Step[]> {
       (end) => barrierOf(planning, entry[end], [...place, end]) ?? [],
     );
     const own = live.filter((session) => pairKey(session) === name);
-    return {
-      kind: 'session',
-      name,
-      place,
-      ...(why ? { action: 'hold', why } : changeFor(planning, entry, own, barred.has(name))),
-    };
+    if (why) return { kind: 'session', name, place, action: 'hold', why };
+    return { kind: 'session', name, place, ...changeFor(planning, entry, own, barred.has(name)) };
   });
   const listed = new Set(manifest.sessions.map(pairKey));
-  const unlisted = live.filter((session) => prune && !listed.has(pairKey(session)));
-  return [
-    ...steps,
-    ...unlisted.map((session): Step => ({
-      kind: 'session',
-      name: pairKey(session),
-      action: 'revoke',
-      async run() {
-        const { id } = session;
-        const { stopped, exposed, delivered } = await owner.untilComplete('revokeSession', {
-          id,
-          reason: PRUNED,
-        });
-        return { id, stopped, exposed, delivered };
-      },
-    })),
-  ];
+  for (const session of prune ? live : []) {
+    const name = pairKey(session);
+    if (!listed.has(name))
+      steps.push({ kind: 'session', name, action: 'revoke', run: () => revoke(owner, session) });
+  }
+  return steps;
 }

@@ -16,6 +16,8 @@ export interface Entry<In = Record<string, unknown>, Out = object> {
   omit?: (keyof In & string)[];
   /** Where the command's defaults differ from the API's. */
   defaults?: Partial<In>;
+  /** For a list that is shown as a table. */
+  columns?: Out extends { items: (infer Item)[] } ? (keyof Item & string)[] : string[];
   /** The answer for people. The default is one field a line. */
   say?: (answer: Out, input: In) => string[];
   exit?: (answer: Out) => Exit;
@@ -55,10 +57,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     omit: ['ttlSeconds', 'grants'],
     say: (agent) => answers.newKey(`the new agent ${agent.id}`, agent),
   },
-  listAgents: {
-    words: 'agents list',
-    say: ({ items }) => table(items, 'id', 'status', 'approval', 'expiresAt', 'description'),
-  },
+  listAgents: { words: 'agents list', columns: ['id', 'status', 'approval', 'expiresAt', 'description'] },
   getAgent: { words: 'agents show' },
   updateAgent: { words: 'agents update' },
   suspendAgent: {
@@ -86,7 +85,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   listGrants: {
     words: 'grants list',
     summary: 'List grants',
-    say: ({ items }) => table(items, 'id', 'subject', 'name', 'status', 'live', 'remaining', 'capabilities'),
+    columns: ['id', 'subject', 'name', 'status', 'live', 'remaining', 'capabilities'],
   },
   getGrant: { words: 'grants show', say: answers.grantChain },
   narrowGrant: {
@@ -126,7 +125,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     exit: ({ allowed }) => (allowed ? 'done' : 'denied'),
   },
 
-  listTurns: { words: 'turns list', say: ({ items }) => table(items, 'id', 'agent', 'expiresAt', 'purpose') },
+  listTurns: { words: 'turns list', columns: ['id', 'agent', 'expiresAt', 'purpose'] },
   getTurn: { words: 'turns show' },
   closeTurn: {
     words: 'turns close',
@@ -137,14 +136,13 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   listSessions: {
     words: 'sessions list',
     summary: 'List sessions',
-    say: ({ items }) =>
-      table(items, 'id', 'from', 'to', 'status', 'approved', 'held', 'backlog', 'expiresAt'),
+    columns: ['id', 'from', 'to', 'status', 'approved', 'held', 'backlog', 'expiresAt'],
   },
   getSession: { words: 'sessions show' },
   approveSession: { words: 'sessions approve' },
   renewSession: { words: 'sessions renew', args: ['id', 'expiresAt'] },
   revokeSession: { words: 'sessions revoke', say: answers.revokedSession },
-  listBars: { words: 'sessions bars', say: ({ items }) => table(items, 'from', 'to', 'code', 'createdAt') },
+  listBars: { words: 'sessions bars', columns: ['from', 'to', 'code', 'createdAt'] },
   listDeliveries: {
     words: 'messages list',
     say: ({ items }, { include }) =>
@@ -157,10 +155,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   getDelivery: { words: 'messages show' },
 
   createCollaboration: { words: 'collaborations create', args: ['name'] },
-  listCollaborations: {
-    words: 'collaborations list',
-    say: ({ items }) => table(items, 'id', 'status', 'expiresAt', 'name'),
-  },
+  listCollaborations: { words: 'collaborations list', columns: ['id', 'status', 'expiresAt', 'name'] },
   getCollaboration: { words: 'collaborations show' },
   revokeCollaboration: {
     words: 'collaborations revoke',
@@ -170,31 +165,21 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     ],
   },
 
-  listFiles: {
-    words: 'files list',
-    args: ['under'],
-    say: ({ items }) => table(items, 'size', 'updatedAt', 'path'),
-  },
-  search: { words: 'files search', args: ['query'], say: ({ items }) => table(items, 'path', 'snippet') },
+  listFiles: { words: 'files list', args: ['under'], columns: ['size', 'updatedAt', 'path'] },
+  search: { words: 'files search', args: ['query'], columns: ['path', 'snippet'] },
   deleteFile: { words: 'files delete', say: ({ path }) => [`Deleted ${path}.`] },
   forget: { words: 'files forget', args: ['path'], say: answers.forgotten },
 
   putUpstream: { words: 'upstreams put', args: ['name', 'url'] },
-  listUpstreams: {
-    words: 'upstreams list',
-    say: ({ items }) => table(items, 'name', 'trust', 'cost', 'headerNames', 'url'),
-  },
+  listUpstreams: { words: 'upstreams list', columns: ['name', 'trust', 'cost', 'headerNames', 'url'] },
   getUpstream: { words: 'upstreams show' },
   deleteUpstream: {
     words: 'upstreams delete',
     say: ({ name, deleted }) => [deleted ? `Deleted ${name}.` : `There is no upstream ${name}.`],
   },
-  listTasks: {
-    words: 'tasks list',
-    say: ({ items }) => table(items, 'id', 'agent', 'upstream', 'tool', 'status', 'meter'),
-  },
+  listTasks: { words: 'tasks list', columns: ['id', 'agent', 'upstream', 'tool', 'status', 'meter'] },
   getTask: { words: 'tasks show' },
-  listTaskReceipts: { words: 'tasks receipts', say: ({ items }) => table(items, 'id', 'receipt') },
+  listTaskReceipts: { words: 'tasks receipts', columns: ['id', 'receipt'] },
 
   listAudit: {
     words: 'audit list',
@@ -210,10 +195,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     summary: 'Create another owner key, for the workspace with this id',
     say: (key) => answers.newKey('an owner', key),
   },
-  listKeys: {
-    words: 'keys list',
-    say: ({ items }) => table(items, 'id', 'kind', 'agent', 'status', 'lastUsedAt', 'label'),
-  },
+  listKeys: { words: 'keys list', columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label'] },
   getKey: { words: 'keys show' },
   revokeKey: { words: 'keys revoke', say: answers.revokedKey },
 
@@ -223,6 +205,6 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     say: ({ id, ownerKey, keyId }) =>
       answers.newKey(`the owner of the new workspace ${id}`, { key: ownerKey, keyId }),
   },
-  listWorkspaces: { words: 'workspaces list', say: ({ items }) => table(items, 'id', 'createdAt', 'name') },
+  listWorkspaces: { words: 'workspaces list', columns: ['id', 'createdAt', 'name'] },
   getWorkspace: { words: 'workspaces show' },
 };

@@ -7,7 +7,7 @@ import { type Operation, pathParameters, validate } from '../../contract/operati
 import { OPERATIONS } from '../../contract/operations.ts';
 import type { Context } from '../context.ts';
 import { Failure, Verdict } from '../failure.ts';
-import { details } from '../format.ts';
+import { details, table } from '../format.ts';
 import { number, wholeNumber } from '../values.ts';
 import { CATALOGUE, type Entry, GROUPS } from './catalogue.ts';
 import { argumentOf, fieldsOf, inputOf, optionsOf } from './fields.ts';
@@ -89,13 +89,10 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
     const help = `The most to list.${defaults.limit === undefined ? ' The default is all.' : ''}`;
     command.option('--limit <number>', help, wholeNumber(1), defaults.limit as number | undefined);
   }
-  if (takesBack)
-    command.option(
-      '--wait-seconds <number>',
-      'How long to repeat it until it is complete.',
-      number,
-      COMPLETE_WITHIN_SECONDS,
-    );
+  if (takesBack) {
+    const help = 'How long to repeat it until it is complete.';
+    command.option('--wait-seconds <number>', help, number, COMPLETE_WITHIN_SECONDS);
+  }
 
   command.action(async () => {
     const values: Fields = { ...command.opts() };
@@ -111,8 +108,9 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
       ? await takeBack(context, name as TakeBackName, input, Number(values.waitSeconds))
       : await (isList ? readList(method, input) : method(input));
     const { terminal } = context;
-    const { warnings = [], ...rest } = answer as { warnings?: string[] };
-    terminal.show(answer, entry.say?.(answer, input) ?? details(rest));
+    const { warnings = [], ...rest } = answer as Page<Fields> & { warnings?: string[] };
+    const lines = entry.columns ? table(rest.items, ...entry.columns) : entry.say?.(answer, input);
+    terminal.show(answer, lines ?? details(rest));
     terminal.warn(warnings);
     if ('next' in answer && typeof answer.next === 'string' && !terminal.json)
       terminal.note(`There may be more: add --after ${answer.next}`);
