@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { excessOf } from '../../src/authority/terms.ts';
 import { fits } from '../../src/cli/apply/fits.ts';
+import { parseManifest } from '../../src/cli/apply/manifest.ts';
 import { ROOT } from './processes.ts';
 import { PATIENTLY, workspaces } from './terminal.ts';
 
@@ -222,6 +223,51 @@ describe('a fault names its line', () => {
       { key: expect.stringMatching(/^lh_agent_/) },
       { name: 'reviewer' },
     ]);
+  });
+});
+
+describe('a warning names the line and the fix', () => {
+  test.each([
+    [
+      'tools/tracker',
+      'files/Customers #42',
+      '"#42" is read as a comment, and left out. Put the value in quotes',
+    ],
+    ['Hands out work', '#1 planner', '"#1 planner" is read as a comment'],
+    ['Hands out work', '&more to come', '"&more" is read as an anchor'],
+    ['1000', '1.000', '1.000 is read as 1. Write plain digits.'],
+    ['1000', '0100', '0100 is read as 100.'],
+  ])('of %s written as %s', (right, wrong, warning) => {
+    const text = FILE.replace(right, wrong).replace('[call]', '["*"]');
+    expect(parseManifest('team.yaml', text).warnings).toEqual([
+      expect.stringContaining(`team.yaml:${lineOf(right)}: ${warning}`),
+    ]);
+  });
+
+  test.each([
+    ['Hands out work', 'Hands out work # a comment'],
+    ['Hands out work', '"Hands out #42" #comment'],
+    ['Hands out work', 'Knows C#'],
+    ['1000', '1000 #comment'],
+    ['- id: planner', '- id: &lead planner\n  - id: other\n    description: *lead\n  - id: third'],
+  ])('but not of %s written as %s', (right, other) => {
+    expect(parseManifest('team.yaml', FILE.replace(right, other)).warnings).toEqual([]);
+  });
+
+  test('in a dry run, in a real one, and beside the fault that it explains', async () => {
+    const { apply, attempt, save, env } = await applying();
+    const text = FILE.replace('files/Plans', 'files/*');
+    const warning = `team.yaml:${lineOf('- name: review')}: "files/*" has a "*"`;
+    expect((await apply(text, '--dry-run')).warnings).toEqual([expect.stringContaining(warning)]);
+    expect(await attempt('apply team.yaml', { env })).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining(`Warning: ${warning}`),
+    });
+    save(FILE.replace('files/Plans', 'files/Plans #42'));
+    expect(await attempt('apply team.yaml', { env })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('"#42:read,search" is read as a comment'),
+    });
   });
 });
 

@@ -51,6 +51,8 @@ async function apply(context: Context, file: string, options: ApplyOptions): Pro
   const { host, terminal } = context;
   const { dryRun = false } = options;
   const manifest = parseManifest(file, await readText(host, file));
+  const { warnings } = manifest;
+  terminal.warn(warnings);
   const steps = await plan(context, manifest, options);
 
   const unchanged = steps.filter(({ action }) => action === 'keep').length;
@@ -66,7 +68,7 @@ async function apply(context: Context, file: string, options: ApplyOptions): Pro
   } finally {
     // Also after a failure: a new agent's key is shown only this once.
     const summary = `${count(changes.length, 'change')} ${dryRun ? 'to make' : 'made'}, ${unchanged} unchanged, ${held.length} held back.`;
-    terminal.show({ dryRun, changes, held, unchanged }, [summary]);
+    terminal.show({ dryRun, changes, held, unchanged, ...(warnings.length > 0 && { warnings }) }, [summary]);
   }
 }
 

@@ -4,8 +4,10 @@ import * as z from 'zod';
 import { Capabilities, Constraints } from '../../contract/capabilities.ts';
 import { Label, Name, Time } from '../../contract/fields.ts';
 import { OPERATIONS } from '../../contract/operations.ts';
+import { warningsAbout } from '../../contract/warnings.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { CAPABILITY_FORM, readCapability } from '../values.ts';
+import { misreadings } from './misread.ts';
 import { plainText, plainValue, strayText } from './spellings.ts';
 
 const shortForms = (list: unknown, context: z.RefinementCtx): unknown =>
@@ -48,6 +50,8 @@ export type Place = PropertyKey[];
 export interface Manifest extends Sections {
   /** The file and the line of a place in it. */
   where(place: Place): string;
+  /** What is legal but can hardly be meant, each with its line. */
+  warnings: string[];
 }
 
 export const grantKey = ({ subject, name }: { subject: string; name: string | null }): string =>
@@ -102,11 +106,7 @@ export function parseManifest(file: string, text: string): Manifest {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${Math.max(1, lineCounter.linePos(offset).line)}`;
   const source = plainText(text);
-  const all = parseAllDocuments(source, {
-    lineCounter,
-    merge: true,
-    prettyErrors: false,
-  });
+  const all = parseAllDocuments(source, { lineCounter, merge: true, prettyErrors: false });
   const [fault] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (fault) refuseFile([`${at(fault.pos[0])}: ${strayText(source.slice(fault.pos[0])) ?? fault.message}`]);
 
@@ -117,10 +117,15 @@ export function parseManifest(file: string, text: string): Manifest {
   if (second) refuseFile([`${at(second.range[0])}: starts a second document. Keep everything in one`]);
 
   const where = (place: Place): string => at(offsetOf(document, place));
+  const misread = misreadings(document, source).map(([offset, warning]) => `${at(offset)}: ${warning}`);
+  // What was misread is often the cause of a fault.
   const refuseAt = (problems: [Place, string][]): never =>
-    refuseFile(
-      problems.map(([place, problem]) => [where(place), place.join('.'), problem].filter(Boolean).join(': ')),
-    );
+    refuseFile([
+      ...problems.map(([place, problem]) =>
+        [where(place), place.join('.'), problem].filter(Boolean).join(': '),
+      ),
+      ...misread,
+    ]);
 
   let value: unknown;
   try {
@@ -131,5 +136,9 @@ export function parseManifest(file: string, text: string): Manifest {
   const { data, error } = Sections.safeParse(value, { reportInput: true });
   if (error) return refuseAt(error.issues.flatMap(problemsOf));
   const repeated = repeats(data);
-  return repeated.length > 0 ? refuseAt(repeated) : { ...data, where };
+  if (repeated.length > 0) refuseAt(repeated);
+  const doubts = (data.grants ?? []).flatMap((grant, index) =>
+    warningsAbout(grant).map((warning) => `${where(['grants', index])}: ${warning}`),
+  );
+  return { ...data, where, warnings: [...misread, ...doubts] };
 }
