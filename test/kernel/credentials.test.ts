@@ -70,6 +70,11 @@ test('a made-up id creates no storage', async () => {
 });
 
 test('no object stores a credential, or any part of its secret', async () => {
+  // The runtime lists the objects of every earlier test too. Of those, this workspace touches only the registry.
+  const lists = NAMESPACES.filter((name) => name !== 'REGISTRY').map((name) =>
+    listDurableObjectIds(env[name]),
+  );
+  const earlier = new Set((await Promise.all(lists)).flat().map(String));
   const w = await workspace();
   const { turn, alice, bob, device, sessionId } = await w.pair();
   await turn.send({ sessionId, payload: 1 });
@@ -77,6 +82,7 @@ test('no object stores a credential, or any part of its secret', async () => {
   let dump = '';
   for (const name of NAMESPACES) {
     for (const id of await listDurableObjectIds(env[name])) {
+      if (earlier.has(String(id))) continue;
       const stub = env[name].get(id);
       for (const table of await sql(
         stub,
