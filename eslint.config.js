@@ -5,8 +5,17 @@ import tseslint from 'typescript-eslint';
 
 const FACES = ['http', 'mcp', 'binding'];
 const ON_THE_CLIENT = ['cli', 'dashboard', 'conformance'];
-const ABOVE_OBJECTS = [...FACES, ...ON_THE_CLIENT, 'client', 'kernel'];
-const SERVER_ONLY = [...FACES, 'kernel', 'durable-objects', 'authority', 'transport', 'crypto'];
+const ABOVE_OBJECTS = [...FACES, ...ON_THE_CLIENT, 'client', 'web', 'kernel'];
+const SERVER_ONLY = [
+  ...FACES,
+  'web',
+  'kernel',
+  'durable-objects',
+  'authority',
+  'transport',
+  'tasks',
+  'crypto',
+];
 
 const folders = (names, message) => ({ regex: `^\\.\\./(.*/)?(${names.join('|')})/`, message });
 const layer = (files, ...patterns) => ({
@@ -23,6 +32,13 @@ const NO_RUNTIME = {
   regex: '^(cloudflare|node):',
   message: 'This code runs anywhere, so it imports no runtime.',
 };
+const OBJECTS = 'agent|authority|directory|files|inbox|ledger|registry|session';
+const BY_PROTOCOL = 'Of an object, only its protocol.ts is imported from outside its folder.';
+const FROM_ABOVE = {
+  regex: `/durable-objects/(storage/|(${OBJECTS})/(?!protocol\\.ts$))`,
+  message: BY_PROTOCOL,
+};
+const FROM_BESIDE = { regex: `^(\\.\\.?/)+(${OBJECTS})/(?!protocol\\.ts$)`, message: BY_PROTOCOL };
 const TRANSPORT_OBJECTS = ['durable-objects/{session,inbox,directory}/**'];
 
 export default defineConfig(
@@ -75,14 +91,20 @@ export default defineConfig(
     NO_RUNTIME,
     NOT_AUTHORITY,
   ),
-  layer(['src/crypto/**'], folders([...ABOVE_OBJECTS, 'durable-objects'], ONE_WAY)),
-  layer(['durable-objects/**'], folders(ABOVE_OBJECTS, ONE_WAY)),
-  layer(TRANSPORT_OBJECTS, folders(ABOVE_OBJECTS, ONE_WAY), NOT_AUTHORITY),
-  layer(['src/kernel/**'], folders([...FACES, ...ON_THE_CLIENT, 'client'], ONE_WAY), {
+  layer(['src/tasks/**'], folders([...ABOVE_OBJECTS, 'durable-objects', 'upstream'], ONE_WAY), NO_RUNTIME),
+  layer(['src/{crypto,search,upstream}/**'], folders([...ABOVE_OBJECTS, 'durable-objects'], ONE_WAY)),
+  layer(['durable-objects/**'], folders(ABOVE_OBJECTS, ONE_WAY), FROM_BESIDE),
+  layer(TRANSPORT_OBJECTS, folders(ABOVE_OBJECTS, ONE_WAY), FROM_BESIDE, NOT_AUTHORITY),
+  layer(['src/kernel/**'], folders([...FACES, ...ON_THE_CLIENT, 'client', 'web'], ONE_WAY), FROM_ABOVE, {
     regex: '^(hono|@hono/)',
     message: 'The kernel knows no HTTP.',
   }),
-  layer([`src/{${FACES.join(',')}}/**`], folders([...ON_THE_CLIENT, 'client'], ONE_WAY)),
+  layer(
+    [`src/{${FACES.join(',')},web}/**`],
+    folders([...ON_THE_CLIENT, 'client'], ONE_WAY),
+    folders(FACES, 'No face imports another.'),
+    FROM_ABOVE,
+  ),
   layer(
     ['src/client/**'],
     folders([...SERVER_ONLY, ...ON_THE_CLIENT], 'The client is built on the contract alone.'),

@@ -37,7 +37,6 @@ const PREBUNDLED = [
   'hono',
   'hono/method-not-allowed',
   'jose',
-  'jschardet',
   'zod',
 ];
 

@@ -1,16 +1,20 @@
-import type { Agent } from './agent/agent.ts';
-import type { Authority } from './authority/authority.ts';
-import type { Directory } from './directory/directory.ts';
+import { type Failure, Refused } from '../src/contract/refusals.ts';
+import { AGENT_CALLS, type AgentProtocol } from './agent/protocol.ts';
+import { AUTHORITY_CALLS, type AuthorityProtocol } from './authority/protocol.ts';
+import { DIRECTORY_CALLS, type DirectoryProtocol } from './directory/protocol.ts';
 import type { Env } from './env.ts';
-import type { Files } from './files/files.ts';
-import type { Inbox } from './inbox/inbox.ts';
-import type { Ledger } from './ledger/ledger.ts';
-import type { Registry } from './registry/registry.ts';
-import type { Session } from './session/session.ts';
-import { remote, type Remote } from './storage/remote.ts';
+import { FILES_CALLS, type FilesProtocol } from './files/protocol.ts';
+import { type Connect, CONNECT_HEADER, INBOX_CALLS, type InboxProtocol } from './inbox/protocol.ts';
+import { LEDGER_CALLS, type LedgerProtocol } from './ledger/protocol.ts';
+import { REGISTRY_CALLS, type RegistryProtocol } from './registry/protocol.ts';
+import { awaitObject, type Remote, remote } from './remote.ts';
+import { SESSION_CALLS, type SessionProtocol } from './session/protocol.ts';
 
 /** How long a caller waits for an object. The Worker outwaits an object that is itself waiting for another. */
 export const DEADLINES_MS = { betweenObjects: 10_000, fromWorker: 25_000, liveCheck: 5000 } as const;
+
+/** How many objects one request or one run of an alarm job calls at once. */
+export const CALLS_AT_ONCE = 50;
 
 /** The objects of one workspace. Every name starts with its id, so no id from a request can reach another's. */
 export class Objects {
@@ -29,33 +33,43 @@ export class Objects {
     return new Objects(this.#env, this.workspace, deadlineMs);
   }
 
-  get authority(): Remote<Authority> {
-    return remote(this.#env.AUTHORITY, this.workspace, this.#deadlineMs);
+  get authority(): Remote<AuthorityProtocol> {
+    return remote(this.#env.AUTHORITY, AUTHORITY_CALLS, this.workspace, this.#deadlineMs);
   }
 
-  get directory(): Remote<Directory> {
-    return remote(this.#env.DIRECTORY, this.workspace, this.#deadlineMs);
+  get directory(): Remote<DirectoryProtocol> {
+    return remote(this.#env.DIRECTORY, DIRECTORY_CALLS, this.workspace, this.#deadlineMs);
   }
 
-  get files(): Remote<Files> {
-    return remote(this.#env.FILES, this.workspace, this.#deadlineMs);
+  get files(): Remote<FilesProtocol> {
+    return remote(this.#env.FILES, FILES_CALLS, this.workspace, this.#deadlineMs);
   }
 
-  get ledger(): Remote<Ledger> {
-    return remote(this.#env.LEDGER, this.workspace, this.#deadlineMs);
+  get ledger(): Remote<LedgerProtocol> {
+    return remote(this.#env.LEDGER, LEDGER_CALLS, this.workspace, this.#deadlineMs);
   }
 
-  agent(id: string): Remote<Agent> {
-    return remote(this.#env.AGENT, this.nameOf(id), this.#deadlineMs);
+  agent(id: string): Remote<AgentProtocol> {
+    return remote(this.#env.AGENT, AGENT_CALLS, this.nameOf(id), this.#deadlineMs);
   }
 
-  inbox(agent: string): Remote<Inbox> {
-    return remote(this.#env.INBOX, this.nameOf(agent), this.#deadlineMs);
+  inbox(agent: string): Remote<InboxProtocol> {
+    return remote(this.#env.INBOX, INBOX_CALLS, this.nameOf(agent), this.#deadlineMs);
   }
 
-  session(id: string): Remote<Session> {
+  /** A WebSocket cannot cross RPC, so this one call to an inbox is a fetch. */
+  async connectSocket(agent: string, connect: Connect): Promise<WebSocket> {
+    const headers = { upgrade: 'websocket', [CONNECT_HEADER]: encodeURIComponent(JSON.stringify(connect)) };
+    const response = await awaitObject('connecting a socket', this.#deadlineMs, () =>
+      this.#env.INBOX.getByName(this.nameOf(agent)).fetch('https://inbox.invalid/', { headers }),
+    );
+    if (response.webSocket) return response.webSocket;
+    throw new Refused(await response.json<Failure>());
+  }
+
+  session(id: string): Remote<SessionProtocol> {
     // guard: objects-are-named-by-workspace
-    return remote(this.#env.SESSION, this.nameOf(id), this.#deadlineMs);
+    return remote(this.#env.SESSION, SESSION_CALLS, this.nameOf(id), this.#deadlineMs);
   }
 
   nameOf(id: string): string {
@@ -63,5 +77,5 @@ export class Objects {
   }
 }
 
-export const registryOf = (env: Env): Remote<Registry> =>
-  remote(env.REGISTRY, 'registry', DEADLINES_MS.fromWorker);
+export const registryOf = (env: Env): Remote<RegistryProtocol> =>
+  remote(env.REGISTRY, REGISTRY_CALLS, 'registry', DEADLINES_MS.fromWorker);

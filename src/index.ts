@@ -1,10 +1,17 @@
+import { Binding } from './binding/entrypoint.ts';
 import { app } from './http/app.ts';
 import { routeMcp } from './mcp/route.ts';
 
 routeMcp(app);
 
 export default app;
-export { Leasehold } from './binding/entrypoint.ts';
+
+/** A binding also reaches the routes, for sockets and MCP. */
+export class Leasehold extends Binding {
+  override async fetch(request: Request): Promise<Response> {
+    return app.fetch(request, this.env, this.ctx);
+  }
+}
 
 export { Agent } from '../durable-objects/agent/agent.ts';
 export { Authority } from '../durable-objects/authority/authority.ts';

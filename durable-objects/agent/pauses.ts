@@ -1,21 +1,12 @@
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import type { Database } from '../storage/database.ts';
-import { PrunedTable } from '../storage/pruned-table.ts';
-
-/** What a turn hands on to the one that resumes it, or that names it as its parent. */
-export interface Legacy {
-  purpose: string;
-  traceId: string;
-  ancestry: string[];
-}
+import { PrunedTable } from '../storage/store.ts';
+import type { PausedTurn } from './protocol.ts';
 
 export class Pauses extends PrunedTable {
-  constructor(db: Database) {
-    super(db, { table: 'pauses', from: 'expires_ms', keptMs: 0 });
-  }
+  protected readonly retention = { table: 'pauses', from: 'expires_ms', keptMs: 0 };
 
-  add(id: string, { purpose, traceId, ancestry }: Legacy, expiresMs: number): void {
+  add(id: string, { purpose, traceId, ancestry }: PausedTurn, expiresMs: number): void {
     if ((this.db.number('SELECT count(*) FROM pauses WHERE NOT spent') ?? 0) >= LIMITS.pausesPerAgent) {
       refuse('limit_reached', `The agent already has ${LIMITS.pausesPerAgent} pauses waiting.`);
     }
@@ -23,10 +14,10 @@ export class Pauses extends PrunedTable {
     this.db.run(insert, id, purpose, traceId, JSON.stringify(ancestry), expiresMs);
   }
 
-  requireUnspent(id: string, nowMs: number): Legacy {
+  requireUnspent(id: string, nowMs: number): PausedTurn {
     const query =
       'SELECT purpose, trace_id AS traceId, ancestry, spent FROM pauses WHERE id = ? AND expires_ms > ?';
-    const row = this.db.first<Omit<Legacy, 'ancestry'> & { ancestry: string; spent: number }>(
+    const row = this.db.first<Omit<PausedTurn, 'ancestry'> & { ancestry: string; spent: number }>(
       query,
       id,
       nowMs,

@@ -2,26 +2,9 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Turn } from '../../src/contract/turns.ts';
-import type { Database } from '../storage/database.ts';
 import { type Filter, where } from '../storage/pages.ts';
-import { PrunedTable } from '../storage/pruned-table.ts';
-
-export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceId' | 'parentId'> {
-  hash: string;
-  /** The authority's revision when the snapshot was taken. */
-  revision: number;
-  /** The ids of the turns that it descends from. */
-  ancestry: string[];
-  createdMs: number;
-  expiresMs: number;
-}
-
-export interface StoredTurn extends Omit<NewTurn, 'hash'> {
-  snapshotDigest: string;
-  /** Whether it has read a file itself. */
-  captured: boolean;
-  status: Turn['status'];
-}
+import { PrunedTable } from '../storage/store.ts';
+import type { NewTurn, StoredTurn } from './protocol.ts';
 
 type Row = Omit<StoredTurn, 'ancestry' | 'captured'> & {
   ancestry: string;
@@ -59,9 +42,7 @@ export function turnView(agent: string, turn: StoredTurn): Turn {
 }
 
 export class Turns extends PrunedTable {
-  constructor(db: Database) {
-    super(db, { table: 'turns', from: 'expires_ms', keptMs: KEPT_MS });
-  }
+  protected readonly retention = { table: 'turns', from: 'expires_ms', keptMs: KEPT_MS };
 
   add(turn: NewTurn, snapshotDigest: string, nowMs: number): void {
     const { id, hash, keyId, purpose, traceId, parentId, revision, ancestry, createdMs, expiresMs } = turn;

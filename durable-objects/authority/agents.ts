@@ -5,8 +5,8 @@ import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { BATCH } from '../storage/batches.ts';
-import type { Database } from '../storage/database.ts';
 import { toPage, where } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
 
 export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approval' | 'status' | 'spawnedBy'> {
@@ -42,18 +42,12 @@ export function agentView(agent: StoredAgent, nowMs: number): Agent {
   };
 }
 
-export class Agents {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Agents extends Store {
   add(agent: NewAgent): StoredAgent {
     const { id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs } = agent;
     if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
-    if (spawnedBy !== null) requireSpace(this.#db);
-    this.#db.run(
+    if (spawnedBy !== null) requireSpace(this.db);
+    this.db.run(
       `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs],
@@ -64,11 +58,11 @@ export class Agents {
   update({ id, description, approval, suspended, status, turnsFrom }: StoredAgent): void {
     const update =
       'UPDATE agents SET description = ?, approval = ?, suspended = ?, status = ?, turns_from = ? WHERE id = ?';
-    this.#db.run(update, description, approval, suspended, status, turnsFrom, id);
+    this.db.run(update, description, approval, suspended, status, turnsFrom, id);
   }
 
   find(id: string): StoredAgent | undefined {
-    return this.#db.first(`${SELECT} WHERE id = ?`, id);
+    return this.db.first(`${SELECT} WHERE id = ?`, id);
   }
 
   require(id: string): StoredAgent {
@@ -84,26 +78,26 @@ export class Agents {
   /** The agent and what it spawned, less those that are halted. A spawner comes before what it spawned. */
   family(id: string): StoredAgent[] {
     const query = `${SELECT} WHERE id IN (SELECT ?1 UNION ALL SELECT id FROM agents WHERE ${SPAWNED})`;
-    return this.#db.all(`${query} AND status != 'halted' ORDER BY id`, id);
+    return this.db.all(`${query} AND status != 'halted' ORDER BY id`, id);
   }
 
   countSpawned(id: string): number {
-    return this.#db.number(`SELECT count(*) FROM agents WHERE ${SPAWNED}`, id) ?? 0;
+    return this.db.number(`SELECT count(*) FROM agents WHERE ${SPAWNED}`, id) ?? 0;
   }
 
   madeUnder(keyId: string): string[] {
-    return this.#db.column("SELECT id FROM agents WHERE made_under = ? AND status != 'halted'", keyId);
+    return this.db.column("SELECT id FROM agents WHERE made_under = ? AND status != 'halted'", keyId);
   }
 
   overdue(nowMs: number): string[] {
-    return this.#db.column(
+    return this.db.column(
       `SELECT id FROM agents WHERE status != 'halted' AND expires_ms <= ? LIMIT ${BATCH.calls}`,
       nowMs,
     );
   }
 
   nextExpiryMs(): number | null {
-    return this.#db.number("SELECT min(expires_ms) FROM agents WHERE status != 'halted'");
+    return this.db.number("SELECT min(expires_ms) FROM agents WHERE status != 'halted'");
   }
 
   list({ after = '', limit, status }: Checked<'listAgents'>, nowMs: number): Page<Agent> {
@@ -111,16 +105,11 @@ export class Agents {
       ['id > ?', after],
       ["iif(expires_ms <= ?, 'halted', status) = ?", nowMs, status],
     );
-    const rows = this.#db.all<StoredAgent>(
+    const rows = this.db.all<StoredAgent>(
       `${SELECT} WHERE ${clause} ORDER BY id LIMIT ?`,
       ...bindings,
       limit + 1,
     );
-    return toPage(
-      rows,
-      limit,
-      (row) => row.id,
-      (row) => agentView(row, nowMs),
-    );
+    return toPage(rows, limit, 'id', (row) => agentView(row, nowMs));
   }
 }

@@ -1,11 +1,12 @@
 import { timeText } from '../../src/contract/fields.ts';
 import type { Withdrawal } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Standing, Withdrawn } from '../agent/standing.ts';
+import type { Standing, Withdrawn } from '../agent/protocol.ts';
 import type { Objects } from '../objects.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
+import { Store } from '../storage/store.ts';
 import type { StoredAgent } from './agents.ts';
 import type { Holding } from './grants.ts';
 import type { StoredKey } from './keys.ts';
@@ -42,15 +43,13 @@ export const TOPICS = {
 export const LONGEST_TURN_MS = LIMITS.turnSeconds.most * 1000;
 
 /** Tells the objects that keep copies of authority when some is taken back. */
-export class Announcements {
-  readonly #db: Database;
+export class Announcements extends Store {
   readonly #outbox: Outbox<Effect>;
-  readonly #revision: Cell<number>;
+  readonly #revision = new Cell<number>(this.db, 'revision');
 
   constructor(db: Database, outbox: Outbox<Effect>) {
-    this.#db = db;
+    super(db);
     this.#outbox = outbox;
-    this.#revision = new Cell(db, 'revision');
   }
 
   /** Rises with every announcement. A snapshot carries it, so an agent's object can tell that one is out of date. */
@@ -80,7 +79,7 @@ export class Announcements {
   /** Announces that grants now allow less, and asks each holder until when its open turns go on as before. */
   withdrawal(topic: string, holdings: Holdings, closeTurns: boolean, nowMs: number): void {
     const revision = this.nextRevision();
-    this.#db.run(
+    this.db.run(
       'INSERT OR REPLACE INTO withdrawals VALUES (?, ?, ?, ?, 0)',
       topic,
       revision,
@@ -94,7 +93,7 @@ export class Announcements {
   closeTurnsOf(topic: string, holdings: () => Holdings): void {
     const update =
       'UPDATE withdrawals SET closes_turns = 1, effective_ms = 0 WHERE topic = ? AND NOT closes_turns RETURNING revision';
-    const revision = this.#db.number(update, topic);
+    const revision = this.db.number(update, topic);
     if (revision !== null) this.#tellHolders(topic, holdings(), revision, true);
   }
 
@@ -108,13 +107,13 @@ export class Announcements {
   /** Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. */
   progress(topic: string, complete: boolean, nowMs: number): Withdrawal {
     const column = complete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
-    const effectiveMs = this.#db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0;
+    const effectiveMs = this.db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0;
     return { complete, effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
   }
 
-  async carry(objects: Objects, effect: Effect): Promise<(() => void) | void> {
-    if (effect.type === 'standing') return carryStanding(objects, effect.target, effect.standing);
-    if (effect.type === 'key') return carryKey(objects, effect);
+  async deliver(objects: Objects, effect: Effect): Promise<(() => void) | void> {
+    if (effect.type === 'standing') return deliverStanding(objects, effect.target, effect.standing);
+    if (effect.type === 'key') return deliverKey(objects, effect);
     if (effect.type === 'chain') {
       // Delegated grants are confirmed live, so no snapshot is out of date. If this news made one so, any agent could
       // keep another from opening a turn, by giving it grants and taking them back.
@@ -127,7 +126,7 @@ export class Announcements {
     const lastTurnEndsMs = await objects.agent(effect.agent).withdraw(effect);
     const update =
       'UPDATE withdrawals SET effective_ms = max(effective_ms, ?) WHERE topic = ? AND revision = ? AND closes_turns = ?';
-    return () => this.#db.run(update, lastTurnEndsMs, topic, revision, Number(closeTurns));
+    return () => this.db.run(update, lastTurnEndsMs, topic, revision, Number(closeTurns));
   }
 
   #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
@@ -137,13 +136,13 @@ export class Announcements {
   }
 }
 
-function carryStanding(objects: Objects, target: Target, standing: Standing): Promise<void> {
+function deliverStanding(objects: Objects, target: Target, standing: Standing): Promise<void> {
   if (target === 'agent') return objects.agent(standing.id).updateStanding(standing);
   const { turnsFrom: _turnsFrom, ...party } = standing;
   return (target === 'inbox' ? objects.inbox(party.id) : objects.directory).updateParty(party);
 }
 
-function carryKey(objects: Objects, revoked: KeyRevoked): Promise<void> {
+function deliverKey(objects: Objects, revoked: KeyRevoked): Promise<void> {
   const { target, agent, keyId } = revoked;
   if (target === 'agent') return objects.agent(agent).revokeKey(revoked);
   return (target === 'inbox' ? objects.inbox(agent) : objects.directory).revokeKey(keyId);

@@ -1,55 +1,68 @@
 import type { Agent } from '../../src/contract/agents.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Capability } from '../../src/contract/capabilities.ts';
-import type { AuditContext } from '../../src/contract/events.ts';
 import type { Grant } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { ok, refusal, type Result } from '../../src/contract/refusals.ts';
+import { refusal, type Refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/tools.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
-import type { Actor } from '../directory/parties.ts';
+import type { Endpoint } from '../../src/upstream/talk.ts';
+import type { Actor } from '../directory/protocol.ts';
 import type { Env } from '../env.ts';
+import type { Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Outbox } from '../storage/outbox.ts';
-import type { Chore } from '../storage/schedule.ts';
-import { StoredObject } from '../storage/stored-object.ts';
-import { addKey, authenticate, type Identity, requireActor, revokeKey } from './access.ts';
+import type { AlarmJob } from '../storage/schedule.ts';
+import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
+import { addKey, authenticate, requireActor, revokeKey } from './access.ts';
+import * as agentChanges from './agent-changes.ts';
 import { Agents, agentView } from './agents.ts';
 import { Announcements, type Effect, TOPICS } from './announcements.ts';
-import type { Books, By } from './books.ts';
 import { type Ceiling, Ceilings } from './ceilings.ts';
 import * as decisions from './decisions.ts';
+import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView } from './grant-views.ts';
-import * as granting from './granting.ts';
 import { Grants } from './grants.ts';
 import { Holds } from './holds.ts';
-import { Keys, keyView, type NewKey } from './keys.ts';
-import { type PastCall, type Recheck, recheck } from './rechecks.ts';
-import * as roster from './roster.ts';
+import { Keys, keyView } from './keys.ts';
+import type {
+  Admission,
+  Attempt,
+  AuthorityProtocol,
+  By,
+  Confirmation,
+  Enrolled,
+  Enrolment,
+  Identity,
+  Issue,
+  NewKey,
+  NewUpstream,
+  PastCall,
+  Recheck,
+  StoredUpstream,
+  Suspension,
+} from './protocol.ts';
+import { recheck } from './rechecks.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
+import type { AuthorityStores, Stores } from './stores.ts';
 import { deleteUpstream, putUpstream } from './upstream-changes.ts';
-import { type NewUpstream, type StoredUpstream, Upstreams } from './upstreams.ts';
-
-export interface Admission extends Identity {
-  /** A `StoredSnapshot`, as JSON text. */
-  snapshot: string;
-  revision: number;
-}
+import { Upstreams } from './upstreams.ts';
 
 type AgentChanged = Output<'suspendAgent'>;
 type GrantChanged = Output<'revokeGrant'>;
 
 /** The rules of one kind of change. It runs in a transaction, and may refuse. */
-type Change<Order, T = void> = (books: Books, order: Order, by: By) => T;
+type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
 
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
-export class Authority extends StoredObject {
+export class Authority extends StoredObject<AuthorityStores> implements Served<AuthorityProtocol> {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
   readonly #outbox: Outbox<Effect> = this.openOutbox((effect) =>
-    this.#stores.announce.carry(this.objects, effect),
+    this.stores.announce.deliver(this.objects, effect),
   );
-  readonly #stores = {
+  protected override readonly stores: AuthorityStores = {
     agents: new Agents(this.db),
     keys: new Keys(this.db),
     grants: new Grants(this.db),
@@ -57,7 +70,6 @@ export class Authority extends StoredObject {
     holds: new Holds(this.db),
     upstreams: new Upstreams(this.db),
     announce: new Announcements(this.db, this.#outbox),
-    journal: this.journal,
   };
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -69,9 +81,9 @@ export class Authority extends StoredObject {
   }
 
   create(workspace: Workspace, key: NewKey, audit: AuditContext): Result<void> {
-    return this.establish(null, (nowMs) => {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => {
       this.#workspace.set(workspace);
-      addKey({ ...this.#stores, nowMs }, key, { audit });
+      addKey(stores, key, { audit });
     });
   }
 
@@ -79,134 +91,131 @@ export class Authority extends StoredObject {
     return this.read(() => this.#workspace.require());
   }
 
-  /** Records a refusal that the Worker gave an owner. */
-  recordRefusal(...refused: Parameters<Books['journal']['recordRefusal']>): Result<void> {
-    return this.decide(null, () => this.journal.recordRefusal(...refused));
+  recordRefusal(audit: AuditContext, error: Refusal): Result<void> {
+    return this.transaction(({ journal }) => journal.recordRefusal(audit, error));
   }
 
   // Admitting and deciding
 
   authenticate(hash: string): Result<Identity> {
-    return this.#look((books) => authenticate(books, hash));
+    return this.read((stores) => authenticate(stores, hash));
   }
 
-  /** Authenticates an agent's key and takes a snapshot of its grants, at one revision. */
   admit(agent: string, hash: string, grantIds?: string[]): Result<Admission> {
-    return this.#look((books) => ({
-      ...authenticate(books, hash),
-      snapshot: JSON.stringify(decisions.snapshotOf(books, agent, grantIds)),
-      revision: books.announce.revision,
+    return this.read((stores) => ({
+      ...authenticate(stores, hash),
+      snapshot: JSON.stringify(decisions.snapshotOf(stores, agent, grantIds)),
+      revision: stores.announce.revision,
     }));
   }
 
-  confirm(attempt: decisions.Attempt): Result<decisions.Confirmation> {
-    return this.#write(null, (books) => decisions.confirm(books, attempt));
+  confirm(attempt: Attempt): Result<Confirmation> {
+    return this.transaction((stores) => decisions.confirm(stores, attempt));
   }
 
   release(holdId: string, uses?: number): Result<void> {
-    return this.#write(null, (books) => decisions.release(books, holdId, uses));
+    return this.transaction((stores) => decisions.release(stores, holdId, uses));
   }
 
   reachOf(grantIds: string[], purpose: string): Result<Capability[][]> {
-    return this.#look((books) => decisions.reachOf(books, grantIds, purpose));
+    return this.read((stores) => decisions.reachOf(stores, grantIds, purpose));
   }
 
   recheck(calls: PastCall[]): Result<Recheck[]> {
-    return this.#look((books) => calls.map((call) => recheck(books, call)));
+    return this.read((stores) => calls.map((call) => recheck(stores, call)));
   }
 
   explain(question: Checked<'explain'>): Result<Output<'explain'>> {
-    return this.#look((books) => decisions.explain(books, question));
+    return this.read((stores) => decisions.explain(stores, question));
   }
 
   // Keys
 
-  /** The admin has no key in the workspace, and so is no actor. */
   addKey(key: NewKey, { actor, audit }: { actor: Actor | null; audit: AuditContext }): Result<void> {
     if (actor) return this.#change(addKey, key, { actor, audit });
-    return this.#write(audit, (books) => addKey(books, key, { audit }));
+    return this.transaction({ audit }, (stores) => addKey(stores, key, { audit }));
   }
 
   revokeKey(id: string, by: By): Promise<Result<Output<'revokeKey'>>> {
-    return this.#announced(TOPICS.key(id), this.#change(revokeKey, id, by), (books, complete) => ({
-      key: keyView(books.keys.require(id)),
+    return this.#announced(TOPICS.key(id), this.#change(revokeKey, id, by), (stores, complete) => ({
+      key: keyView(stores.keys.require(id)),
       complete,
-      grants: books.grants.madeUnder(id, books.nowMs),
-      agents: books.agents.madeUnder(id),
+      grants: stores.grants.madeUnder(id, stores.nowMs),
+      agents: stores.agents.madeUnder(id),
     }));
   }
 
   getKey(id: string): Result<Key> {
-    return this.#look(({ keys }) => keyView(keys.require(id)));
+    return this.read(({ keys }) => keyView(keys.require(id)));
   }
 
   listKeys(query: Checked<'listKeys'>): Result<Page<Key>> {
-    return this.#look(({ keys }) => keys.list(query));
+    return this.read(({ keys }) => keys.list(query));
   }
 
   // Agents
 
-  async enrol(enrolment: roster.Enrolment, by: By): Promise<Result<roster.Enrolled>> {
-    const result = this.#change(roster.enrol, enrolment, by);
+  async enrol(enrolment: Enrolment, by: By): Promise<Result<Enrolled>> {
+    const result = this.#change(agentChanges.enrol, enrolment, by);
     if (result.ok) await this.#outbox.deliverUnder(TOPICS.agent(enrolment.id));
     return result;
   }
 
   editAgent(change: Checked<'updateAgent'>, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(roster.edit, change, by);
+    return this.#changeAgent(agentChanges.edit, change, by);
   }
 
-  setSuspended(order: roster.Suspension, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(roster.setSuspended, order, by);
+  setSuspended(order: Suspension, by: By): Promise<Result<AgentChanged>> {
+    return this.#changeAgent(agentChanges.setSuspended, order, by);
   }
 
   halt(order: Checked<'haltAgent'>, by: By): Promise<Result<AgentChanged>> {
-    return this.#changeAgent(roster.halt, order, by);
+    return this.#changeAgent(agentChanges.halt, order, by);
   }
 
   getAgent(id: string): Result<Agent> {
-    return this.#look(({ agents, nowMs }) => agentView(agents.require(id), nowMs));
+    return this.read(({ agents, nowMs }) => agentView(agents.require(id), nowMs));
   }
 
   listAgents(query: Checked<'listAgents'>): Result<Page<Agent>> {
-    return this.#look(({ agents, nowMs }) => agents.list(query, nowMs));
+    return this.read(({ agents, nowMs }) => agents.list(query, nowMs));
   }
 
   recentAgents(from: string, most: number): Result<string[]> {
-    return this.#look(({ keys, nowMs }) => keys.recentAgents(from, most, nowMs));
+    return this.read(({ keys, nowMs }) => keys.recentAgents(from, most, nowMs));
   }
 
   // Grants and the ceiling
 
-  issue(request: granting.Issue, by: By): Result<Grant> {
-    return this.#change(granting.issue, request, by);
+  issue(request: Issue, by: By): Result<Grant> {
+    return this.#change(grantChanges.issue, request, by);
   }
 
   narrow(change: Checked<'narrowGrant'>, by: By): Promise<Result<GrantChanged>> {
-    return this.#changeGrant(granting.narrow, change, by);
+    return this.#changeGrant(grantChanges.narrow, change, by);
   }
 
   revokeGrant(order: Checked<'revokeGrant'>, by: By): Promise<Result<GrantChanged>> {
-    return this.#changeGrant(granting.revoke, order, by);
+    return this.#changeGrant(grantChanges.revoke, order, by);
   }
 
   getGrant(id: string, viewer?: string): Result<Output<'getGrant'>> {
-    return this.#look((books) => grantInFull(books, id, viewer));
+    return this.read((stores) => grantInFull(stores, id, viewer));
   }
 
   listGrants(query: Checked<'listGrants'>, viewer?: string): Result<Page<Grant>> {
-    return this.#look((books) => grantsPage(books, query, viewer));
+    return this.read((stores) => grantsPage(stores, query, viewer));
   }
 
   getCeiling(): Result<Ceiling> {
-    return this.#look(({ ceilings }) => ceilings.current);
+    return this.read(({ ceilings }) => ceilings.current);
   }
 
   setCeiling(order: Checked<'setCeiling'>, by: By): Promise<Result<Output<'setCeiling'>>> {
     const topic = TOPICS.ceiling;
-    return this.#announced(topic, this.#change(granting.setCeiling, order, by), (books, complete) => ({
+    return this.#announced(topic, this.#change(grantChanges.setCeiling, order, by), (stores, complete) => ({
       capabilities: order.capabilities,
-      ...books.announce.progress(topic, complete, books.nowMs),
+      ...stores.announce.progress(topic, complete, stores.nowMs),
     }));
   }
 
@@ -221,52 +230,48 @@ export class Authority extends StoredObject {
   }
 
   listUpstreams(query: Checked<'listUpstreams'>): Result<Page<Upstream>> {
-    return this.#look(({ upstreams }) => upstreams.list(query));
+    return this.read(({ upstreams }) => upstreams.list(query));
   }
 
-  /** With their sealed headers, for the service's own use. Without a name, all of them. */
   readUpstreams(name?: string): Result<StoredUpstream[]> {
-    return this.#look(({ upstreams }) => upstreams.all(name));
+    return this.read(({ upstreams }) => upstreams.all(name));
   }
 
-  protected chores(): Chore[] {
-    const { agents, holds } = this.#stores;
+  findEndpoint(upstreamId: string, owedMs: number): Result<Endpoint | null> {
+    return this.read(({ upstreams }) => upstreams.endpoint(upstreamId, owedMs));
+  }
+
+  protected alarmJobs(): AlarmJob[] {
+    const { agents, holds, upstreams } = this.stores;
     return [
       this.#outbox,
       {
         name: 'spawned agents',
         dueMs: () => agents.nextExpiryMs(),
-        run: () => void this.#write(null, roster.haltExpired),
+        run: () => this.transaction(agentChanges.haltExpired),
       },
       { name: 'holds', dueMs: () => holds.nextPruneMs(), run: (nowMs) => holds.prune(nowMs) },
+      { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
     ];
-  }
-
-  #look<T>(work: (books: Books) => T): Result<T> {
-    return this.read((nowMs) => work({ ...this.#stores, nowMs }));
-  }
-
-  #write<T>(audit: AuditContext | null, work: (books: Books) => T): Result<T> {
-    return this.decide(audit, (nowMs) => work({ ...this.#stores, nowMs }));
   }
 
   /** The actor is checked again in the transaction that acts for it. */
   #change<Order, T>(change: Change<Order, T>, order: Order, by: By): Result<T> {
-    return this.#write(by.audit, (books) => {
-      requireActor(books, by.actor);
-      return change(books, order, by);
-    });
+    const work = (stores: Stores): T => {
+      requireActor(stores, by.actor);
+      return change(stores, order, by);
+    };
+    return this.transaction({ audit: by.audit }, work);
   }
 
-  /** Tries a topic's announcements now, whichever call queued them, and answers with whether all have arrived. */
   async #announced<T>(
     topic: string,
     change: Result<void>,
-    answer: (books: Books, complete: boolean) => T,
+    answer: (stores: Stores, complete: boolean) => T,
   ): Promise<Result<T>> {
     if (!change.ok) return change;
     const complete = await this.#outbox.deliverUnder(topic);
-    return ok(answer({ ...this.#stores, nowMs: Date.now() }, complete));
+    return this.read((stores) => answer(stores, complete));
   }
 
   #changeAgent<Order extends { id: string }>(
@@ -274,8 +279,8 @@ export class Authority extends StoredObject {
     order: Order,
     by: By,
   ): Promise<Result<AgentChanged>> {
-    return this.#announced(TOPICS.agent(order.id), this.#change(change, order, by), (books, complete) => ({
-      agent: agentView(books.agents.require(order.id), books.nowMs),
+    return this.#announced(TOPICS.agent(order.id), this.#change(change, order, by), (stores, complete) => ({
+      agent: agentView(stores.agents.require(order.id), stores.nowMs),
       complete,
     }));
   }
@@ -286,9 +291,9 @@ export class Authority extends StoredObject {
     by: By,
   ): Promise<Result<GrantChanged>> {
     const topic = TOPICS.grant(order.id);
-    return this.#announced(topic, this.#change(change, order, by), (books, complete) => ({
-      grant: grantView(books, books.grants.require(order.id)),
-      ...books.announce.progress(topic, complete, books.nowMs),
+    return this.#announced(topic, this.#change(change, order, by), (stores, complete) => ({
+      grant: grantView(stores, stores.grants.require(order.id)),
+      ...stores.announce.progress(topic, complete, stores.nowMs),
     }));
   }
 }

@@ -1,6 +1,6 @@
 import { intersect } from '../../src/authority/capabilities.ts';
 import type { Capability } from '../../src/contract/capabilities.ts';
-import type { Database } from '../storage/database.ts';
+import { Store } from '../storage/store.ts';
 
 export type Ceiling = Capability[] | null;
 
@@ -8,15 +8,9 @@ export type Ceiling = Capability[] | null;
  * Each change of ceiling begins an era, and a grant belongs to the era that it was issued in. An era's row is what every
  * ceiling since has left, so lowering narrows old grants for good and raising helps only new ones.
  */
-export class Ceilings {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Ceilings extends Store {
   get currentEra(): number {
-    return this.#db.number('SELECT max(era) FROM ceilings') ?? 0;
+    return this.db.number('SELECT max(era) FROM ceilings') ?? 0;
   }
 
   get current(): Ceiling {
@@ -24,20 +18,20 @@ export class Ceilings {
   }
 
   of(era: number): Ceiling {
-    const [text = 'null'] = this.#db.column<string>('SELECT capabilities FROM ceilings WHERE era = ?', era);
+    const [text = 'null'] = this.db.column<string>('SELECT capabilities FROM ceilings WHERE era = ?', era);
     return JSON.parse(text) as Ceiling;
   }
 
   set(ceiling: Ceiling): void {
     const next = this.currentEra + 1;
-    this.#db.run('DELETE FROM ceilings WHERE era NOT IN (SELECT era FROM grants)');
+    this.db.run('DELETE FROM ceilings WHERE era NOT IN (SELECT era FROM grants)');
     if (ceiling)
-      for (const era of this.#db.column<number>('SELECT DISTINCT era FROM grants'))
+      for (const era of this.db.column<number>('SELECT DISTINCT era FROM grants'))
         this.#write(era, intersect(ceiling, this.of(era)));
     this.#write(next, ceiling);
   }
 
   #write(era: number, ceiling: Ceiling): void {
-    this.#db.run('INSERT OR REPLACE INTO ceilings VALUES (?, ?)', era, JSON.stringify(ceiling));
+    this.db.run('INSERT OR REPLACE INTO ceilings VALUES (?, ?)', era, JSON.stringify(ceiling));
   }
 }

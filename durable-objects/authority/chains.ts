@@ -1,10 +1,10 @@
 import type { Chain, Link } from '../../src/authority/chain.ts';
 import { isGone } from '../../src/transport/party.ts';
-import type { Books } from './books.ts';
 import type { StoredGrant } from './grants.ts';
+import type { Stores } from './stores.ts';
 
 /** A grant and its ancestors, the root first. */
-export function lineOf({ grants }: Books, grant: StoredGrant): [StoredGrant, ...StoredGrant[]] {
+export function lineOf({ grants }: Stores, grant: StoredGrant): [StoredGrant, ...StoredGrant[]] {
   const line: [StoredGrant, ...StoredGrant[]] = [grant];
   while (line[0].parentId !== null) {
     const parent = grants.find(line[0].parentId);
@@ -15,7 +15,7 @@ export function lineOf({ grants }: Books, grant: StoredGrant): [StoredGrant, ...
   return line;
 }
 
-function linkOf({ agents, ceilings, nowMs }: Books, grant: StoredGrant): Link {
+function linkOf({ agents, ceilings, nowMs }: Stores, grant: StoredGrant): Link {
   const { id, subject, terms, issued = terms, usesSpent, budgetSpent } = grant;
   const holder = agents.require(subject);
   // A spawned agent's grants end with it, however late the alarm that halts it.
@@ -33,7 +33,7 @@ function linkOf({ agents, ceilings, nowMs }: Books, grant: StoredGrant): Link {
   };
 }
 
-export function chainOf(books: Books, grant: StoredGrant): Chain {
-  const [root, ...rest] = lineOf(books, grant);
-  return [linkOf(books, root), ...rest.map((each) => linkOf(books, each))];
+export function chainOf(stores: Stores, grant: StoredGrant): Chain {
+  const [root, ...rest] = lineOf(stores, grant);
+  return [linkOf(stores, root), ...rest.map((each) => linkOf(stores, each))];
 }

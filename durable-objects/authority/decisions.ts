@@ -1,33 +1,16 @@
-import { chainReach, flowHolders, judgeChain, type Spend } from '../../src/authority/chain.ts';
+import { chainReach, flowHolders, judgeChain } from '../../src/authority/chain.ts';
 import { isPlain, missOf } from '../../src/authority/grant.ts';
 import { authorize, indexSnapshot, type StoredSnapshot } from '../../src/authority/snapshot.ts';
-import type { Capability, Need } from '../../src/contract/capabilities.ts';
+import type { Capability } from '../../src/contract/capabilities.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { type Refusal, refuse } from '../../src/contract/refusals.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
-import type { Books } from './books.ts';
 import { chainOf } from './chains.ts';
-
-export interface Attempt extends Spend {
-  /** Minted by the Worker for this attempt alone, so that a repeated call takes nothing more. */
-  holdId: string;
-  agent: string;
-  /** Tried in this order. */
-  grantIds: string[];
-  need: Need;
-  purpose: string;
-}
-
-export interface Confirmation {
-  grantId: string;
-  /** Whether anything was taken that `release` could give back. */
-  held: boolean;
-  /** The agents whose untrusted reading the request must be checked against. */
-  flowHolders: string[];
-}
+import type { Attempt, Confirmation } from './protocol.ts';
+import type { Stores } from './stores.ts';
 
 export function snapshotOf(
-  { grants, ceilings, nowMs }: Books,
+  { grants, ceilings, nowMs }: Stores,
   agent: string,
   grantIds?: string[],
 ): StoredSnapshot {
@@ -51,22 +34,24 @@ export function snapshotOf(
 }
 
 /** Judges each grant's chain as it stands now. The first that allows the use is charged, on every link at once. */
-export function confirm(books: Books, attempt: Attempt): Confirmation {
-  const { grants, holds, nowMs } = books;
+export function confirm(stores: Stores, attempt: Attempt): Confirmation {
+  const { grants, holds, nowMs } = stores;
   const { holdId, need, purpose, uses, cost } = attempt;
   const repeated = holds.find(holdId);
+  // guard: released-hold-is-not-taken-late
+  if (repeated === null) refuse('unavailable', 'The request was given up.');
   if (repeated)
     return {
       grantId: repeated.grantId,
       held: true,
-      flowHolders: flowHolders(chainOf(books, grants.require(repeated.grantId))),
+      flowHolders: flowHolders(chainOf(stores, grants.require(repeated.grantId))),
     };
 
   const refusals: Refusal[] = [];
   for (const grantId of attempt.grantIds) {
     const grant = grants.find(grantId);
     if (grant?.subject !== attempt.agent) throw new Error(`${attempt.agent} has no grant ${grantId}`);
-    const chain = chainOf(books, grant);
+    const chain = chainOf(stores, grant);
     const error = judgeChain(chain, { need, purpose, nowMs }, attempt);
     if (error) {
       refusals.push(error);
@@ -80,7 +65,7 @@ export function confirm(books: Books, attempt: Attempt): Confirmation {
         .map((link) => link.id);
     const hold = { grantId, uses, cost, usesOn: limiting('maxUses', uses), costOn: limiting('budget', cost) };
     const held = hold.usesOn.length + hold.costOn.length > 0;
-    if (held) holds.add(holdId, hold, nowMs);
+    if (held) holds.put(holdId, hold, nowMs);
     grants.charge(hold.usesOn, { uses, cost: 0 });
     grants.charge(hold.costOn, { uses: 0, cost });
     return { grantId, held, flowHolders: flowHolders(chain) };
@@ -95,38 +80,39 @@ function firstOf([first, ...later]: Refusal[]): Refusal {
   return spent ? { ...first, details: { ...first.details, spentGrantId: spent.details.grantId } } : first;
 }
 
-/** Gives back a hold, or only some of its uses. It works once. */
-export function release({ grants, holds }: Books, holdId: string, uses?: number): void {
+export function release({ grants, holds, nowMs }: Stores, holdId: string, uses?: number): void {
   const hold = holds.find(holdId);
+  holds.put(holdId, null, nowMs);
   if (!hold) return;
-  holds.remove(holdId);
   grants.charge(hold.usesOn, { uses: -Math.min(uses ?? hold.uses, hold.uses), cost: 0 });
   if (uses === undefined) grants.charge(hold.costOn, { uses: 0, cost: -hold.cost });
 }
 
 /** What each of these grants could be used for now. */
-export const reachOf = (books: Books, grantIds: string[], purpose: string): Capability[][] =>
-  grantIds.map((id) => chainReach(chainOf(books, books.grants.require(id)), { purpose, nowMs: books.nowMs }));
+export const reachOf = (stores: Stores, grantIds: string[], purpose: string): Capability[][] =>
+  grantIds.map((id) =>
+    chainReach(chainOf(stores, stores.grants.require(id)), { purpose, nowMs: stores.nowMs }),
+  );
 
-function costOfCall({ upstreams }: Books, resource: string): number {
+function costOfCall({ upstreams }: Stores, resource: string): number {
   const [, name = ''] = resource.split('/');
   return upstreams.find(name)?.cost.perExchange ?? 1;
 }
 
 /** What a new turn would be told, by the same functions that would tell it. */
 export function explain(
-  books: Books,
+  stores: Stores,
   { agent, resource, action, purpose }: Checked<'explain'>,
 ): Output<'explain'> {
-  const ask = { need: { resource, action }, purpose, nowMs: books.nowMs };
-  const barred = standingRefusal(books.agents.require(agent), books.nowMs);
-  const snapshot = indexSnapshot(snapshotOf(books, agent));
-  const spend = { uses: 1, cost: action === 'call' ? costOfCall(books, resource) : 0 };
+  const ask = { need: { resource, action }, purpose, nowMs: stores.nowMs };
+  const barred = standingRefusal(stores.agents.require(agent), stores.nowMs);
+  const snapshot = indexSnapshot(snapshotOf(stores, agent));
+  const spend = { uses: 1, cost: action === 'call' ? costOfCall(stores, resource) : 0 };
   const considered = snapshot.grants
     .filter((grant) => missOf(grant, ask) !== 'unrelated')
     .map(({ id }) => ({
       grantId: id,
-      refusal: judgeChain(chainOf(books, books.grants.require(id)), ask, spend) ?? null,
+      refusal: judgeChain(chainOf(stores, stores.grants.require(id)), ask, spend) ?? null,
     }));
   const refused = (refusal: Refusal | null): Output<'explain'> => ({
     allowed: false,

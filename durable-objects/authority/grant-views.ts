@@ -6,12 +6,11 @@ import type { Grant } from '../../src/contract/grants.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { toPage } from '../storage/pages.ts';
-import type { Books } from './books.ts';
 import { chainOf, lineOf } from './chains.ts';
 import type { StoredGrant } from './grants.ts';
+import type { Stores } from './stores.ts';
 
-export function grantView(books: Books, grant: StoredGrant): Grant {
+export function grantView(stores: Stores, grant: StoredGrant): Grant {
   const { id, name, subject, issuer, parentId, terms, reason, revokedMs } = grant;
   return {
     id,
@@ -21,11 +20,11 @@ export function grantView(books: Books, grant: StoredGrant): Grant {
     parentId,
     ...terms,
     status:
-      revokedMs !== null ? 'revoked' : hasExpired(terms.constraints, books.nowMs) ? 'expired' : 'active',
-    live: grant.endsMs > books.nowMs,
+      revokedMs !== null ? 'revoked' : hasExpired(terms.constraints, stores.nowMs) ? 'expired' : 'active',
+    live: grant.endsMs > stores.nowMs,
     plain: isPlain(parentId, terms),
     narrowed: grant.issued !== undefined,
-    remaining: remainingOf(chainOf(books, grant)),
+    remaining: remainingOf(chainOf(stores, grant)),
     createdAt: timeText(grant.createdMs),
     revokedAt: timeOrNull(revokedMs),
     reason,
@@ -33,13 +32,13 @@ export function grantView(books: Books, grant: StoredGrant): Grant {
 }
 
 /** A `viewer` is an agent. It sees only what it holds or issued, and of the links above that only who holds them. */
-export function grantInFull(books: Books, id: string, viewer: string | undefined): Output<'getGrant'> {
-  const grant = books.grants.require(id);
+export function grantInFull(stores: Stores, id: string, viewer: string | undefined): Output<'getGrant'> {
+  const grant = stores.grants.require(id);
   if (viewer && viewer !== grant.subject && viewer !== grant.issuer)
     refuse('not_found', 'There is no such grant.');
-  const chain = lineOf(books, grant).map((link) => grantView(books, link));
-  const view = grantView(books, grant);
-  const { capabilities, constraints } = effectiveTerms(chainOf(books, grant));
+  const chain = lineOf(stores, grant).map((link) => grantView(stores, link));
+  const view = grantView(stores, grant);
+  const { capabilities, constraints } = effectiveTerms(chainOf(stores, grant));
   return {
     ...view,
     chain: viewer ? chain.map(({ id, subject, status }) => ({ id, subject, status })) : chain,
@@ -47,14 +46,7 @@ export function grantInFull(books: Books, id: string, viewer: string | undefined
   };
 }
 
-export const grantsPage = (
-  books: Books,
-  query: Checked<'listGrants'>,
-  viewer: string | undefined,
-): Page<Grant> =>
-  toPage(
-    books.grants.page(query, viewer, books.nowMs),
-    query.limit,
-    (grant) => grant.n,
-    (grant) => grantView(books, grant),
-  );
+export function grantsPage(stores: Stores, query: Checked<'listGrants'>, viewer?: string): Page<Grant> {
+  const { items, next } = stores.grants.page(query, viewer, stores.nowMs);
+  return { items: items.map((grant) => grantView(stores, grant)), next };
+}

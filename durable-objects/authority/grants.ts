@@ -3,10 +3,12 @@ import type { Terms } from '../../src/contract/capabilities.ts';
 import type { Grant } from '../../src/contract/grants.ts';
 import { utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
+import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { type Database, IN_LIST } from '../storage/database.ts';
-import { type Filter, rowAfter, where } from '../storage/pages.ts';
+import { IN_LIST } from '../storage/database.ts';
+import { type Filter, pageByRow } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
 
 export interface StoredGrant extends Pick<
@@ -66,20 +68,14 @@ function textOf(terms: Terms): string {
   return text;
 }
 
-export class Grants {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Grants extends Store {
   add({ id, name, subject, issuer, parentId, madeUnder, era, terms }: NewGrant, nowMs: number): StoredGrant {
     const text = textOf(terms);
     const bytes = utf8Length(text);
-    if (issuer !== null) requireSpace(this.#db);
+    if (issuer !== null) requireSpace(this.db);
     this.#requireFewEnough(issuer ?? subject, nowMs);
     this.#requireRoom({ subject, issuer }, bytes, nowMs);
-    this.#db.run(
+    this.db.run(
       `INSERT INTO grants (id, name, subject, issuer, parent_id, made_under, era, created_ms, expires_ms, ends_ms, bytes, terms)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[id, name, subject, issuer, parentId, madeUnder, era],
@@ -93,26 +89,26 @@ export class Grants {
     const text = textOf(terms);
     const growth = Math.max(0, utf8Length(text) - grant.bytes);
     if (growth > 0 && !isByOwner) {
-      requireSpace(this.#db);
+      requireSpace(this.db);
       this.#requireRoom(grant, growth, nowMs);
     }
     const update =
       'UPDATE grants SET issued = coalesce(issued, terms), terms = ?, expires_ms = ?, bytes = bytes + ? WHERE id = ?';
-    this.#db.run(update, text, expiryOf(terms), growth, grant.id);
+    this.db.run(update, text, expiryOf(terms), growth, grant.id);
     // Given an expiry in the past, it still ends only now: open turns may hold it as it was.
     this.#endTrees([grant.id], Math.max(nowMs, expiryOf(terms)));
   }
 
   revoke(ids: string[], reason: string | null, nowMs: number): void {
     const update = `UPDATE grants SET revoked_ms = ?, reason = ? WHERE id ${IN_LIST}`;
-    this.#db.run(update, nowMs, reason, JSON.stringify(ids));
+    this.db.run(update, nowMs, reason, JSON.stringify(ids));
     this.#endTrees(ids, nowMs);
   }
 
   /** A negative spend gives back. */
   charge(ids: string[], { uses, cost }: Spend): void {
     const update = `UPDATE grants SET uses_spent = uses_spent + ?, budget_spent = budget_spent + ? WHERE id ${IN_LIST}`;
-    if (ids.length > 0) this.#db.run(update, uses, cost, JSON.stringify(ids));
+    if (ids.length > 0) this.db.run(update, uses, cost, JSON.stringify(ids));
   }
 
   find(id: string): StoredGrant | undefined {
@@ -138,18 +134,18 @@ export class Grants {
 
   /** Of those that `heldBy` gives. There is no bound on the rest, which ended long ago. */
   unrevokedOf(subject: string, nowMs: number): string[] {
-    return this.#db.column(`SELECT id FROM grants WHERE ${HELD} AND revoked_ms IS NULL`, subject, nowMs);
+    return this.db.column(`SELECT id FROM grants WHERE ${HELD} AND revoked_ms IS NULL`, subject, nowMs);
   }
 
   /** The live ones among these grants and all that was delegated from them. */
   liveTrees(ids: string[], nowMs: number): Holding[] {
     const query = `${TREE} SELECT id, subject FROM grants WHERE id IN tree AND ends_ms > ?2`;
-    return this.#db.all(query, JSON.stringify(ids), nowMs);
+    return this.db.all(query, JSON.stringify(ids), nowMs);
   }
 
   /** The agents with a grant that had not ended before a time. */
   subjectsSince(sinceMs: number): string[] {
-    return this.#db.column('SELECT DISTINCT subject FROM grants WHERE ends_ms >= ?', sinceMs);
+    return this.db.column('SELECT DISTINCT subject FROM grants WHERE ends_ms >= ?', sinceMs);
   }
 
   heldSince(subject: string, sinceMs: number): StoredGrant[] {
@@ -157,42 +153,37 @@ export class Grants {
   }
 
   madeUnder(keyId: string, nowMs: number): string[] {
-    return this.#db.column(
+    return this.db.column(
       'SELECT id FROM grants WHERE made_under = ? AND ends_ms > ? ORDER BY n',
       keyId,
       nowMs,
     );
   }
 
-  /** One more than a page. A `viewer` sees only what it holds or issued. */
-  page(query: Checked<'listGrants'>, viewer: string | undefined, nowMs: number): StoredGrant[] {
-    const status: Filter = [
-      "iif(revoked_ms IS NULL, iif(expires_ms <= ?, 'expired', 'active'), 'revoked') = ?",
-      nowMs,
-      query.status,
-    ];
-    const [clause, ...bindings] = where(
-      ['n > ?', rowAfter(query)],
+  /** A `viewer` sees only what it holds or issued. */
+  page(query: Checked<'listGrants'>, viewer: string | undefined, nowMs: number): Page<StoredGrant> {
+    const status = "iif(revoked_ms IS NULL, iif(expires_ms <= ?, 'expired', 'active'), 'revoked') = ?";
+    const filters: Filter[] = [
       ['subject = ?', query.subject],
       ['parent_id = ?', query.parentId],
       ['subject = ? OR issuer = ?', viewer, viewer],
-      status,
-    );
-    return this.#select(`WHERE ${clause} ORDER BY n LIMIT ?`, ...bindings, query.limit + 1);
+      [status, nowMs, query.status],
+    ];
+    return pageByRow(this.db, SELECT, query, parse, ...filters);
   }
 
   #select(clause: string, ...bindings: SqlStorageValue[]): StoredGrant[] {
-    return this.#db.all<Row>(`${SELECT} ${clause}`, ...bindings).map(parse);
+    return this.db.all<Row>(`${SELECT} ${clause}`, ...bindings).map(parse);
   }
 
   #endTrees(ids: string[], endsMs: number): void {
     const update = `${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2`;
-    this.#db.run(update, JSON.stringify(ids), endsMs);
+    this.db.run(update, JSON.stringify(ids), endsMs);
   }
 
   /** A delegated grant counts against its issuer. */
   #requireFewEnough(holder: string, nowMs: number): void {
-    const count = this.#db.number(
+    const count = this.db.number(
       `SELECT (SELECT count(*) FROM grants WHERE issuer = ?1 AND ends_ms > ?2)
             + (SELECT count(*) FROM grants WHERE subject = ?1 AND ends_ms > ?2 AND issuer IS NULL)`,
       holder,
@@ -210,7 +201,7 @@ export class Grants {
   ): void {
     const pool = 'SELECT sum(bytes) FROM grants WHERE subject = ? AND ends_ms > ? AND (issuer IS NULL) = ?';
     if (
-      (this.#db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0) + bytes >
+      (this.db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0) + bytes >
       LIMITS.heldGrantBytes
     ) {
       refuse('limit_reached', `The live grants of ${subject} would pass ${LIMITS.heldGrantBytes} bytes.`);

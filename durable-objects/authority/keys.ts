@@ -4,12 +4,9 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import type { Database } from '../storage/database.ts';
-import { rowAfter, toPage, where } from '../storage/pages.ts';
-
-export interface NewKey extends Pick<Key, 'id' | 'agent' | 'label' | 'device'> {
-  hash: string;
-}
+import { type Filter, pageByRow } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
+import type { NewKey } from './protocol.ts';
 
 export interface StoredKey extends NewKey {
   n: number;
@@ -36,54 +33,47 @@ export const keyView = ({ id, agent, label, device, createdMs, usedMs, revokedMs
   revokedAt: timeOrNull(revokedMs),
 });
 
-export class Keys {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Keys extends Store {
   add({ id, hash, agent, label, device }: NewKey, nowMs: number): void {
     if (this.countLive(agent) >= LIMITS.keysPerHolder) {
       refuse('limit_reached', `${agent ?? 'The workspace'} already has ${LIMITS.keysPerHolder} live keys.`);
     }
-    const insert =
-      'INSERT OR IGNORE INTO keys (id, hash, agent, label, device, created_ms) VALUES (?, ?, ?, ?, ?, ?)';
-    this.#db.run(insert, id, hash, agent, label, device, nowMs);
+    const insert = 'INSERT INTO keys (id, hash, agent, label, device, created_ms) VALUES (?, ?, ?, ?, ?, ?)';
+    this.db.run(insert, id, hash, agent, label, device, nowMs);
   }
 
   byHash(hash: string): StoredKey | undefined {
-    return this.#db.first(`${SELECT} WHERE hash = ?`, hash);
+    return this.db.first(`${SELECT} WHERE hash = ?`, hash);
   }
 
   require(id: string): StoredKey {
     return (
-      this.#db.first<StoredKey>(`${SELECT} WHERE id = ?`, id) ?? refuse('not_found', 'There is no such key.')
+      this.db.first<StoredKey>(`${SELECT} WHERE id = ?`, id) ?? refuse('not_found', 'There is no such key.')
     );
   }
 
   /** Of an agent, or with null of the owners. */
   countLive(agent: string | null): number {
-    return this.#db.number('SELECT count(*) FROM keys WHERE agent IS ? AND revoked_ms IS NULL', agent) ?? 0;
+    return this.db.number('SELECT count(*) FROM keys WHERE agent IS ? AND revoked_ms IS NULL', agent) ?? 0;
   }
 
   noteUse({ id, usedMs }: StoredKey, nowMs: number): void {
     if (usedMs === null || usedMs + USE_NOTED_EVERY_MS <= nowMs)
-      this.#db.run('UPDATE keys SET used_ms = ? WHERE id = ?', nowMs, id);
+      this.db.run('UPDATE keys SET used_ms = ? WHERE id = ?', nowMs, id);
   }
 
   revoke(id: string, nowMs: number): void {
-    this.#db.run('UPDATE keys SET revoked_ms = ? WHERE id = ?', nowMs, id);
+    this.db.run('UPDATE keys SET revoked_ms = ? WHERE id = ?', nowMs, id);
   }
 
   revokeAllOf(agent: string, nowMs: number): void {
-    this.#db.run('UPDATE keys SET revoked_ms = ? WHERE agent = ? AND revoked_ms IS NULL', nowMs, agent);
+    this.db.run('UPDATE keys SET revoked_ms = ? WHERE agent = ? AND revoked_ms IS NULL', nowMs, agent);
   }
 
   /** The agents that have used a key recently enough to have a turn open, from an id onward. */
   recentAgents(from: string, most: number, nowMs: number): string[] {
     const sinceMs = nowMs - LIMITS.turnSeconds.most * 1000 - USE_NOTED_EVERY_MS;
-    return this.#db.column(
+    return this.db.column(
       'SELECT DISTINCT agent FROM keys WHERE agent >= ? AND used_ms > ? ORDER BY agent LIMIT ?',
       from,
       sinceMs,
@@ -92,16 +82,7 @@ export class Keys {
   }
 
   list(query: Checked<'listKeys'>): Page<Key> {
-    const [clause, ...bindings] = where(
-      ['n > ?', rowAfter(query)],
-      ['agent = ?', query.agent],
-      ["iif(agent IS NULL, 'owner', 'agent') = ?", query.kind],
-    );
-    const rows = this.#db.all<StoredKey>(
-      `${SELECT} WHERE ${clause} ORDER BY n LIMIT ?`,
-      ...bindings,
-      query.limit + 1,
-    );
-    return toPage(rows, query.limit, (row) => row.n, keyView);
+    const ofKind: Filter = ["iif(agent IS NULL, 'owner', 'agent') = ?", query.kind];
+    return pageByRow(this.db, SELECT, query, keyView, ['agent = ?', query.agent], ofKind);
   }
 }

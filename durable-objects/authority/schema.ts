@@ -71,4 +71,7 @@ export const AUTHORITY_SCHEMA: Migrations = [
    ) WITHOUT ROWID;
 
    CREATE TABLE upstreams (name TEXT PRIMARY KEY, upstream TEXT NOT NULL) WITHOUT ROWID;`,
+
+  `CREATE TABLE removed_upstreams (id TEXT PRIMARY KEY, until_ms INTEGER NOT NULL, upstream TEXT NOT NULL) WITHOUT ROWID;
+   CREATE INDEX removed_upstreams_by_age ON removed_upstreams (until_ms);`,
 ];

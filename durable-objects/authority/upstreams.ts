@@ -3,44 +3,49 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/tools.ts';
-import type { Database } from '../storage/database.ts';
+import type { Endpoint } from '../../src/upstream/talk.ts';
 import { type Filter, toPage, where } from '../storage/pages.ts';
+import { PrunedTable } from '../storage/store.ts';
+import { type NewUpstream, type StoredUpstream, upstreamView } from './protocol.ts';
 
-export interface NewUpstream extends Omit<Upstream, 'createdAt' | 'updatedAt'> {
-  /** Stands for one server. Tasks and rounds hold it, so that they never follow the name to another URL. */
-  id: string;
-  sealedHeaders: string;
-}
+const REMOVED_KEPT_MS = LIMITS.owedCancelSeconds * 1000;
 
-export type StoredUpstream = NewUpstream & Upstream;
-
-export const upstreamView = ({ id: _id, sealedHeaders: _sealed, ...upstream }: StoredUpstream): Upstream =>
-  upstream;
-
-export class Upstreams {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+/** The upstreams, and for a day the address and sealed headers of one that was removed or moved. */
+export class Upstreams extends PrunedTable {
+  protected readonly retention = { table: 'removed_upstreams', from: 'until_ms', keptMs: 0 };
 
   put(upstream: NewUpstream, nowMs: number): StoredUpstream {
     const before = this.find(upstream.name);
-    if (!before && (this.#db.number('SELECT count(*) FROM upstreams') ?? 0) >= LIMITS.upstreamsPerWorkspace)
+    if (!before && (this.db.number('SELECT count(*) FROM upstreams') ?? 0) >= LIMITS.upstreamsPerWorkspace)
       refuse('limit_reached', `The workspace already has ${LIMITS.upstreamsPerWorkspace} upstreams.`);
+    if (before?.url !== upstream.url) this.remove(upstream.name, nowMs);
     const stored = {
       ...upstream,
       id: before?.url === upstream.url ? before.id : upstream.id,
       createdAt: before?.createdAt ?? timeText(nowMs),
       updatedAt: timeText(nowMs),
     };
-    this.#db.run('INSERT OR REPLACE INTO upstreams VALUES (?, ?)', upstream.name, JSON.stringify(stored));
+    this.db.run('INSERT OR REPLACE INTO upstreams VALUES (?, ?)', upstream.name, JSON.stringify(stored));
     return stored;
   }
 
   /** Whether it was there. */
-  remove(name: string): boolean {
-    return this.#db.all('DELETE FROM upstreams WHERE name = ? RETURNING name', name).length > 0;
+  remove(name: string, nowMs: number): boolean {
+    const keep =
+      "INSERT INTO removed_upstreams SELECT upstream ->> 'id', ?, upstream FROM upstreams WHERE name = ?";
+    this.db.run(keep, nowMs + REMOVED_KEPT_MS, name);
+    return this.db.all('DELETE FROM upstreams WHERE name = ? RETURNING name', name).length > 0;
+  }
+
+  endpoint(id: string, owedMs: number): Endpoint | null {
+    // guard: removed-upstream-hears-what-was-owed
+    const [text] = this.db.column<string>(
+      `SELECT upstream FROM upstreams WHERE upstream ->> 'id' = ?1
+       UNION ALL SELECT upstream FROM removed_upstreams WHERE id = ?1 AND until_ms >= ?2`,
+      id,
+      owedMs + REMOVED_KEPT_MS,
+    );
+    return text === undefined ? null : (JSON.parse(text) as Endpoint);
   }
 
   find(name: string): StoredUpstream | undefined {
@@ -52,12 +57,12 @@ export class Upstreams {
   }
 
   list({ limit, after }: PageQuery): Page<Upstream> {
-    return toPage(this.#select(['name > ?', after]), limit, ({ name }) => name, upstreamView);
+    return toPage(this.#select(['name > ?', after]), limit, 'name', upstreamView);
   }
 
   #select(filter: Filter): StoredUpstream[] {
     const [clause, ...bindings] = where(filter);
-    return this.#db
+    return this.db
       .column<string>(`SELECT upstream FROM upstreams WHERE ${clause} ORDER BY name`, ...bindings)
       .map((text) => JSON.parse(text) as StoredUpstream);
   }

@@ -1,51 +1,42 @@
 import { spawnLine, timeText } from '../../src/contract/fields.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Bar } from '../../src/contract/sessions.ts';
-import type { Way } from '../../src/transport/lease.ts';
-import { type Database, IN_LIST } from '../storage/database.ts';
-import { rowAfter, toPage } from '../storage/pages.ts';
-
-export interface Pair {
-  from: string;
-  to: string;
-}
+import type { EndReason } from '../../src/transport/lease.ts';
+import { IN_LIST } from '../storage/database.ts';
+import { pageByRow } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
+import type { Pair } from './protocol.ts';
 
 /** The pairs that an owner has parted. Without this, a revoked sender would simply open another session. */
-export class Bars {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
-  add({ from, to }: Pair, way: Way, nowMs: number): void {
-    this.#db.run(
+export class Bars extends Store {
+  add({ from, to }: Pair, way: EndReason, nowMs: number): void {
+    this.db.run(
       'INSERT INTO bars (sender, recipient, way, created_ms) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET way = excluded.way',
       ...[from, to, way, nowMs],
     );
   }
 
   lift({ from, to }: Pair): void {
-    this.#db.run('DELETE FROM bars WHERE sender = ? AND recipient = ?', from, to);
+    this.db.run('DELETE FROM bars WHERE sender = ? AND recipient = ?', from, to);
   }
 
   /** The ending that bars this pair, or bars any of those that spawned its two parties. */
-  find({ from, to }: Pair): Way | undefined {
+  find({ from, to }: Pair): EndReason | undefined {
     const query = `SELECT way FROM bars WHERE sender ${IN_LIST} AND recipient ${IN_LIST} ORDER BY n DESC LIMIT 1`;
-    return this.#db.column<Way>(query, JSON.stringify(spawnLine(from)), JSON.stringify(spawnLine(to)))[0];
+    return this.db.column<EndReason>(
+      query,
+      JSON.stringify(spawnLine(from)),
+      JSON.stringify(spawnLine(to)),
+    )[0];
   }
 
   list(query: PageQuery): Page<Bar> {
-    const rows = this.#db.all<Pair & { n: number; way: Way; createdMs: number }>(
-      'SELECT n, sender AS "from", recipient AS "to", way, created_ms AS createdMs FROM bars WHERE n > ? ORDER BY n LIMIT ?',
-      rowAfter(query),
-      query.limit + 1,
-    );
-    return toPage(
-      rows,
-      query.limit,
-      (row) => row.n,
-      ({ from, to, way, createdMs }) => ({
+    const select = 'SELECT n, sender AS "from", recipient AS "to", way, created_ms AS createdMs FROM bars';
+    return pageByRow(
+      this.db,
+      select,
+      query,
+      ({ from, to, way, createdMs }: Pair & { way: EndReason; createdMs: number }) => ({
         from,
         to,
         code: way === 'revoked' ? 'route_lease_revoked' : 'collaboration_ended',

@@ -3,8 +3,8 @@ import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Collaboration } from '../../src/contract/sessions.ts';
 import { BATCH } from '../storage/batches.ts';
-import type { Database } from '../storage/database.ts';
-import { rowAfter, toPage } from '../storage/pages.ts';
+import { pageByRow } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
 
 export interface StoredCollaboration extends Pick<Collaboration, 'id' | 'name' | 'status'> {
   createdMs: number;
@@ -28,47 +28,37 @@ export const collaborationView = ({
   expiresAt: timeOrNull(expiresMs),
 });
 
-export class Collaborations {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
-  add({ id, name, status, createdMs, expiresMs }: StoredCollaboration): void {
+export class Collaborations extends Store {
+  /** False if it was there already. */
+  add({ id, name, status, createdMs, expiresMs }: StoredCollaboration): boolean {
     const insert =
-      'INSERT OR IGNORE INTO collaborations (id, name, status, created_ms, expires_ms) VALUES (?, ?, ?, ?, ?)';
-    this.#db.run(insert, id, name, status, createdMs, expiresMs);
+      'INSERT OR IGNORE INTO collaborations (id, name, status, created_ms, expires_ms) VALUES (?, ?, ?, ?, ?) RETURNING n';
+    return this.db.number(insert, id, name, status, createdMs, expiresMs) !== null;
   }
 
   require(id: string): StoredCollaboration {
     return (
-      this.#db.first<StoredCollaboration>(`${SELECT} WHERE id = ?`, id) ??
+      this.db.first<StoredCollaboration>(`${SELECT} WHERE id = ?`, id) ??
       refuse('not_found', 'There is no such collaboration.')
     );
   }
 
   setStatus(id: string, status: Collaboration['status']): void {
-    this.#db.run('UPDATE collaborations SET status = ? WHERE id = ?', status, id);
+    this.db.run('UPDATE collaborations SET status = ? WHERE id = ?', status, id);
   }
 
   overdue(nowMs: number): (StoredCollaboration & { expiresMs: number })[] {
-    return this.#db.all(
+    return this.db.all(
       `${SELECT} WHERE status = 'active' AND expires_ms <= ? ORDER BY expires_ms LIMIT ${BATCH.rows}`,
       nowMs,
     );
   }
 
   nextExpiryMs(): number | null {
-    return this.#db.number("SELECT min(expires_ms) FROM collaborations WHERE status = 'active'");
+    return this.db.number("SELECT min(expires_ms) FROM collaborations WHERE status = 'active'");
   }
 
   list(query: PageQuery): Page<Collaboration> {
-    const rows = this.#db.all<StoredCollaboration & { n: number }>(
-      `${SELECT} WHERE n > ? ORDER BY n LIMIT ?`,
-      rowAfter(query),
-      query.limit + 1,
-    );
-    return toPage(rows, query.limit, (row) => row.n, collaborationView);
+    return pageByRow(this.db, SELECT, query, collaborationView);
   }
 }

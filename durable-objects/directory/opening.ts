@@ -1,26 +1,15 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { asOf, type Lease, routeRefusal } from '../../src/transport/lease.ts';
-import type { Pair } from './bars.ts';
-import type { Books } from './books.ts';
-import type { Actor } from './parties.ts';
-
-export interface Opening extends Pair {
-  /** The id that it gets if it is new. The caller mints it, so that a repeated call opens nothing more. */
-  id: string;
-  actor: Actor;
-  expiresMs?: number;
-  collaborationId?: string;
-  /** What an agent wants if the pair is barred: to be refused, or to ask the owner. */
-  whenBarred?: 'refuse' | 'ask';
-}
+import type { Opening } from './protocol.ts';
+import type { Stores } from './stores.ts';
 
 /** An owner always gets a new session. An agent gets the pair's live one, if there is one. */
-export function open(books: Books, opening: Opening, audit: AuditContext): string {
-  const { parties, sessions, bars, journal, nowMs } = books;
+export function open(stores: Stores, opening: Opening, audit: AuditContext): string {
+  const { parties, sessions, bars, journal, nowMs } = stores;
   const { id, from, to, actor, collaborationId = null } = opening;
   if (sessions.has(id)) return id;
   parties.requireActor(actor, nowMs);
@@ -34,7 +23,7 @@ export function open(books: Books, opening: Opening, audit: AuditContext): strin
   if (bar && opening.whenBarred !== 'ask') refuse(routeRefusal(bar, { barred: true }));
 
   const collaborationExpiresMs =
-    collaborationId === null ? null : expiryOfLiveCollaboration(books, collaborationId);
+    collaborationId === null ? null : expiryOfLiveCollaboration(stores, collaborationId);
   const { default: usual, most } = LIMITS.sessionSeconds;
   const wishedMs = opening.expiresMs ?? nowMs + 1000 * (collaborationExpiresMs === null ? usual : most);
   const approved = byOwner || (!bar && recipient.approval === 'auto');
@@ -61,27 +50,27 @@ export function open(books: Books, opening: Opening, audit: AuditContext): strin
   return id;
 }
 
-export function approve(books: Books, id: string, audit: AuditContext): void {
-  const lease = requireLive(books, id);
-  books.bars.lift(lease);
-  if (!lease.approved) books.sessions.amend(lease, { approved: true });
-  books.journal.record(audit);
+export function approve(stores: Stores, id: string, audit: AuditContext): void {
+  const lease = requireLive(stores, id);
+  stores.bars.lift(lease);
+  if (!lease.approved) stores.sessions.amend(lease, { approved: true });
+  stores.journal.record(audit);
 }
 
-export function renew(books: Books, id: string, wishedMs: number, audit: AuditContext): void {
-  const lease = requireLive(books, id);
-  const partiesMs = [lease.from, lease.to].map((agent) => books.parties.find(agent)?.expiresMs ?? null);
-  const expiresMs = expiry(wishedMs, [lease.collaborationExpiresMs, ...partiesMs], books.nowMs);
-  books.sessions.amend(lease, { expiresMs });
-  books.journal.record(audit, { details: { expiresAt: timeText(expiresMs) } });
+export function renew(stores: Stores, id: string, wishedMs: number, audit: AuditContext): void {
+  const lease = requireLive(stores, id);
+  const partiesMs = [lease.from, lease.to].map((agent) => stores.parties.find(agent)?.expiresMs ?? null);
+  const expiresMs = expiry(wishedMs, [lease.collaborationExpiresMs, ...partiesMs], stores.nowMs);
+  stores.sessions.amend(lease, { expiresMs });
+  stores.journal.record(audit, { details: { expiresAt: timeText(expiresMs) } });
 }
 
-function requireLive({ sessions, nowMs }: Books, id: string): Lease {
+function requireLive({ sessions, nowMs }: Stores, id: string): Lease {
   const lease = asOf(sessions.require(id), nowMs);
   return lease.ending ? refuse(routeRefusal(lease.ending.way, { sessionId: id })) : lease;
 }
 
-function expiryOfLiveCollaboration({ collaborations }: Books, id: string): number | null {
+function expiryOfLiveCollaboration({ collaborations }: Stores, id: string): number | null {
   const { status, expiresMs } = collaborations.require(id);
   return status === 'active' ? expiresMs : refuse(routeRefusal(`collaboration_${status}`));
 }

@@ -1,23 +1,12 @@
 import { refuse } from '../../src/contract/refusals.ts';
 import { isGone, type Party, standingRefusal } from '../../src/transport/party.ts';
-import type { Database } from '../storage/database.ts';
-
-/** Who is asking: an owner's key, or an agent and the key behind its turn. */
-export interface Actor {
-  keyId: string;
-  agent: string | null;
-}
+import { Store } from '../storage/store.ts';
+import type { Actor } from './protocol.ts';
 
 /** The directory's copy of how agents and keys stand, so that a session is checked in the transaction that opens it. */
-export class Parties {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Parties extends Store {
   find(id: string): Party | undefined {
-    return this.#db.first(
+    return this.db.first(
       'SELECT id, status, approval, expires_ms AS expiresMs, revision FROM parties WHERE id = ?',
       id,
     );
@@ -32,7 +21,7 @@ export class Parties {
   /** False if something newer had come first. */
   update({ id, status, approval, expiresMs, revision }: Party): boolean {
     if (revision <= (this.find(id)?.revision ?? -1)) return false;
-    this.#db.run(
+    this.db.run(
       'INSERT OR REPLACE INTO parties VALUES (?, ?, ?, ?, ?)',
       id,
       status,
@@ -44,17 +33,17 @@ export class Parties {
   }
 
   isEitherSuspended(from: string, to: string): boolean {
-    return this.#db.has("SELECT 1 FROM parties WHERE id IN (?, ?) AND status = 'suspended'", from, to);
+    return this.db.has("SELECT 1 FROM parties WHERE id IN (?, ?) AND status = 'suspended'", from, to);
   }
 
   revokeKey(keyId: string): void {
-    this.#db.run('INSERT OR IGNORE INTO revoked_keys VALUES (?)', keyId);
+    this.db.run('INSERT OR IGNORE INTO revoked_keys VALUES (?)', keyId);
   }
 
   /** Stops a request that was admitted before its key was revoked, or before its agent was suspended or halted. */
   requireActor({ keyId, agent }: Actor, nowMs: number): void {
     // guard: directory-rechecks-who-opens
-    if (this.#db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
+    if (this.db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
       refuse('invalid_credential', 'The key was revoked.');
     const party = agent === null ? undefined : this.find(agent);
     const error = party && standingRefusal(party, nowMs);

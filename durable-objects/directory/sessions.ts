@@ -2,11 +2,19 @@ import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Session, Tally } from '../../src/contract/sessions.ts';
-import { asOf, type Charter, type Lease, NO_MAIL, sessionView, statusOf } from '../../src/transport/lease.ts';
-import type { Report } from '../session/session.ts';
+import {
+  asOf,
+  type Lease,
+  NO_MAIL,
+  type SessionTerms,
+  sessionView,
+  statusOf,
+} from '../../src/transport/lease.ts';
+import type { SessionReport } from '../session/protocol.ts';
 import type { Database } from '../storage/database.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
-import { type Filter, inFamily, onward, toPage, where } from '../storage/pages.ts';
+import { type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
 
 interface Row {
   n: number;
@@ -26,28 +34,27 @@ export const involving = (agent: string | undefined): Filter => ['sender = ? OR 
 const viewOf = (row: Row, nowMs: number): Session =>
   sessionView(asOf(JSON.parse(row.lease) as Lease, nowMs), JSON.parse(row.tally) as Tally);
 
-/** The index of sessions. Every change to a charter is queued for its session in the same transaction. */
-export class Sessions {
-  readonly #db: Database;
-  readonly #outbox: Outbox<Charter>;
+/** The index of sessions. Every change to a terms is queued for its session in the same transaction. */
+export class Sessions extends Store {
+  readonly #outbox: Outbox<SessionTerms>;
 
-  constructor(db: Database, outbox: Outbox<Charter>) {
-    this.#db = db;
+  constructor(db: Database, outbox: Outbox<SessionTerms>) {
+    super(db);
     this.#outbox = outbox;
   }
 
-  add(charter: Charter): void {
-    const { id, from, to, openedBy, collaborationId, approved } = charter;
-    this.#db.run(
+  add(terms: SessionTerms): void {
+    const { id, from, to, openedBy, collaborationId, approved } = terms;
+    this.db.run(
       `INSERT INTO sessions (id, sender, recipient, opened_by, collaboration_id, status, approved, lease, tally)
        VALUES (?, ?, ?, ?, ?, 'pending', ?, ?, ?)`,
       ...[id, from, to, openedBy, collaborationId, Number(approved)],
-      ...[JSON.stringify({ ...charter, route: null }), JSON.stringify(NO_MAIL)],
+      ...[JSON.stringify({ ...terms, route: null }), JSON.stringify(NO_MAIL)],
     );
-    this.#outbox.add(id, charter);
+    this.#outbox.add(id, terms);
   }
 
-  amend(lease: Lease, change: Partial<Charter>): void {
+  amend(lease: Lease, change: Partial<SessionTerms>): void {
     const amended = { ...lease, ...change, revision: lease.revision + 1 };
     this.#store(amended);
     this.#outbox.add(lease.id, amended);
@@ -55,14 +62,14 @@ export class Sessions {
 
   /** Notes what ended a session, so that a halt or a collaboration can add up its own. */
   attribute(id: string, ender: string): void {
-    this.#db.run('UPDATE sessions SET ended_by = ? WHERE id = ?', ender, id);
+    this.db.run('UPDATE sessions SET ended_by = ? WHERE id = ?', ender, id);
   }
 
   /** The session is the judge of its route, its tally and how it ended. */
-  takeReport({ lease: theirs, tally, version }: Report): void {
+  takeReport({ lease: theirs, tally, version }: SessionReport): void {
     const update =
       'UPDATE sessions SET tally = ?1, report_version = ?2 WHERE id = ?3 AND report_version < ?2 RETURNING 1';
-    if (this.#db.number(update, JSON.stringify(tally), version, theirs.id) === null) return;
+    if (this.db.number(update, JSON.stringify(tally), version, theirs.id) === null) return;
     const ours = this.require(theirs.id);
     const lease = { ...ours, route: theirs.route, ending: theirs.ending ?? ours.ending };
     // Most reports change only the tally.
@@ -70,7 +77,7 @@ export class Sessions {
   }
 
   has(id: string): boolean {
-    return this.#db.has('SELECT 1 FROM sessions WHERE id = ?', id);
+    return this.db.has('SELECT 1 FROM sessions WHERE id = ?', id);
   }
 
   require(id: string): Lease {
@@ -83,51 +90,50 @@ export class Sessions {
 
   ids(...filters: Filter[]): string[] {
     const [clause, ...bindings] = where(...filters);
-    return this.#db.column(`SELECT id FROM sessions WHERE ${clause} ORDER BY n`, ...bindings);
+    return this.db.column(`SELECT id FROM sessions WHERE ${clause} ORDER BY n`, ...bindings);
   }
 
   inCollaboration(id: string): Entry[] {
-    return this.#db.all(`${SELECT_ENTRY} WHERE collaboration_id = ? ORDER BY n`, id);
+    return this.db.all(`${SELECT_ENTRY} WHERE collaboration_id = ? ORDER BY n`, id);
   }
 
   /** The live sessions that an agent, or any that it spawned, opened for itself. */
   openedByFamily(agent: string): Entry[] {
     const [clause, ...bindings] = where(LIVE, ["opened_by = 'agent'"], inFamily('sender', agent));
-    return this.#db.all(`${SELECT_ENTRY} WHERE ${clause}`, ...bindings);
+    return this.db.all(`${SELECT_ENTRY} WHERE ${clause}`, ...bindings);
   }
 
   /** The oldest of the pair's approved sessions, so that a retry by name meets its first attempt. */
   best(from: string, to: string): string | undefined {
     const query = `SELECT id FROM sessions WHERE sender = ? AND recipient = ? AND ${LIVE[0]} ORDER BY approved DESC, n LIMIT 1`;
-    return this.#db.column<string>(query, from, to)[0];
+    return this.db.column<string>(query, from, to)[0];
   }
 
   newest(from: string, to: string): string[] {
-    return this.#db.column(
+    return this.db.column(
       'SELECT id FROM sessions WHERE sender = ? AND recipient = ? ORDER BY n DESC LIMIT 3',
       from,
       to,
     );
   }
 
-  /** Some of the sessions in a scope that have not confirmed their latest charter. */
+  /** Some of the sessions in a scope that have not confirmed their latest terms. */
   unconfirmed(scope: Filter[]): string[] {
     const [clause, ...bindings] = where([`id ${UNDELIVERED}`], ...scope);
-    return this.#db.column(`SELECT id FROM sessions WHERE ${clause} LIMIT ${MOST_AT_ONCE}`, ...bindings);
+    return this.db.column(`SELECT id FROM sessions WHERE ${clause} LIMIT ${MOST_AT_ONCE}`, ...bindings);
   }
 
   sum(...filters: Filter[]): Tally {
     const [clause, ...bindings] = where(...filters);
     const sums = Object.keys(NO_MAIL).map((count) => `coalesce(sum(tally ->> '${count}'), 0) AS ${count}`);
     return (
-      this.#db.first<Tally>(`SELECT ${sums.join(', ')} FROM sessions WHERE ${clause}`, ...bindings) ?? NO_MAIL
+      this.db.first<Tally>(`SELECT ${sums.join(', ')} FROM sessions WHERE ${clause}`, ...bindings) ?? NO_MAIL
     );
   }
 
   /** A `party` sees only its own. */
   list(query: Checked<'listSessions'>, party: string | undefined, nowMs: number): Page<Session> {
-    const [clause, ...bindings] = where(
-      onward('n', query),
+    const filters: Filter[] = [
       ['sender = ?', query.from],
       ['recipient = ?', query.to],
       ['status = ?', query.status],
@@ -135,29 +141,25 @@ export class Sessions {
       ['collaboration_id = ?', query.collaborationId],
       involving(query.agent),
       involving(party),
-    );
-    const rows = this.#db.all<Row>(
-      `SELECT n, lease, tally FROM sessions WHERE ${clause} ORDER BY n ${query.order} LIMIT ?`,
-      ...bindings,
-      query.limit + 1,
-    );
-    return toPage(
-      rows,
-      query.limit,
-      (row) => row.n,
-      (row) => viewOf(row, nowMs),
+    ];
+    return pageByRow(
+      this.db,
+      'SELECT n, lease, tally FROM sessions',
+      query,
+      (row: Row) => viewOf(row, nowMs),
+      ...filters,
     );
   }
 
   #row(id: string): Row {
     return (
-      this.#db.first<Row>('SELECT n, lease, tally FROM sessions WHERE id = ?', id) ??
+      this.db.first<Row>('SELECT n, lease, tally FROM sessions WHERE id = ?', id) ??
       refuse('not_found', 'There is no such session.')
     );
   }
 
   #store(lease: Lease): void {
     const update = 'UPDATE sessions SET lease = ?, status = ?, approved = ? WHERE id = ?';
-    this.#db.run(update, JSON.stringify(lease), statusOf(lease), Number(lease.approved), lease.id);
+    this.db.run(update, JSON.stringify(lease), statusOf(lease), Number(lease.approved), lease.id);
   }
 }

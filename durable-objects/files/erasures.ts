@@ -2,7 +2,8 @@ import type { Output } from '../../src/contract/operations.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
-import type { Shelf } from './shelf.ts';
+import { Store } from '../storage/store.ts';
+import type { FileStore } from './file-store.ts';
 import { spans, within } from './spans.ts';
 
 /** Taking a file out of the index costs a seek for each of its terms, so a batch is smaller than the usual. */
@@ -12,37 +13,41 @@ const BATCH_BYTES = 256 * 1024;
 const COUNT_KEPT_MS = 10 * 60_000;
 
 /** Forgets under way. One small write hides a subtree, and its files are then erased a batch at a time. */
-export class Erasures {
-  readonly #db: Database;
-  readonly #shelf: Shelf;
+export class Erasures extends Store {
+  readonly #fileStore: FileStore;
 
-  constructor(db: Database, shelf: Shelf) {
-    this.#db = db;
-    this.#shelf = shelf;
+  constructor(db: Database, fileStore: FileStore) {
+    super(db);
+    this.#fileStore = fileStore;
   }
 
   countVisible(path: string): number {
-    return this.#db.number(`SELECT count(*) FROM ${within('visible_files')}`, spans(subtree(path))) ?? 0;
+    return this.db.number(`SELECT count(*) FROM ${within('visible_files')}`, spans(subtree(path))) ?? 0;
   }
 
   /** Hides every file there that has been written so far, and erases a first batch. */
   begin(path: string, nowMs: number): Pick<Output<'forget'>, 'erased' | 'complete'> {
     // Whoever repeats the call until it is complete is told the whole count each time.
-    const before = this.#db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
+    const before = this.db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
     const erased = before + this.countVisible(path);
-    this.#db.run('INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)', path, this.#shelf.lastWrite, erased);
+    this.db.run(
+      'INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)',
+      path,
+      this.#fileStore.lastWrite,
+      erased,
+    );
     const complete = this.#advance(path, nowMs);
-    if (complete) this.#db.run('DELETE FROM erasures WHERE path = ?', path);
+    if (complete) this.db.run('DELETE FROM erasures WHERE path = ?', path);
     return { erased, complete };
   }
 
   dueMs(): number | null {
-    return this.#db.number('SELECT min(due_ms) FROM erasures');
+    return this.db.number('SELECT min(due_ms) FROM erasures');
   }
 
   run(nowMs: number): void {
-    this.#db.run('DELETE FROM erasures WHERE due_ms BETWEEN 1 AND ?', nowMs);
-    const [path] = this.#db.column<string>('SELECT path FROM erasures WHERE due_ms = 0 LIMIT 1');
+    this.db.run('DELETE FROM erasures WHERE due_ms BETWEEN 1 AND ?', nowMs);
+    const [path] = this.db.column<string>('SELECT path FROM erasures WHERE due_ms = 0 LIMIT 1');
     if (path !== undefined) this.#advance(path, nowMs);
   }
 
@@ -51,15 +56,15 @@ export class Erasures {
     const hidden = `SELECT files.path, size FROM ${within('files')}
       WHERE write <= (SELECT last_write FROM erasures WHERE erasures.path = ?) LIMIT ${BATCH.rows}`;
     const bindings = [spans(subtree(path)), path];
-    const batch = this.#db.batch<{ path: string; size: number }>(
+    const batch = this.db.batch<{ path: string; size: number }>(
       BATCH_BYTES,
       (file) => file.size,
       hidden,
       ...bindings,
     );
-    for (const file of batch) this.#shelf.remove(file.path);
-    if (this.#db.has(hidden, ...bindings)) return false;
-    this.#db.run('UPDATE erasures SET due_ms = ? WHERE path = ?', nowMs + COUNT_KEPT_MS, path);
+    for (const file of batch) this.#fileStore.remove(file.path);
+    if (this.db.has(hidden, ...bindings)) return false;
+    this.db.run('UPDATE erasures SET due_ms = ? WHERE path = ?', nowMs + COUNT_KEPT_MS, path);
     return true;
   }
 }

@@ -5,16 +5,10 @@ import type { Root } from '../../src/search/roots.ts';
 import { snippetOf } from '../../src/search/snippet.ts';
 import { decodeText } from '../../src/search/text.ts';
 import type { Database } from '../storage/database.ts';
+import type { FileStore } from './file-store.ts';
 import { matcher } from './match.ts';
-import type { Shelf } from './shelf.ts';
+import type { Search } from './protocol.ts';
 import { spans, within } from './spans.ts';
-
-export interface Search {
-  /** At least one, and none inside another. */
-  roots: Root[];
-  phrases: Phrase[];
-  limit: number;
-}
 
 interface Match {
   id: number;
@@ -37,7 +31,7 @@ const NEXT_MATCHES = `SELECT id, path, length,
  * The roots are part of every query here. FTS5's own `bm25()` is not used: it draws on the whole index, so its scores
  * would tell a caller about files that it cannot see.
  */
-export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: Search): Hit[] {
+export function findHits(db: Database, fileStore: FileStore, { roots, phrases, limit }: Search): Hit[] {
   if (phrases.length === 0) return [];
   // guard: search-stays-in-its-roots
   const holdingAll = matcher(roots);
@@ -67,7 +61,7 @@ export function findHits(db: Database, shelf: Shelf, { roots, phrases, limit }: 
   const rarest = phrases[holding.indexOf(Math.min(...holding))] ?? [];
   return best.map(({ id, path, score }) => {
     const [terms = ''] = db.column<string>('SELECT terms FROM search WHERE rowid = ?', id);
-    return { path, snippet: snippetOf(decodeText(shelf.content(id)) ?? '', terms, rarest), score };
+    return { path, snippet: snippetOf(decodeText(fileStore.content(id)), terms, rarest), score };
   });
 }
 

@@ -5,22 +5,8 @@ import type { Route } from '../../src/contract/sessions.ts';
 import { type Party, standingRefusal } from '../../src/transport/party.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
-
-/** An agent key that the Worker has just authenticated. */
-export interface KeyProof {
-  keyId: string;
-  /** The only device that the key may be. */
-  device: string | null;
-  expiresMs: number | null;
-}
-
-export type Proof = { tokenHash: string } | KeyProof;
-
-export interface Names {
-  device?: string;
-  runtime: string;
-  move: boolean;
-}
+import { Store } from '../storage/store.ts';
+import type { KeyProof, Names, Proof } from './protocol.ts';
 
 export interface Receiver {
   keyId: string;
@@ -33,17 +19,14 @@ const USE_NOTED_EVERY_MS = 3_600_000;
 const OWN_NAMES: Names = { runtime: DEFAULT_RUNTIME, move: false };
 
 /** The agent's current route, and who may receive on it. */
-export class Devices {
-  readonly #db: Database;
+export class Devices extends Store {
   readonly #agent: string;
-  readonly #route: Cell<Route>;
-  readonly #party: Cell<Party>;
+  readonly #route = new Cell<Route>(this.db, 'route');
+  readonly #party = new Cell<Party>(this.db, 'party');
 
   constructor(db: Database, agent: string) {
-    this.#db = db;
+    super(db);
     this.#agent = agent;
-    this.#route = new Cell(db, 'route');
-    this.#party = new Cell(db, 'party');
   }
 
   get route(): Route | null {
@@ -54,7 +37,7 @@ export class Devices {
   admit(proof: Proof, nowMs: number): Receiver {
     if ('keyId' in proof) return { keyId: proof.keyId, route: this.claim(proof, OWN_NAMES, nowMs) };
     const { route } = this;
-    const token = this.#db.first<KeyProof & { usedMs: number }>(
+    const token = this.db.first<KeyProof & { usedMs: number }>(
       'SELECT key_id AS keyId, expires_ms AS expiresMs, used_ms AS usedMs FROM tokens WHERE hash = ?',
       proof.tokenHash,
     );
@@ -62,7 +45,7 @@ export class Devices {
       return refuse('invalid_credential', 'The device was replaced, or its key was revoked.');
     this.#requireStanding(token, nowMs);
     if (token.usedMs + USE_NOTED_EVERY_MS < nowMs)
-      this.#db.run('UPDATE tokens SET used_ms = ? WHERE hash = ?', nowMs, proof.tokenHash);
+      this.db.run('UPDATE tokens SET used_ms = ? WHERE hash = ?', nowMs, proof.tokenHash);
     return { keyId: token.keyId, route };
   }
 
@@ -82,20 +65,20 @@ export class Devices {
     }
     const route = { device, runtime, epoch: (current?.epoch ?? 0) + 1 };
     this.#route.set(route);
-    this.#db.run('DELETE FROM tokens');
+    this.db.run('DELETE FROM tokens');
     return route;
   }
 
   /** Every restart of an agent takes a token, so at the limit the one longest unused gives way. */
   addToken(hash: string, key: KeyProof, nowMs: number): void {
     const surplus = 'SELECT hash FROM tokens ORDER BY used_ms DESC LIMIT -1 OFFSET ?';
-    this.#db.run(`DELETE FROM tokens WHERE hash IN (${surplus})`, LIMITS.deviceTokensPerAgent - 1);
-    this.#db.run('INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)', hash, key.keyId, key.expiresMs, nowMs);
+    this.db.run(`DELETE FROM tokens WHERE hash IN (${surplus})`, LIMITS.deviceTokensPerAgent - 1);
+    this.db.run('INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)', hash, key.keyId, key.expiresMs, nowMs);
   }
 
   revokeKey(keyId: string): void {
-    this.#db.run('INSERT OR IGNORE INTO revoked_keys VALUES (?)', keyId);
-    this.#db.run('DELETE FROM tokens WHERE key_id = ?', keyId);
+    this.db.run('INSERT OR IGNORE INTO revoked_keys VALUES (?)', keyId);
+    this.db.run('DELETE FROM tokens WHERE key_id = ?', keyId);
   }
 
   updateParty(party: Party): void {
@@ -103,7 +86,7 @@ export class Devices {
   }
 
   #requireStanding({ keyId, expiresMs }: KeyProof, nowMs: number): void {
-    if (this.#db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
+    if (this.db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
       refuse('invalid_credential', 'The key was revoked.');
     const error = standingRefusal(
       { id: this.#agent, status: this.#party.get()?.status ?? 'active', expiresMs },

@@ -1,57 +1,62 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
-import { ok, refusal, type RefusalCode, type Result } from '../../src/contract/refusals.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import { ok, refusal, type RefusalCode, type Result, unwrap } from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
-import { randomHex } from '../../src/crypto/ids.ts';
+import { mintId, randomHex } from '../../src/crypto/ids.ts';
 import type { Party } from '../../src/transport/party.ts';
 import type { Env } from '../env.ts';
-import type { Notice } from '../session/aftermath.ts';
-import type { Dispatched } from '../session/dispatch.ts';
+import type { Served } from '../remote.ts';
+import type { Dispatched, Notice } from '../session/protocol.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
-import type { Chore } from '../storage/schedule.ts';
-import { StoredObject } from '../storage/stored-object.ts';
-import { collect, type Taker, type Wish } from './collect.ts';
-import { readConnect } from './connect.ts';
-import { Devices, type KeyProof, type Names, type Proof, type Receiver } from './devices.ts';
-import { FALLBACK_PUSH_MS, Flags } from './flags.ts';
+import type { AlarmJob } from '../storage/schedule.ts';
+import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
+import { Devices, type Receiver } from './devices.ts';
 import { readFrame } from './frames.ts';
-import type { Host } from './host.ts';
+import type { InboxParts } from './parts.ts';
 import { Polls } from './polls.ts';
+import {
+  type Connect,
+  CONNECT_HEADER,
+  type InboxProtocol,
+  type KeyProof,
+  type Names,
+  type Poll,
+  type Proof,
+} from './protocol.ts';
 import { Push } from './push.ts';
+import { FALLBACK_PUSH_MS, ReadySessions } from './ready-sessions.ts';
 import { relayAcks } from './relay-acks.ts';
 import { INBOX_SCHEMA } from './schema.ts';
 import { Socket, Sockets } from './sockets.ts';
 
 type Effect = { sessionId: string } & (
-  { type: 'route'; route: Route } | { type: 'release'; holder: string; nonce: string }
+  | { type: 'route'; route: Route }
+  | { type: 'release'; holder: string; neverLeft?: boolean; nonce: string; untilMs: number }
 );
-
-export type Poll = Pick<Wish, 'most' | 'ackMs' | 'senders'> & {
-  /** False when the same request looks again after a wait. */
-  isNewRequest: boolean;
-};
 
 const ROUTE_KEYS = 'route/';
 const NORMAL_CLOSURE = 1000;
 
 /** An agent's current device, and which sessions have mail for it. Payloads pass through and are never stored. */
-export class Inbox extends StoredObject {
+export class Inbox extends StoredObject implements Served<InboxProtocol> {
   readonly #devices = new Devices(this.db, this.ownId);
-  readonly #flags = new Flags(this.db);
+  readonly #ready = new ReadySessions(this.db);
   readonly #sockets = new Sockets(this.ctx);
   readonly #rate = new RateLimit(this.env);
   readonly #outbox = this.openOutbox<Effect>((effect) => this.#tellSession(effect));
-  readonly #host: Host = {
+  readonly #parts: InboxParts = {
+    agent: this.ownId,
     db: this.db,
-    flags: this.#flags,
+    objects: this.objects,
+    ready: this.#ready,
     sockets: this.#sockets,
-    commit: (work) => this.commit(work),
-    admit: (proof) => this.read((nowMs) => this.#devices.admit(proof, nowMs)),
-    collect: (wish, taker) => this.#collect(wish, taker),
-    giveBack: (holder, sessionIds) => this.#giveBack(holder, sessionIds),
+    transaction: (work, alarmSlackMs) => unwrap(this.transaction({ alarmSlackMs }, work)),
+    admit: (proof) => this.read(({ nowMs }) => this.#devices.admit(proof, nowMs)),
+    giveBack: (...given) => this.#giveBack(...given),
   };
-  readonly #push = new Push(this.#host);
-  readonly #polls = new Polls(this.#host);
+  readonly #push = new Push(this.#parts);
+  readonly #polls = new Polls(this.#parts);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -61,14 +66,13 @@ export class Inbox extends StoredObject {
     });
   }
 
-  /** `complete` is true once every session that was frozen to an older route has ended. */
   async registerDevice(
     key: KeyProof,
     names: Names,
     tokenHash: string,
     audit: AuditContext,
   ): Promise<Result<{ route: Route; complete: boolean }>> {
-    const claimed = this.establish(audit, (nowMs) => {
+    const claimed = this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
       const route = this.#announcing(audit, () => this.#devices.claim(key, names, nowMs));
       this.#devices.addToken(tokenHash, key, nowMs);
       this.journal.record(audit, { details: { ...route } });
@@ -81,7 +85,7 @@ export class Inbox extends StoredObject {
 
   async receive(
     proof: Proof,
-    { isNewRequest, ...poll }: Poll,
+    { id = mintId('poll'), isNewRequest, ...poll }: Poll,
     audit: AuditContext,
   ): Promise<Result<Dispatched[]>> {
     const hadDevice = this.db.exists && this.#devices.route !== null;
@@ -90,10 +94,13 @@ export class Inbox extends StoredObject {
     // The receive that registers a device also finds what was parked for it.
     if (!hadDevice) await this.#outbox.deliverUnder(ROUTE_KEYS);
     this.#push.reclaim();
-    return this.#polls.take(proof, { ...poll, route: admitted.value.route });
+    return this.#polls.take(proof, { ...poll, holder: id, route: admitted.value.route });
   }
 
-  /** Says whether to look again. It hands nothing out, so a caller that has gone away costs no message an attempt. */
+  undoPoll(id: string): Result<void> {
+    return this.transaction(({ nowMs }) => this.#giveBack(id, this.#ready.recentlyPulled(nowMs), true));
+  }
+
   async waitForMail(proof: Proof, waitMs: number, senders?: string[]): Promise<Result<boolean>> {
     return ok(await this.#polls.wait(proof, waitMs, senders));
   }
@@ -109,16 +116,15 @@ export class Inbox extends StoredObject {
       {
         notice: (sessionId, notice) => this.#takeNotice(sessionId, notice),
         unanswered: ({ sessionId, messageId, error }) =>
-          this.commit(() => this.journal.recordRefusal({ ...audit, sessionId, messageId }, error)),
+          void this.transaction(() => this.journal.recordRefusal({ ...audit, sessionId, messageId }, error)),
       },
     );
     return ok(items);
   }
 
-  /** Registers a session and tells it the route in one transaction, so that no move can fall between the two. */
   register(sessionId: string, sender: string): Result<Route | null> {
-    return this.establish(null, () => {
-      this.#flags.register(sessionId, sender);
+    return this.transaction(EVEN_IF_EMPTY, () => {
+      this.#ready.register(sessionId, sender);
       return this.#devices.route;
     });
   }
@@ -129,8 +135,8 @@ export class Inbox extends StoredObject {
   }
 
   sessionEnded(sessionId: string, code: RefusalCode): Result<void> {
-    const result = this.establish(null, () => {
-      this.#flags.forget(sessionId);
+    const result = this.transaction(EVEN_IF_EMPTY, () => {
+      this.#ready.forget(sessionId);
       this.#push.forget(sessionId);
     });
     for (const socket of this.#sockets.open) socket.send({ type: 'revoked', sessionId, code });
@@ -138,23 +144,25 @@ export class Inbox extends StoredObject {
   }
 
   updateParty(party: Party): Result<void> {
-    const result = this.establish(null, () => this.#devices.updateParty(party));
+    const result = this.transaction(EVEN_IF_EMPTY, () => this.#devices.updateParty(party));
     this.#dropRefused();
     return result;
   }
 
   revokeKey(keyId: string): Result<void> {
-    const result = this.establish(null, () => this.#devices.revokeKey(keyId));
+    const result = this.transaction(EVEN_IF_EMPTY, () => this.#devices.revokeKey(keyId));
     this.#dropRefused();
     return result;
   }
 
   override fetch(request: Request): Response {
-    const { proof, ackMs, audit } = readConnect(request);
+    const { proof, ackMs, audit } = JSON.parse(
+      decodeURIComponent(request.headers.get(CONNECT_HEADER) ?? ''),
+    ) as Connect;
     const admitted = this.#admit(proof, audit);
     if (!admitted.ok) return Response.json(admitted);
     this.#push.reclaim();
-    const accepted = this.decide(audit, () => {
+    const accepted = this.transaction({ audit }, () => {
       this.#sockets.requireRoom();
       this.journal.record(audit, { keyId: admitted.value.keyId });
       return this.#sockets.accept(proof, ackMs);
@@ -190,18 +198,17 @@ export class Inbox extends StoredObject {
     this.webSocketClose(ws);
   }
 
-  protected chores(): Chore[] {
+  protected alarmJobs(): AlarmJob[] {
     return [this.#outbox, this.#push];
   }
 
   /** An agent key's first receive registers its device, so only that kind of proof may create storage. */
   #admit(proof: Proof, audit: AuditContext, isNewRequest = true): Result<Receiver> {
-    const admit = (nowMs: number): Receiver => {
+    return this.transaction({ audit, evenIfEmpty: 'keyId' in proof }, ({ nowMs }) => {
       const receiver = this.#announcing(audit, () => this.#devices.admit(proof, nowMs));
       if (isNewRequest) this.#rate.admit(nowMs);
       return receiver;
-    };
-    return 'keyId' in proof ? this.establish(audit, admit) : this.decide(audit, admit);
+    });
   }
 
   /** Runs work that may change the route, and if it does, tells every session in the same transaction. */
@@ -211,7 +218,7 @@ export class Inbox extends StoredObject {
     const { route } = this.#devices;
     if (!route || route.epoch === before?.epoch) return value;
     this.journal.record(audit, { type: before ? 'device.move' : 'device.appear', details: { ...route } });
-    for (const sessionId of this.#flags.registered())
+    for (const sessionId of this.#ready.registered())
       this.#outbox.add(ROUTE_KEYS + sessionId, { type: 'route', sessionId, route });
     return value;
   }
@@ -223,7 +230,7 @@ export class Inbox extends StoredObject {
 
   #takeNotice(sessionId: string, { hasMail, number }: Notice): void {
     if (!hasMail) return;
-    this.commit((nowMs) => this.#flags.raise(sessionId, number, nowMs), FALLBACK_PUSH_MS);
+    this.#parts.transaction(() => this.#ready.raise(sessionId, number, Date.now()), FALLBACK_PUSH_MS);
     this.#offerMail();
   }
 
@@ -232,25 +239,28 @@ export class Inbox extends StoredObject {
     if (this.#sockets.open.length > 0) this.ctx.waitUntil(this.#push.run());
   }
 
-  #collect(wish: Omit<Wish, 'agent'>, taker: Taker): Promise<void> {
-    return collect(
-      { flags: this.#flags, objects: this.objects, commit: (work) => this.commit(work, FALLBACK_PUSH_MS) },
-      { ...wish, agent: this.ownId },
-      taker,
-    );
-  }
-
-  #giveBack(holder: string, sessionIds: string[]): void {
+  #giveBack(holder: string, sessionIds: string[], neverLeft?: boolean): void {
     // A release that is already on its way may have come too early, and must not be taken for this one.
     const nonce = randomHex();
+    // By then the ack deadline has done the same.
+    const untilMs = Date.now() + LIMITS.ackSeconds.most * 1000;
     for (const sessionId of sessionIds)
-      this.#outbox.add(`release/${sessionId}/${holder}`, { type: 'release', sessionId, holder, nonce });
+      this.#outbox.add(`release/${sessionId}/${holder}`, {
+        type: 'release',
+        sessionId,
+        holder,
+        neverLeft,
+        nonce,
+        untilMs,
+      });
   }
 
   async #tellSession(effect: Effect): Promise<void> {
     const session = this.objects.session(effect.sessionId);
     const answer =
-      effect.type === 'route' ? session.learnRoute(effect.route) : session.release(effect.holder);
+      effect.type === 'route'
+        ? session.learnRoute(effect.route)
+        : session.release(effect.holder, effect.neverLeft);
     this.#takeNotice(effect.sessionId, (await answer).notice);
   }
 }

@@ -2,8 +2,7 @@ import type { Acked } from '../../src/contract/inbox.ts';
 import { asFailure } from '../../src/contract/refusals.ts';
 import { isMinted } from '../../src/crypto/ids.ts';
 import type { Objects } from '../objects.ts';
-import { type Acknowledgement, NO_SUCH_MESSAGE } from '../session/acknowledge.ts';
-import type { Notice } from '../session/aftermath.ts';
+import { type Acknowledgement, NO_SUCH_MESSAGE, type Notice } from '../session/protocol.ts';
 
 interface Listeners {
   /** An ack may free a slot, and so give a session mail to hand out. */

@@ -2,9 +2,9 @@ import { type FrameDown, SOCKET } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { mintId } from '../../src/crypto/ids.ts';
-import type { Dispatched } from '../session/dispatch.ts';
+import type { Dispatched } from '../session/protocol.ts';
 import { earliest } from '../storage/schedule.ts';
-import type { Proof } from './devices.ts';
+import type { Proof } from './protocol.ts';
 
 /** Kept on the socket itself, where it survives hibernation. */
 interface Attachment {

@@ -2,8 +2,10 @@ import { type AuditEvent, GENESIS_HASH } from '../../src/contract/audit.ts';
 import type { JournalEvent } from '../../src/contract/events.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
-import { chain, type Link, readEvents, splitLines } from './chain.ts';
+import { Store } from '../storage/store.ts';
+import { chain, readEvents, splitLines } from './chain.ts';
 import type { Periods } from './periods.ts';
+import type { ChainLink } from './protocol.ts';
 import { termsOf } from './terms.ts';
 
 /** Each shipment rewrites the open block and each sealing writes the index, so this trades bytes against rows. */
@@ -22,28 +24,26 @@ export interface Block {
 
 const NEWEST = 'FROM blocks ORDER BY first_seq DESC LIMIT 1';
 
-export class Blocks {
-  readonly #db: Database;
+export class Blocks extends Store {
   readonly #periods: Periods;
-  readonly #pruned: Cell<Link>;
+  readonly #pruned = new Cell<ChainLink>(this.db, 'pruned');
 
   constructor(db: Database, periods: Periods) {
-    this.#db = db;
+    super(db);
     this.#periods = periods;
-    this.#pruned = new Cell(db, 'pruned');
   }
 
   /** The link that the oldest kept event hangs from. */
-  anchor(): Link {
+  anchor(): ChainLink {
     return this.#pruned.get() ?? { seq: 0, hash: GENESIS_HASH };
   }
 
-  head(): Link {
-    return this.#db.first<Link>(`SELECT last_seq AS seq, hash ${NEWEST}`) ?? this.anchor();
+  head(): ChainLink {
+    return this.db.first<ChainLink>(`SELECT last_seq AS seq, hash ${NEWEST}`) ?? this.anchor();
   }
 
   open(): Block | undefined {
-    return this.#db.first<Block>(
+    return this.db.first<Block>(
       `SELECT first_seq AS firstSeq, last_seq AS lastSeq, earliest_ms AS earliestMs, latest_ms AS latestMs, hash, lines
        FROM blocks WHERE first_seq = (SELECT max(first_seq) FROM blocks) AND NOT sealed`,
     );
@@ -54,13 +54,13 @@ export class Blocks {
   }
 
   linesOf(firstSeq: number): string[] {
-    const [lines = ''] = this.#db.column<string>('SELECT lines FROM blocks WHERE first_seq = ?', firstSeq);
+    const [lines = ''] = this.db.column<string>('SELECT lines FROM blocks WHERE first_seq = ?', firstSeq);
     return splitLines(lines);
   }
 
   /** The block that holds this event, or 0 if it comes before them all. */
   holding(seq: number): number {
-    return this.#db.number('SELECT max(first_seq) FROM blocks WHERE first_seq <= ?', seq) ?? 0;
+    return this.db.number('SELECT max(first_seq) FROM blocks WHERE first_seq <= ?', seq) ?? 0;
   }
 
   /** A block is pruned whole, so one that spans more than `mostSpanMs` is sealed before it is full. */
@@ -84,18 +84,18 @@ export class Blocks {
 
   /** When the oldest block was last added to. */
   oldestWrittenMs(): number | null {
-    return this.#db.number('SELECT written_ms FROM blocks ORDER BY first_seq LIMIT 1');
+    return this.db.number('SELECT written_ms FROM blocks ORDER BY first_seq LIMIT 1');
   }
 
   /** Its last link stays behind as the anchor, which is what keeps the rest verifiable. */
   dropOldest(): void {
-    const oldest = this.#db.first<Link & { firstSeq: number; sealed: number }>(
+    const oldest = this.db.first<ChainLink & { firstSeq: number; sealed: number }>(
       'SELECT first_seq AS firstSeq, last_seq AS seq, hash, sealed FROM blocks ORDER BY first_seq LIMIT 1',
     );
     if (!oldest) return;
-    this.#db.run('DELETE FROM blocks WHERE first_seq = ?', oldest.firstSeq);
+    this.db.run('DELETE FROM blocks WHERE first_seq = ?', oldest.firstSeq);
     if (oldest.sealed)
-      this.#db.run('DELETE FROM block_terms WHERE rowid = CAST(? AS INTEGER)', oldest.firstSeq);
+      this.db.run('DELETE FROM block_terms WHERE rowid = CAST(? AS INTEGER)', oldest.firstSeq);
     this.#pruned.set({ seq: oldest.seq, hash: oldest.hash });
   }
 
@@ -103,12 +103,12 @@ export class Blocks {
     const events = readEvents(splitLines(block.lines));
     this.#write(block, true, Math.min(nowMs, block.latestMs));
     const index = 'INSERT INTO block_terms (rowid, terms) VALUES (CAST(? AS INTEGER), ?)';
-    this.#db.run(index, block.firstSeq, termsOf(events));
+    this.db.run(index, block.firstSeq, termsOf(events));
     this.#periods.add(block.firstSeq, events);
   }
 
   #write(block: Block, sealed: boolean, writtenMs: number): void {
-    this.#db.run(
+    this.db.run(
       'INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
       ...[block.firstSeq, block.lastSeq, Number(sealed), block.earliestMs, block.latestMs, writtenMs],
       block.hash,
@@ -117,7 +117,7 @@ export class Blocks {
   }
 }
 
-const emptyAfter = ({ seq, hash }: Link): Block => ({
+const emptyAfter = ({ seq, hash }: ChainLink): Block => ({
   firstSeq: seq + 1,
   lastSeq: seq,
   earliestMs: Infinity,

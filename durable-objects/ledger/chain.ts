@@ -3,18 +3,13 @@ import type { JournalEvent } from '../../src/contract/events.ts';
 import { timeText } from '../../src/contract/fields.ts';
 import { sha256 } from '../../src/crypto/sha256.ts';
 import { canonicalJson } from '../../src/crypto/signer.ts';
-
-/** A place in the chain: an event's number and its hash. */
-export interface Link {
-  seq: number;
-  hash: string;
-}
+import type { ChainLink } from './protocol.ts';
 
 /**
  * Chains an event on, and gives its line of the export.
  * The fields are written in sorted order, which makes this the RFC 8785 form without sorting each event.
  */
-export function chain(before: Link, event: JournalEvent): Link & { line: string } {
+export function chain(before: ChainLink, event: JournalEvent): ChainLink & { line: string } {
   const seq = before.seq + 1;
   const opening = JSON.stringify({
     action: event.action ?? null,

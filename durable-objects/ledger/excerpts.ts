@@ -1,22 +1,11 @@
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { type Link, readEvents, splitLines } from './chain.ts';
+import { readEvents, splitLines } from './chain.ts';
+import type { ChainLink, Excerpt, Extent } from './protocol.ts';
 import type { Log } from './search.ts';
 
 const EXCERPT_CHARS = 2 * 1024 * 1024;
-
-/** What an export covers: the events after one link, through the event with this number. */
-export interface Extent {
-  start: Link;
-  through: number;
-}
-
-/** Some lines of an export, and the link that they end with. */
-export interface Excerpt {
-  lines: string;
-  end: Link;
-}
 
 export function checkRange({ after = 0, through = after }: Checked<'exportAudit'>, headSeq: number): void {
   if (after > headSeq) refuseField('after', `is past the newest event, which is ${headSeq}`);
@@ -36,10 +25,10 @@ export function extentOf({ blocks }: Log, range: Checked<'exportAudit'>): Extent
 
 export function excerptOf({ db, blocks }: Log, after: number, through: number): Excerpt {
   if (after < blocks.anchor().seq) refusePruned(blocks.anchor());
-  const rows = db.batch<Link & { firstSeq: number; lines: string }>(
+  const rows = db.batch<ChainLink & { firstSeq: number; lines: string }>(
     EXCERPT_CHARS,
     ({ lines }) => lines.length,
-    'SELECT first_seq AS firstSeq, last_seq AS seq, hash, lines FROM blocks WHERE first_seq BETWEEN ? AND ? ORDER BY first_seq',
+    'SELECT first_seq AS firstSeq, last_seq AS seq, hash, lines FROM blocks WHERE first_seq BETWEEN ? AND ? ORDER BY first_seq LIMIT 32',
     blocks.holding(after + 1),
     through,
   );
@@ -53,11 +42,11 @@ export function excerptOf({ db, blocks }: Log, after: number, through: number): 
   return { lines: parts.map(({ lines }) => lines).join(''), end };
 }
 
-function refusePruned({ seq }: Link): never {
+function refusePruned({ seq }: ChainLink): never {
   refuse('not_found', `The events through ${seq} have been pruned.`, { prunedThrough: seq });
 }
 
-function linkOf(line = ''): Link {
+function linkOf(line = ''): ChainLink {
   const [event] = readEvents([line]);
   if (!event) throw new Error('a stored event is damaged');
   return { seq: event.seq, hash: event.hash };

@@ -5,13 +5,15 @@ import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Env } from '../env.ts';
+import type { Served } from '../remote.ts';
 import { rowAfter } from '../storage/pages.ts';
-import type { Chore } from '../storage/schedule.ts';
-import { StoredObject } from '../storage/stored-object.ts';
+import type { AlarmJob } from '../storage/schedule.ts';
+import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Blocks } from './blocks.ts';
-import { checkRange, type Excerpt, excerptOf, type Extent, extentOf } from './excerpts.ts';
+import { checkRange, excerptOf, extentOf } from './excerpts.ts';
 import { takeNew } from './intake.ts';
 import { Periods } from './periods.ts';
+import type { Excerpt, Extent, LedgerProtocol } from './protocol.ts';
 import { prune, pruningDueMs } from './pruning.ts';
 import { LEDGER_SCHEMA } from './schema.ts';
 import { listEvents, type Log } from './search.ts';
@@ -20,7 +22,7 @@ import { statsOf } from './stats.ts';
 const CENTURY_DAYS = 36_500;
 
 /** A workspace's audit log: a hash chain, fed in batches by every other object's journal. */
-export class Ledger extends StoredObject {
+export class Ledger extends StoredObject implements Served<LedgerProtocol> {
   readonly #log: Log;
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -33,28 +35,26 @@ export class Ledger extends StoredObject {
     this.#log = { db: this.db, periods, blocks: new Blocks(this.db, periods) };
   }
 
-  /** Takes one object's journal entries. Those at or below the cursor last taken from that source are repeats. */
   append(source: string, entries: JournalEntry[]): Result<void> {
-    return this.establish(null, (nowMs) => {
+    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) => {
       const events = takeNew(this.db, source, entries, nowMs);
       this.#log.blocks.append(events, nowMs, Math.min(BUCKETS_MS.day, this.#keptMs));
     });
   }
 
   list(query: Checked<'listAudit'>): Result<Page<AuditEvent>> {
-    return this.attempt(null, () => {
+    return this.read(EVEN_IF_EMPTY, () => {
       rowAfter(query);
       return this.db.exists ? listEvents(this.#log, query) : { items: [], next: null };
     });
   }
 
   stats(query: Checked<'getStats'>): Result<Stats> {
-    return this.attempt(null, () => statsOf(this.db.exists ? this.#log : undefined, query, Date.now()));
+    return this.read(EVEN_IF_EMPTY, () => statsOf(this.db.exists ? this.#log : undefined, query, Date.now()));
   }
 
-  /** Fixes what an export covers, so that it ends however fast the log grows. */
   extent(range: Checked<'exportAudit'>): Result<Extent> {
-    return this.attempt(null, () => {
+    return this.read(EVEN_IF_EMPTY, () => {
       if (this.db.exists) return extentOf(this.#log, range);
       checkRange(range, 0);
       return { start: { seq: 0, hash: GENESIS_HASH }, through: 0 };
@@ -65,12 +65,12 @@ export class Ledger extends StoredObject {
     return this.read(() => excerptOf(this.#log, after, through));
   }
 
-  protected chores(): Chore[] {
+  protected alarmJobs(): AlarmJob[] {
     return [
       {
         name: 'pruning',
         dueMs: () => pruningDueMs(this.#log, this.#keptMs),
-        run: () => this.commit((nowMs) => prune(this.#log, this.#keptMs, nowMs)),
+        run: () => this.transaction(({ nowMs }) => prune(this.#log, this.#keptMs, nowMs)),
       },
     ];
   }

@@ -1,5 +1,5 @@
 import { type AuditEvent, BUCKETS_MS } from '../../src/contract/audit.ts';
-import type { Database } from '../storage/database.ts';
+import { Store } from '../storage/store.ts';
 
 /** How many events there were of each sort, a sort being their type, outcome, kind and code joined by spaces. */
 export type Tally = Record<string, number>;
@@ -27,13 +27,7 @@ export function addInto(tallies: Map<number, Tally>, startMs: number, more: Tall
 const WITHIN = 'FROM periods WHERE width_ms = ? AND start_ms BETWEEN ? AND ?';
 
 /** For each minute, hour and day, what the sealed blocks hold of it. It serves statistics, and as the index by time. */
-export class Periods {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Periods extends Store {
   add(block: number, events: AuditEvent[]): void {
     const minutes = tallyByPeriod(events, BUCKETS_MS.minute);
     for (const widthMs of Object.values(BUCKETS_MS)) {
@@ -41,7 +35,7 @@ export class Periods {
       for (const [minuteMs, tally] of minutes) addInto(tallies, startOf(minuteMs, widthMs), tally);
       for (const startMs of tallies.keys()) {
         addInto(tallies, startMs, this.tallies(widthMs, startMs, startMs).get(startMs) ?? {});
-        this.#db.run(
+        this.db.run(
           `INSERT INTO periods VALUES (?, ?, ?, ?, ?)
            ON CONFLICT DO UPDATE SET last_block = excluded.last_block, tally = excluded.tally`,
           ...[widthMs, startMs, block, block, JSON.stringify(tallies.get(startMs))],
@@ -51,7 +45,7 @@ export class Periods {
   }
 
   tallies(widthMs: number, fromMs: number, toMs: number): Map<number, Tally> {
-    const rows = this.#db.all<{ startMs: number; tally: string }>(
+    const rows = this.db.all<{ startMs: number; tally: string }>(
       `SELECT start_ms AS startMs, tally ${WITHIN} AND json_valid(tally)`,
       ...[widthMs, fromMs, toMs],
     );
@@ -62,16 +56,16 @@ export class Periods {
   blocksBetween(sinceMs: number, untilMs: number): { first: number; last: number } {
     const query = `SELECT coalesce(min(first_block), 1) AS first, coalesce(max(last_block), 0) AS last ${WITHIN}`;
     const { hour } = BUCKETS_MS;
-    return this.#db.first(query, hour, startOf(sinceMs, hour), untilMs) ?? { first: 1, last: 0 };
+    return this.db.first(query, hour, startOf(sinceMs, hour), untilMs) ?? { first: 1, last: 0 };
   }
 
   earliestMs(): number | null {
-    return this.#db.number('SELECT min(start_ms) FROM periods WHERE width_ms = ?', BUCKETS_MS.minute);
+    return this.db.number('SELECT min(start_ms) FROM periods WHERE width_ms = ?', BUCKETS_MS.minute);
   }
 
   /** Drops the periods whose every event has been pruned. They end before `beforeMs`, which bounds the search. */
   dropPruned(throughSeq: number, beforeMs: number): void {
     for (const widthMs of Object.values(BUCKETS_MS))
-      this.#db.run(`DELETE ${WITHIN} AND last_block <= ?`, widthMs, 0, beforeMs, throughSeq);
+      this.db.run(`DELETE ${WITHIN} AND last_block <= ?`, widthMs, 0, beforeMs, throughSeq);
   }
 }

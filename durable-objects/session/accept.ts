@@ -1,33 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AuditContext } from '../../src/contract/events.ts';
 import { parseJson, utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Stored } from './deliveries.ts';
+import type { Acceptance, Outgoing, Send } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
-
-export interface Outgoing {
-  id: string;
-  /** JSON text. */
-  payload: string;
-}
-
-export interface Send {
-  sender: string;
-  messages: Outgoing[];
-  purpose: string;
-  traceId: string;
-  ttlMs: number;
-  audit: AuditContext;
-}
-
-export interface Acceptance {
-  messageId: string;
-  seq: number;
-  parked: boolean;
-  /** Set if it had been accepted before: the audit context of that first send. */
-  first?: AuditContext;
-}
 
 /** The lease check and the write. Nothing can come between them, because nothing here awaits. */
 export function accept(tx: Transaction, send: Send): Acceptance[] {
@@ -45,8 +22,7 @@ export function accept(tx: Transaction, send: Send): Acceptance[] {
   });
 }
 
-/** The first receipts, if every one of these messages has been accepted before. It accepts nothing. */
-export function recall(tx: Transaction, send: Send): Acceptance[] | null {
+export function findReceipts(tx: Transaction, send: Send): Acceptance[] | null {
   const earlier = findEarlier(tx, send);
   return earlier.size === send.messages.length ? accept(tx, send) : null;
 }

@@ -1,4 +1,4 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { millis } from '../../src/contract/fields.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
@@ -6,15 +6,9 @@ import { type Refusal, refusal } from '../../src/contract/refusals.ts';
 import { hasLeft, isFinal, type Step } from '../../src/transport/delivery.ts';
 import { routeRefusal } from '../../src/transport/lease.ts';
 import type { Stored } from './deliveries.ts';
-import { isFrozenTo, type Recipient } from './dispatch.ts';
+import { isFrozenTo } from './dispatch.ts';
+import { type Acknowledgement, NO_SUCH_MESSAGE } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
-
-export interface Acknowledgement extends Recipient {
-  acks: Ack[];
-  audit: AuditContext;
-}
-
-export const NO_SUCH_MESSAGE = refusal('not_found', 'No such message has been dispatched to this device.');
 
 /** Each ack is judged by itself, so a refused one is an item of the answer and not a failure of the call. */
 export function acknowledge(

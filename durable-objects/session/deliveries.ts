@@ -3,8 +3,9 @@ import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { OrderedQuery } from '../../src/contract/sessions.ts';
 import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
 import { BATCH } from '../storage/batches.ts';
-import { type Database, IN_LIST, LIMIT } from '../storage/database.ts';
+import { IN_LIST, LIMIT } from '../storage/database.ts';
 import { onward, where } from '../storage/pages.ts';
+import { Store } from '../storage/store.ts';
 
 /** A delivery without its payload. */
 export interface Stored extends Progress {
@@ -49,16 +50,10 @@ const wakeMs = ({ finishedMs, dueMs, expiresMs }: Progress): number =>
   finishedMs === null ? Math.min(dueMs ?? expiresMs, expiresMs) : finishedMs + KEPT_MS;
 
 /** The SQL of a session's deliveries and their replies. */
-export class Deliveries {
-  readonly #db: Database;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
+export class Deliveries extends Store {
   insert(message: Accepted): void {
     const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context } = message;
-    this.#db.run(
+    this.db.run(
       `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
          trace_id, context, payload_bytes, payload) VALUES (?, ?, 'queued', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
       ...[seq, messageId, expiresMs, createdMs, expiresMs, parked, purpose],
@@ -69,7 +64,7 @@ export class Deliveries {
   update(seq: number, progress: Progress): void {
     const { state, attempts, strikes, retries, dueMs, ackMs, holder, firstDispatchedMs, finishedMs, reason } =
       progress;
-    this.#db.run(
+    this.db.run(
       `UPDATE deliveries SET ready = ?, wake_ms = ?, set_aside = 0, state = ?, attempts = ?, strikes = ?, retries = ?,
          due_ms = ?, ack_ms = ?, holder = ?, first_dispatched_ms = ?, finished_ms = ?, reason = ? WHERE seq = ?`,
       ...[Number(isReady(progress)), wakeMs(progress), state, attempts, strikes, retries],
@@ -78,21 +73,21 @@ export class Deliveries {
   }
 
   setAside(seq: number, untilMs: number): void {
-    this.#db.run('UPDATE deliveries SET ready = 0, set_aside = 1, wake_ms = ? WHERE seq = ?', untilMs, seq);
+    this.db.run('UPDATE deliveries SET ready = 0, set_aside = 1, wake_ms = ? WHERE seq = ?', untilMs, seq);
   }
 
   find(messageId: string): Stored | undefined {
-    return this.#db.first(`${SELECT} WHERE message_id = ?`, messageId);
+    return this.db.first(`${SELECT} WHERE message_id = ?`, messageId);
   }
 
   findAll(messageIds: string[]): Stored[] {
     // Most sends are of one message, and a list takes twice as long to match.
-    if (messageIds.length === 1) return this.#db.all(`${SELECT} WHERE message_id = ?`, ...messageIds);
-    return this.#db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
+    if (messageIds.length === 1) return this.db.all(`${SELECT} WHERE message_id = ?`, ...messageIds);
+    return this.db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
   }
 
   payload(seq: number): string {
-    return this.#db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
+    return this.db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
   }
 
   /** A page of the rows in these states, and one more if there is one. */
@@ -102,7 +97,7 @@ export class Deliveries {
       ? 'WHERE'
       : 'INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND';
     const [clause, ...bindings] = where(onward('seq', query), [`state ${IN_LIST}`, JSON.stringify(states)]);
-    return this.#db.all(
+    return this.db.all(
       `${SELECT} ${among} ${clause} ORDER BY seq ${query.order} LIMIT ?`,
       ...bindings,
       query.limit + 1,
@@ -110,12 +105,12 @@ export class Deliveries {
   }
 
   hasReady(): boolean {
-    return this.#db.has('SELECT 1 FROM deliveries INDEXED BY deliveries_ready WHERE ready');
+    return this.db.has('SELECT 1 FROM deliveries INDEXED BY deliveries_ready WHERE ready');
   }
 
   /** What is next to go out, in the order accepted. */
   ready(most: number, mostBytes: number): Stored[] {
-    return this.#db.batch(
+    return this.db.batch(
       mostBytes,
       weight,
       `${SELECT} INDEXED BY deliveries_ready WHERE ready ORDER BY seq ${LIMIT}`,
@@ -127,37 +122,41 @@ export class Deliveries {
   unacknowledgedBy(holder: string, nowMs: number): Stored[] {
     const soon = `${SELECT} INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND wake_ms <= ?`;
     const latestMs = nowMs + LIMITS.ackSeconds.most * 1000;
-    return this.#db.all(`${soon} AND state = 'dispatched' AND holder = ?`, latestMs, holder);
+    return this.db.all(
+      `${soon} AND state = 'dispatched' AND instr(holder || '/', ?) = 1`,
+      latestMs,
+      `${holder}/`,
+    );
   }
 
   /** A batch of unfinished rows whose time has come. After an ending, every row's has, unless it was set aside. */
   due(nowMs: number, ended: boolean): Stored[] {
     const clause = ended ? '(wake_ms <= ? OR NOT set_aside)' : 'wake_ms <= ?';
     const query = `${SELECT} WHERE finished_ms IS NULL AND ${clause} ORDER BY wake_ms LIMIT ${BATCH.rows}`;
-    return this.#db.batch(BATCH.bytes, weight, query, nowMs);
+    return this.db.batch(BATCH.bytes, weight, query, nowMs);
   }
 
   nextDueMs(endedMs: number | undefined): number | null {
     const unfinished = 'FROM deliveries INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL';
-    if (endedMs !== undefined && this.#db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return endedMs;
-    return this.#db.number(`SELECT min(wake_ms) ${unfinished}`);
+    if (endedMs !== undefined && this.db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return endedMs;
+    return this.db.number(`SELECT min(wake_ms) ${unfinished}`);
   }
 
   nextRemovalMs(): number | null {
-    return this.#db.number('SELECT min(wake_ms) FROM deliveries WHERE finished_ms IS NOT NULL');
+    return this.db.number('SELECT min(wake_ms) FROM deliveries WHERE finished_ms IS NOT NULL');
   }
 
   removeOld(nowMs: number): void {
     const query = `${SELECT} WHERE finished_ms IS NOT NULL AND wake_ms <= ? ORDER BY wake_ms LIMIT ${BATCH.rows}`;
-    const seqs = JSON.stringify(this.#db.batch(BATCH.bytes, weight, query, nowMs).map((row) => row.seq));
-    this.#db.run(`DELETE FROM deliveries WHERE seq ${IN_LIST}`, seqs);
-    this.#db.run(`DELETE FROM replies WHERE seq ${IN_LIST}`, seqs);
+    const seqs = JSON.stringify(this.db.batch(BATCH.bytes, weight, query, nowMs).map((row) => row.seq));
+    this.db.run(`DELETE FROM deliveries WHERE seq ${IN_LIST}`, seqs);
+    this.db.run(`DELETE FROM replies WHERE seq ${IN_LIST}`, seqs);
   }
 
   /** The delivery must be finished already. */
   addReply(seq: number, payload: string, bytes: number, nowMs: number): void {
-    this.#db.run('INSERT INTO replies VALUES (?, ?)', seq, payload);
-    this.#db.run(
+    this.db.run('INSERT INTO replies VALUES (?, ?)', seq, payload);
+    this.db.run(
       'UPDATE deliveries SET reply_bytes = ?, wake_ms = ? WHERE seq = ?',
       bytes,
       nowMs + UNREAD_REPLY_KEPT_MS,
@@ -166,14 +165,14 @@ export class Deliveries {
   }
 
   reply(seq: number): string {
-    return this.#db.column<string>('SELECT payload FROM replies WHERE seq = ?', seq)[0] ?? 'null';
+    return this.db.column<string>('SELECT payload FROM replies WHERE seq = ?', seq)[0] ?? 'null';
   }
 
   markReplyRead(seq: number, nowMs: number): void {
-    this.#db.run('UPDATE deliveries SET wake_ms = ?1 WHERE seq = ?2 AND wake_ms > ?1', nowMs + KEPT_MS, seq);
+    this.db.run('UPDATE deliveries SET wake_ms = ?1 WHERE seq = ?2 AND wake_ms > ?1', nowMs + KEPT_MS, seq);
   }
 
   get isNearlyFull(): boolean {
-    return this.#db.recentBytes > LIMITS.sessionBytes;
+    return this.db.recentBytes > LIMITS.sessionBytes;
   }
 }

@@ -1,24 +1,7 @@
 import { timeText } from '../../src/contract/fields.ts';
-import type { Message } from '../../src/contract/inbox.ts';
-import type { Route } from '../../src/contract/sessions.ts';
 import { withRoute } from '../../src/transport/lease.ts';
+import type { Dispatched, Pull, Recipient } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
-
-/** The device that is asking, as its inbox has authenticated it. */
-export interface Recipient {
-  agent: string;
-  route: Route;
-}
-
-export interface Pull extends Recipient {
-  most: number;
-  mostBytes: number;
-  ackMs: number;
-  holder: string;
-}
-
-/** A message on its way out, with its payload still as JSON text. */
-export type Dispatched = Omit<Message, 'payload'> & { payload: string; bytes: number };
 
 /** Whether this is the device that the session is frozen to. A newer one is news of a move, and ends the session. */
 export function isFrozenTo(tx: Transaction, { agent, route }: Recipient): boolean {
@@ -27,12 +10,14 @@ export function isFrozenTo(tx: Transaction, { agent, route }: Recipient): boolea
   return tx.lease.route?.epoch === route.epoch;
 }
 
+export const holderOf = ({ holder, id }: Pull): string => (id === undefined ? holder : `${holder}/${id}`);
+
 /** Hands out what is ready, under the lease as it stands in this transaction. */
 export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
   // guard: lease-check-on-dispatch
   if (!isFrozenTo(tx, pull) || tx.lease.ending) return [];
   tx.catchUp();
-  const { ackMs, holder, route } = pull;
+  const [{ ackMs, route }, holder] = [pull, holderOf(pull)];
   const messages: Dispatched[] = [];
   tx.each(tx.deliveries.ready(Math.max(0, Math.min(pull.most, tx.freeSlots)), pull.mostBytes), (waiting) => {
     // All that a damaged row could break comes first: a rollback undoes neither the counts nor the events.
@@ -62,12 +47,14 @@ export function dispatch(tx: Transaction, pull: Pull): Dispatched[] {
   return messages;
 }
 
-/** Offers again what a socket had not acknowledged when it closed. */
-export function release(tx: Transaction, holder: string): void {
+export function release(tx: Transaction, holder: string, neverLeft: boolean): void {
   if (tx.inFlight === 0 || tx.lease.ending) return;
   tx.each(tx.deliveries.unacknowledgedBy(holder, tx.nowMs), (row) => {
     const context = tx.contextOf(row);
-    if (tx.step(row, { type: 'release' }))
-      tx.record(context, { type: 'message.requeue', details: { state: 'queued' } });
+    if (tx.step(row, { type: neverLeft ? 'undo' : 'release' }))
+      tx.record(context, {
+        type: 'message.requeue',
+        details: { state: 'queued', ...(neverLeft && { neverLeft }) },
+      });
   });
 }

@@ -1,45 +1,27 @@
-import type { AuditContext } from '../../src/contract/events.ts';
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import { type Delivery, DeliveryState } from '../../src/contract/messages.ts';
+import { DeliveryState } from '../../src/contract/messages.ts';
 import type { Page } from '../../src/contract/operation.ts';
-import { type Refusal, refuse } from '../../src/contract/refusals.ts';
-import type { OrderedQuery } from '../../src/contract/sessions.ts';
+import { refuse } from '../../src/contract/refusals.ts';
 import { advance, isFinal } from '../../src/transport/delivery.ts';
 import { codeOf, routeRefusal } from '../../src/transport/lease.ts';
 import { toPage } from '../storage/pages.ts';
 import type { Stored } from './deliveries.ts';
+import type { DeliveryStatus, Inspected, Listing, Viewer } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
 
-/** The sender sees its replies. An owner sees payloads and replies only by asking, which is recorded. */
-export type Reader = { sender: string } | { payloadsUnder: AuditContext | null };
-
-/** A delivery whose payload and reply, where the reader may see them, are still JSON text. */
-export type Inspected = Omit<Delivery, 'payload' | 'reply'> & {
-  payload?: string;
-  reply: { payload?: string } | null;
-};
-
-export type Listing = OrderedQuery & { state?: DeliveryState };
-
-export interface Sighting {
-  delivery: Inspected;
-  /** Set if the session has ended, after which nothing about the delivery will change. */
-  routeError: Refusal | null;
-}
-
-export function inspectOne(tx: Transaction, reader: Reader, messageId: string): Sighting {
-  requireAccess(tx, reader);
+export function inspectOne(tx: Transaction, viewer: Viewer, messageId: string): DeliveryStatus {
+  requireAccess(tx, viewer);
   const row = tx.deliveries.find(messageId) ?? refuse('not_found', 'The session has no such message.');
   const { ending, id } = tx.lease;
   return {
-    delivery: show(tx, reader, tx.current(row)),
+    delivery: show(tx, viewer, tx.current(row)),
     routeError: ending && routeRefusal(ending.way, { sessionId: id }),
   };
 }
 
-export function inspectPage(tx: Transaction, reader: Reader, query: Listing): Page<Inspected> {
-  requireAccess(tx, reader);
+export function inspectPage(tx: Transaction, viewer: Viewer, query: Listing): Page<Inspected> {
+  requireAccess(tx, viewer);
   const { ending } = tx.lease;
   if (!ending) tx.catchUp();
   // Rows that the cascade has not reached yet are listed as it will leave them.
@@ -49,21 +31,18 @@ export function inspectPage(tx: Transaction, reader: Reader, query: Listing): Pa
     ...row,
     ...(ending && advance(row, { type: 'revoke', reason: codeOf(ending.way) }, ending.atMs)),
   }));
-  return toPage(
-    rows,
-    Math.min(query.limit, countThatFit(rows, reader)),
-    (row) => row.seq,
-    (row) => show(tx, reader, row),
+  return toPage(rows, Math.min(query.limit, countThatFit(rows, viewer)), 'seq', (row) =>
+    show(tx, viewer, row),
   );
 }
 
-function requireAccess(tx: Transaction, reader: Reader): void {
-  if ('sender' in reader && reader.sender !== tx.lease.from) refuse('not_found', 'There is no such session.');
+function requireAccess(tx: Transaction, viewer: Viewer): void {
+  if ('sender' in viewer && viewer.sender !== tx.lease.from) refuse('not_found', 'There is no such session.');
 }
 
-function countThatFit(rows: Stored[], reader: Reader): number {
-  const isSender = 'sender' in reader;
-  if (!isSender && !reader.payloadsUnder) return rows.length;
+function countThatFit(rows: Stored[], viewer: Viewer): number {
+  const isSender = 'sender' in viewer;
+  if (!isSender && !viewer.payloadsUnder) return rows.length;
   let bytes = 0;
   const overflow = rows.findIndex(
     (row) => (bytes += (row.replyBytes ?? 0) + (isSender ? 0 : row.payloadBytes)) > LIMITS.receiveBytes,
@@ -71,7 +50,7 @@ function countThatFit(rows: Stored[], reader: Reader): number {
   return overflow === -1 ? rows.length : overflow;
 }
 
-function show(tx: Transaction, reader: Reader, row: Stored): Inspected {
+function show(tx: Transaction, viewer: Viewer, row: Stored): Inspected {
   const { messageId, seq, state, attempts, traceId, reason } = row;
   return {
     messageId,
@@ -86,23 +65,24 @@ function show(tx: Transaction, reader: Reader, row: Stored): Inspected {
     firstDispatchedAt: timeOrNull(row.firstDispatchedMs),
     finishedAt: timeOrNull(row.finishedMs),
     reason,
-    ...contents(tx, reader, row),
+    ...contents(tx, viewer, row),
   };
 }
 
 function contents(
   tx: Transaction,
-  reader: Reader,
+  viewer: Viewer,
   { seq, messageId, replyBytes }: Stored,
 ): Pick<Inspected, 'payload' | 'reply'> {
   const hasReply = replyBytes !== null;
-  if ('sender' in reader) {
+  if ('sender' in viewer) {
     if (!hasReply || tx.lease.sealed) return { reply: null };
+    if (viewer.withoutReplies) return { reply: {} };
     tx.deliveries.markReplyRead(seq, tx.nowMs);
     return { reply: { payload: tx.deliveries.reply(seq) } };
   }
-  if (!reader.payloadsUnder) return { reply: hasReply ? {} : null };
-  tx.record(reader.payloadsUnder, { messageId });
+  if (!viewer.payloadsUnder) return { reply: hasReply ? {} : null };
+  tx.record(viewer.payloadsUnder, { messageId });
   return {
     payload: tx.deliveries.payload(seq),
     reply: hasReply ? { payload: tx.deliveries.reply(seq) } : null,

@@ -1,18 +1,9 @@
-import type { AuditContext } from '../../src/contract/events.ts';
 import { utf8Length } from '../../src/contract/json.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { hasLeft } from '../../src/transport/delivery.ts';
-import { NO_SUCH_MESSAGE } from './acknowledge.ts';
+import { NO_SUCH_MESSAGE, type Reply } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
-
-export interface Reply {
-  recipient: string;
-  messageId: string;
-  /** JSON text. */
-  payload: string;
-  audit: AuditContext;
-}
 
 /** A reply travels under the lease of the message that it answers, and finishes that message. */
 export function reply(tx: Transaction, { recipient, messageId, payload, audit }: Reply): DeliveryState {

@@ -1,53 +1,45 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import { LRUCache } from 'lru-cache';
 import type { Acked } from '../../src/contract/inbox.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import { asFailure, failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
-import type { Route, Tally } from '../../src/contract/sessions.ts';
+import type { Route } from '../../src/contract/sessions.ts';
 import { isFinal } from '../../src/transport/delivery.ts';
-import { type Charter, type Lease, NO_MAIL, withCharter, withRoute } from '../../src/transport/lease.ts';
+import { NO_MAIL, type SessionTerms, withRoute, withTerms } from '../../src/transport/lease.ts';
 import type { Env } from '../env.ts';
+import { answerReleasedNames, type Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
 import { SHIP_AFTER_MS } from '../storage/journal.ts';
-import { type Chore, earliest } from '../storage/schedule.ts';
-import { StoredObject } from '../storage/stored-object.ts';
+import { type AlarmJob, earliest } from '../storage/schedule.ts';
+import { EVEN_IF_EMPTY, type Options, StoredObject } from '../storage/stored-object.ts';
 import { Waiters } from '../storage/waiters.ts';
-import { accept, type Acceptance, recall, type Send } from './accept.ts';
-import { acknowledge, type Acknowledgement } from './acknowledge.ts';
-import { aftermath, type Effect, MEMBERSHIP, type Notice, type State } from './aftermath.ts';
+import { accept, findReceipts } from './accept.ts';
+import { acknowledge } from './acknowledge.ts';
 import { Deliveries } from './deliveries.ts';
-import { dispatch, type Dispatched, type Pull, release } from './dispatch.ts';
+import { dispatch, holderOf, release } from './dispatch.ts';
+import { inspectOne, inspectPage } from './inspect.ts';
+import { type Effect, MEMBERSHIP, nextState, type State } from './next-state.ts';
+import { Notices } from './notices.ts';
 import {
+  type Acceptance,
+  type Acknowledgement,
+  type DeliveryStatus,
+  type Dispatched,
   type Inspected,
-  inspectOne,
-  inspectPage,
   type Listing,
-  type Reader,
-  type Sighting,
-} from './inspect.ts';
-import { News } from './news.ts';
-import { reply, type Reply } from './reply.ts';
+  type Pull,
+  type Reply,
+  type Send,
+  SESSION_CALLS,
+  type SessionProtocol,
+  type SessionReport,
+  type ToInbox,
+  type Viewer,
+  type Watch,
+} from './protocol.ts';
+import { reply } from './reply.ts';
 import { SESSION_SCHEMA } from './schema.ts';
 import { Transaction } from './transaction.ts';
-
-/** How a session stands. Of two, the one with the higher version is true. */
-export interface Report {
-  lease: Lease;
-  tally: Tally;
-  version: number;
-}
-
-/** An answer to the inbox. It carries the notice, because a session never calls back into its caller. */
-export interface ToInbox<Item> {
-  items: Item[];
-  notice: Notice;
-}
-
-export interface Watch {
-  messageId: string;
-  until: 'final' | 'reply';
-  waitMs: number;
-}
 
 /** Where the notice is sent or handed back straight away, the alarm is only the fallback, and can wait. */
 const FALLBACK_NOTICE_MS = SHIP_AFTER_MS;
@@ -56,12 +48,18 @@ const FALLBACK_NOTICE_MS = SHIP_AFTER_MS;
 const NEAREST_DEADLINE_MS = 1000;
 
 /** One route lease and the deliveries made under it. Every step of a delivery checks the lease as it commits. */
-export class Session extends StoredObject {
+export class Session extends StoredObject implements Served<SessionProtocol> {
   readonly #state = new Cell<State>(this.db, 'state');
   readonly #deliveries = new Deliveries(this.db);
   readonly #outbox = this.openOutbox<Effect>((effect) => this.#tellInbox(effect));
-  readonly #news = new News(this.#state, this.objects);
+  readonly #notices = new Notices(this.#state, this.objects);
   readonly #waiters = new Waiters();
+  /** A pull that was given up may still arrive. Forgetting one only leaves its mail to the ack deadline. */
+  readonly #undone = new LRUCache<string, true>({ max: 100 });
+
+  static {
+    answerReleasedNames(this.prototype, SESSION_CALLS);
+  }
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -71,22 +69,23 @@ export class Session extends StoredObject {
     });
   }
 
-  /** A `tentative` send is a guess at the pair's session. If it is refused the caller asks again, so that is not recorded. */
   send(send: Send, tentative = false): Result<Acceptance[]> {
-    const { result, isNews } = this.#step(tentative ? null : send.audit, (tx) => accept(tx, send), {
+    const { result, isNews } = this.#step((tx) => accept(tx, send), {
+      audit: tentative ? undefined : send.audit,
       noticeDelayMs: FALLBACK_NOTICE_MS,
-      patienceMs: NEAREST_DEADLINE_MS,
+      alarmSlackMs: NEAREST_DEADLINE_MS,
     });
-    if (isNews) this.ctx.waitUntil(this.#news.giveNotice().catch(asFailure));
+    if (isNews) this.ctx.waitUntil(this.#notices.giveNotice().catch(asFailure));
     return result;
   }
 
-  recall(send: Send): Result<Acceptance[] | null> {
-    return this.#step(null, (tx) => recall(tx, send)).result;
+  findReceipts(send: Send): Result<Acceptance[] | null> {
+    return this.#step((tx) => findReceipts(tx, send)).result;
   }
 
   dispatch(pull: Pull): Result<ToInbox<Dispatched>> {
-    return this.#forInbox((tx) => dispatch(tx, pull), NEAREST_DEADLINE_MS);
+    const isUndone = this.#undone.has(pull.holder) || this.#undone.has(holderOf(pull));
+    return this.#forInbox((tx) => (isUndone ? [] : dispatch(tx, pull)), NEAREST_DEADLINE_MS);
   }
 
   acknowledge(request: Acknowledgement): Result<ToInbox<Acked>> {
@@ -95,18 +94,18 @@ export class Session extends StoredObject {
     );
   }
 
-  release(holder: string): Result<ToInbox<never>> {
+  release(holder: string, neverLeft = false): Result<ToInbox<never>> {
+    if (neverLeft) this.#undone.set(holder, true);
     return this.#forInbox((tx) => {
-      release(tx, holder);
+      release(tx, holder, neverLeft);
       return [];
     });
   }
 
   reply(request: Reply): Result<DeliveryState> {
-    return this.#step(request.audit, (tx) => reply(tx, request)).result;
+    return this.#step((tx) => reply(tx, request), { audit: request.audit }).result;
   }
 
-  /** The recipient's device appeared or moved. */
   learnRoute(route: Route): Result<ToInbox<never>> {
     return this.#forInbox((tx) => {
       tx.lease = withRoute(tx.lease, route, tx.nowMs);
@@ -114,42 +113,43 @@ export class Session extends StoredObject {
     });
   }
 
-  /** Takes the directory's word, in any order. An ending that comes first leaves a session that was never live. */
-  async sync(charter: Charter): Promise<Result<Report>> {
-    if (!this.db.exists) this.establish(null, () => this.#state.set(unborn(charter)));
-    this.#step(null, (tx) => void (tx.lease = withCharter(tx.lease, charter)));
+  async sync(terms: SessionTerms): Promise<Result<SessionReport>> {
+    if (!this.db.exists) {
+      const created = this.transaction(EVEN_IF_EMPTY, () => this.#state.set(initialState(terms)));
+      if (!created.ok) return created;
+    }
+    this.#step((tx) => void (tx.lease = withTerms(tx.lease, terms)));
     const inboxKnows = await this.#outbox.deliver([MEMBERSHIP]);
-    if (inboxKnows || !charter.ending) return this.report();
+    if (inboxKnows || !terms.ending) return this.report();
     return failure(
       refusal('unavailable', "The session has ended, but the recipient's device has not been told yet."),
     );
   }
 
-  report(): Result<Report> {
-    const { result } = this.#step(null, () => undefined);
+  report(): Result<SessionReport> {
+    const { result } = this.#step(() => undefined);
     if (!result.ok) return result;
     const { lease, tally, version } = this.#state.require();
     return ok({ lease, tally, version });
   }
 
-  list(reader: Reader, query: Listing): Result<Page<Inspected>> {
-    return this.#step(null, (tx) => inspectPage(tx, reader, query)).result;
+  list(viewer: Viewer, query: Listing): Result<Page<Inspected>> {
+    return this.#step((tx) => inspectPage(tx, viewer, query)).result;
   }
 
-  /** Answers when the delivery gets that far, when it no longer can, or when the time is up. */
-  async watch(reader: Reader, { messageId, until, waitMs }: Watch): Promise<Result<Sighting>> {
-    const look = (by: Reader): Result<Sighting> =>
-      this.#step(null, (tx) => inspectOne(tx, by, messageId)).result;
+  async watch(viewer: Viewer, { messageId, until, waitMs }: Watch): Promise<Result<DeliveryStatus>> {
+    const look = (by: Viewer): Result<DeliveryStatus> =>
+      this.#step((tx) => inspectOne(tx, by, messageId)).result;
     const untilMs = Date.now() + waitMs;
     for (let waiting = waitMs > 0; waiting;) {
-      const seen = look('sender' in reader ? reader : { payloadsUnder: null });
+      const seen = look('sender' in viewer ? viewer : { payloadsUnder: null });
       if (!seen.ok || isSettled(seen.value, until)) break;
       waiting = await this.#waiters.wait(untilMs - Date.now(), messageId);
     }
-    return look(reader);
+    return look(viewer);
   }
 
-  protected chores(): Chore[] {
+  protected alarmJobs(): AlarmJob[] {
     return [
       this.#outbox,
       {
@@ -158,41 +158,40 @@ export class Session extends StoredObject {
           const { ending, expiresMs } = this.#state.require().lease;
           return earliest(this.#deliveries.nextDueMs(ending?.atMs), ending ? null : expiresMs);
         },
-        run: () => void this.#step(null, (tx) => tx.catchUp()),
+        run: () => this.#step((tx) => tx.catchUp()).result,
       },
       {
         name: 'retention',
         dueMs: () => this.#deliveries.nextRemovalMs(),
-        run: (nowMs) => this.commit(() => this.#deliveries.removeOld(nowMs)),
+        run: (nowMs) => this.transaction(() => this.#deliveries.removeOld(nowMs)),
       },
-      ...this.#news.chores,
+      ...this.#notices.alarmJobs,
     ];
   }
 
   /** Every change to a session is one of these: load the lease, do the work, store both, with no await between. */
   #step<T>(
-    audit: AuditContext | null,
     work: (tx: Transaction) => T,
-    { noticeDelayMs = 0, patienceMs = 0 } = {},
+    { noticeDelayMs = 0, ...options }: Options & { noticeDelayMs?: number } = {},
   ): { result: Result<T>; isNews: boolean } {
     let isNews = false;
-    const step = (nowMs: number): T => {
+    const step = ({ nowMs }: { nowMs: number }): T => {
       const before = this.#state.require();
       const tx = new Transaction(this.db, this.journal, before, nowMs);
       const value = work(tx);
-      const after = aftermath(tx, before, this.#outbox, noticeDelayMs);
+      const after = nextState(tx, before, this.#outbox, noticeDelayMs);
       this.#state.set(after);
       isNews = after.notice.number > before.notice.number;
       // Waiters run after this transaction, and read what it left.
       this.#waiters.wake(after.lease === before.lease ? tx.touched : undefined);
       return value;
     };
-    const result = this.decide(audit, step, patienceMs);
+    const result = this.transaction(options, step);
     return { result, isNews };
   }
 
-  #forInbox<Item>(work: (tx: Transaction) => Item[], patienceMs = 0): Result<ToInbox<Item>> {
-    const { result } = this.#step(null, work, { noticeDelayMs: FALLBACK_NOTICE_MS, patienceMs });
+  #forInbox<Item>(work: (tx: Transaction) => Item[], alarmSlackMs = 0): Result<ToInbox<Item>> {
+    const { result } = this.#step(work, { noticeDelayMs: FALLBACK_NOTICE_MS, alarmSlackMs });
     return result.ok ? ok({ items: result.value, notice: this.#state.require().notice }) : result;
   }
 
@@ -201,13 +200,13 @@ export class Session extends StoredObject {
     const inbox = this.objects.inbox(to);
     if (effect.type === 'ended') return inbox.sessionEnded(id, effect.code);
     const route = await inbox.register(id, from);
-    if (route) this.#step(null, (tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs)));
+    if (route) this.#step((tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs)));
   }
 }
 
-/** The state before the first charter is applied, so that an opening has the same aftermath as any other change. */
-const unborn = (charter: Charter): State => ({
-  lease: { ...charter, approved: false, ending: null, route: null, revision: 0 },
+/** The state before the first terms is applied, so that an opening has the same nextState as any other change. */
+const initialState = (terms: SessionTerms): State => ({
+  lease: { ...terms, approved: false, ending: null, route: null, revision: 0 },
   tally: NO_MAIL,
   inFlight: 0,
   lastSeq: 0,
@@ -217,7 +216,7 @@ const unborn = (charter: Charter): State => ({
   reportDueMs: null,
 });
 
-function isSettled({ delivery, routeError }: Sighting, until: Watch['until']): boolean {
+function isSettled({ delivery, routeError }: DeliveryStatus, until: Watch['until']): boolean {
   if (until === 'final') return isFinal(delivery.state);
   return delivery.reply !== null || delivery.state === 'failed' || routeError !== null;
 }

@@ -1,4 +1,4 @@
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Tally } from '../../src/contract/sessions.ts';
@@ -17,7 +17,7 @@ import type { Facts, Journal } from '../storage/journal.ts';
 import { Deliveries, type Stored } from './deliveries.ts';
 
 /** What a session keeps in one row, so that no step has to count its deliveries. */
-export interface Standing {
+export interface Counts {
   lease: Lease;
   /** Frozen by the ending, which is why that is one small write. */
   tally: Tally;
@@ -26,7 +26,7 @@ export interface Standing {
 }
 
 /** A session within one synchronous transaction: the lease as of now, and the deliveries that it governs. */
-export class Transaction implements Standing {
+export class Transaction implements Counts {
   lease: Lease;
   tally: Tally;
   inFlight: number;
@@ -38,15 +38,15 @@ export class Transaction implements Standing {
   readonly #db: Database;
   readonly #journal: Journal;
 
-  constructor(db: Database, journal: Journal, standing: Standing, nowMs: number) {
+  constructor(db: Database, journal: Journal, counts: Counts, nowMs: number) {
     this.#db = db;
     this.#journal = journal;
     this.deliveries = new Deliveries(db);
     this.nowMs = nowMs;
-    this.lease = asOf(standing.lease, nowMs);
-    this.tally = standing.tally;
-    this.inFlight = standing.inFlight;
-    this.lastSeq = standing.lastSeq;
+    this.lease = asOf(counts.lease, nowMs);
+    this.tally = counts.tally;
+    this.inFlight = counts.inFlight;
+    this.lastSeq = counts.lastSeq;
   }
 
   /** The lease check. */

@@ -1,8 +1,9 @@
+import { logFault } from '../faults.ts';
+import { CALLS_AT_ONCE } from '../objects.ts';
 import type { Database } from './database.ts';
-import { logFault } from './faults.ts';
 
-/** The most that one run of a chore takes on. Deployed, the clock stands still while code runs, so counts bound it. */
-export const BATCH = { rows: 500, bytes: 4 * 1024 * 1024, calls: 50 } as const;
+/** The most that one run of a job takes on. Deployed, the clock stands still while code runs, so counts bound it. */
+export const BATCH = { rows: 500, bytes: 4 * 1024 * 1024, calls: CALLS_AT_ONCE } as const;
 
 /** How long a row that could not be handled waits before it is tried again. */
 const SET_ASIDE_MS = 3_600_000;

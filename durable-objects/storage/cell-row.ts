@@ -1,5 +1,3 @@
-import type { Database } from './database.ts';
-
 interface Contents {
   values: Readonly<Record<string, unknown>>;
   /** What the row holds, which lags `values` until they are stored. */
@@ -9,11 +7,11 @@ interface Contents {
 
 /** All of an object's cells: read once, kept in memory, and stored as one row however many a transaction changes. */
 export class CellRow {
-  readonly #db: Database;
+  readonly #sql: SqlStorage;
   #contents: Contents | undefined;
 
-  constructor(db: Database) {
-    this.#db = db;
+  constructor(sql: SqlStorage) {
+    this.#sql = sql;
   }
 
   get(name: string): unknown {
@@ -29,7 +27,7 @@ export class CellRow {
     if (!this.#contents?.isChanged) return;
     const { values, storedText } = this.#contents;
     const text = JSON.stringify(values);
-    if (text !== storedText) this.#db.run('UPDATE cells SET json = ?', text);
+    if (text !== storedText) this.#sql.exec('UPDATE cells SET json = ?', text);
     this.#contents = { values, storedText: text, isChanged: false };
   }
 
@@ -39,9 +37,13 @@ export class CellRow {
     return () => void (this.#contents = contents);
   }
 
+  forget(): void {
+    this.#contents = undefined;
+  }
+
   #loaded(): Contents {
     if (this.#contents) return this.#contents;
-    const [storedText = ''] = this.#db.column<string>('SELECT json FROM cells');
+    const storedText = this.#sql.exec<{ json: string }>('SELECT json FROM cells').one().json;
     const values = JSON.parse(storedText) as Contents['values'];
     return (this.#contents = { values, storedText, isChanged: false });
   }

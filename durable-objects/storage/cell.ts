@@ -27,7 +27,7 @@ export class Cell<Value> {
     if (!this.#db.inTransaction) this.#db.cells.store();
   }
 
-  /** For a chore's note that it is done, which is safe to lose. Such notes share one write as the alarm ends. */
+  /** For a job's note that it is done, which is safe to lose. Such notes share one write as the alarm ends. */
   note(value: Value): void {
     this.#db.cells.set(this.#name, value);
   }

@@ -7,7 +7,7 @@ type Binding = SqlStorageValue | Uint8Array;
 
 /** An object's SQLite database. It has no tables, and so costs nothing, until `create` is called. */
 export class Database {
-  readonly cells: CellRow = new CellRow(this);
+  readonly cells: CellRow;
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
   readonly #remembered = new Map<string, unknown>();
@@ -17,6 +17,7 @@ export class Database {
 
   constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>) {
     this.#storage = storage;
+    this.cells = new CellRow(storage.sql);
     this.#schemas = schemas;
     this.#exists = this.#hasTables();
     if (this.#exists) this.transaction(() => this.#migrate());
@@ -102,16 +103,22 @@ export class Database {
     return this.number(`SELECT EXISTS (${query})`, ...bindings) === 1;
   }
 
-  /** Reads rows until the next would pass `mostBytes`. The first is always taken, so a batch always advances. */
+  /**
+   * The first rows that fit in `mostBytes`, and at least one, so that a batch always advances. The query needs a LIMIT:
+   * it is read to its end, since a cursor that is left open keeps SQLite from emptying the write-ahead log.
+   */
   batch<Row>(mostBytes: number, sizeOf: (row: Row) => number, query: string, ...bindings: Binding[]): Row[] {
-    const rows: Row[] = [];
     let bytes = 0;
-    for (const row of this.#storage.sql.exec(query, ...bindings) as Iterable<Row>) {
-      bytes += sizeOf(row);
-      if (bytes > mostBytes && rows.length > 0) break;
-      rows.push(row);
-    }
-    return rows;
+    return this.all<Row>(query, ...bindings).filter(
+      (row, index) => (bytes += sizeOf(row)) <= mostBytes || index === 0,
+    );
+  }
+
+  /** Drops every table, and frees the storage. */
+  async deleteAll(): Promise<void> {
+    this.#exists = false;
+    this.cells.forget();
+    await this.#storage.deleteAll();
   }
 
   #hasTables(): boolean {

@@ -1,9 +1,10 @@
-import type { AuditContext, JournalEntry, JournalEvent } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
+import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
 import { BATCH, eachRow } from './batches.ts';
 import type { Database } from './database.ts';
-import { type Chore, earliest } from './schedule.ts';
+import { type AlarmJob, earliest } from './schedule.ts';
 import { TokenBucket } from './token-bucket.ts';
 import { Unshipped } from './unshipped.ts';
 
@@ -16,7 +17,7 @@ export type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 const KEPT_DETAILS = ['cause', 'grantId'];
 
 /** An object's audit events, from the commit of the change that they describe until the ledger has them. */
-export class Journal implements Chore {
+export class Journal implements AlarmJob {
   readonly name = 'journal';
   readonly #db: Database;
   readonly #ship: (entries: JournalEntry[]) => Promise<unknown>;

@@ -1,13 +1,13 @@
+import { logFault } from '../faults.ts';
 import { BATCH } from './batches.ts';
 import { type Database, IN_LIST } from './database.ts';
-import { logFault } from './faults.ts';
-import { backoffMs, type Chore } from './schedule.ts';
+import { type AlarmJob, backoffMs } from './schedule.ts';
 
 /**
  * Carries an effect to another object, and throws if it did not arrive. It may return what to do with the answer,
  * which is committed together with the effect's removal.
  */
-export type Courier<Effect> = (effect: Effect) => Promise<(() => void) | void>;
+export type Deliver<Effect> = (effect: Effect) => Promise<(() => void) | void>;
 
 interface Row {
   key: string;
@@ -21,7 +21,7 @@ const BATCHES_AT_ONCE = 4;
 export const MOST_AT_ONCE = BATCHES_AT_ONCE * BATCH.calls;
 
 /** After this long a request starts no further batch, so that it answers before its own caller gives up. */
-const PATIENCE_MS = 5000;
+const REQUEST_WAIT_MS = 5000;
 
 /** Matches a column against the keys of the effects that have not arrived. */
 export const UNDELIVERED = 'IN (SELECT key FROM outbox)';
@@ -30,19 +30,19 @@ const WITH_PREFIX = 'key >= ?1 AND key < ?1 || char(1114111)';
 
 /**
  * Effects on other objects. Each is stored with the change that causes it, tried at once, and then by alarm until it
- * arrives. It may arrive twice or out of order, so receivers are idempotent.
+ * arrives. It may arrive twice or out of order, so receivers are idempotent. One that has an `untilMs` is dropped then.
  */
-export class Outbox<Effect> implements Chore {
+export class Outbox<Effect> implements AlarmJob {
   readonly name = 'outbox';
   readonly #db: Database;
   readonly #commit: (work: () => void) => void;
-  readonly #courier: Courier<Effect>;
+  readonly #deliver: Deliver<Effect>;
   readonly #underWay = new Map<string, Promise<boolean>>();
 
-  constructor(db: Database, commit: (work: () => void) => void, courier: Courier<Effect>) {
+  constructor(db: Database, commit: (work: () => void) => void, deliver: Deliver<Effect>) {
     this.#db = db;
     this.#commit = commit;
-    this.#courier = courier;
+    this.#deliver = deliver;
   }
 
   /** Replaces whatever waits under the same key, so the newer effect must say all that the older did. */
@@ -78,7 +78,7 @@ export class Outbox<Effect> implements Chore {
   }
 
   async #deliverWhere(condition: string, binding: string): Promise<boolean> {
-    const untilMs = Date.now() + PATIENCE_MS;
+    const untilMs = Date.now() + REQUEST_WAIT_MS;
     const untried = `${condition} AND key NOT ${IN_LIST} ORDER BY failures`;
     const failed: string[] = [];
     for (let batch = 0; batch < BATCHES_AT_ONCE; batch++) {
@@ -111,7 +111,8 @@ export class Outbox<Effect> implements Chore {
   // Both statements match the effect as well as the key: it may have been replaced during the call.
   async #carry({ key, effect, failures, dueMs }: Row): Promise<boolean> {
     try {
-      const withAnswer = await this.#courier(JSON.parse(effect) as Effect);
+      const parsed = JSON.parse(effect) as Effect & { untilMs?: number };
+      const withAnswer = Date.now() > (parsed.untilMs ?? Infinity) ? undefined : await this.#deliver(parsed);
       this.#commit(() => {
         this.#db.run('DELETE FROM outbox WHERE key = ? AND effect = ?', key, effect);
         withAnswer?.();

@@ -1,4 +1,5 @@
 import { type Page, type PageQuery, refuseField } from '../../src/contract/operation.ts';
+import type { Database } from './database.ts';
 
 /** The row number in a cursor, or 0 for the first page. */
 export function rowAfter({ after = '0' }: Pick<PageQuery, 'after'>): number {
@@ -10,12 +11,25 @@ export function rowAfter({ after = '0' }: Pick<PageQuery, 'after'>): number {
 export function toPage<Row, Item>(
   rows: Row[],
   limit: number,
-  cursorOf: (row: Row) => string | number,
+  cursor: keyof Row,
   itemOf: (row: Row) => Item,
 ): Page<Item> {
   const shown = rows.slice(0, limit);
   const last = shown.at(-1);
-  return { items: shown.map(itemOf), next: rows.length > limit && last ? String(cursorOf(last)) : null };
+  return { items: shown.map(itemOf), next: rows.length > limit && last ? String(last[cursor]) : null };
+}
+
+/** A page of the rows that match, in the order of their column `n`. */
+export function pageByRow<Row, Item>(
+  db: Database,
+  select: string,
+  { after, limit, order = 'asc' }: PageQuery & { order?: 'asc' | 'desc' },
+  itemOf: (row: Row) => Item,
+  ...filters: Filter[]
+): Page<Item> {
+  const [clause, ...bindings] = where(onward('n', { after, order }), ...filters);
+  const query = `${select} WHERE ${clause} ORDER BY n ${order} LIMIT ?`;
+  return toPage(db.all<Row & { n: number }>(query, ...bindings, limit + 1), limit, 'n', itemOf);
 }
 
 export type Filter = [condition: string, ...bindings: (SqlStorageValue | undefined)[]];

@@ -1,19 +1,21 @@
+import { type Result, unwrap } from '../../src/contract/refusals.ts';
+import { logFault } from '../faults.ts';
+import { withDeadline } from '../remote.ts';
 import { Cell } from './cell.ts';
 import type { Database } from './database.ts';
-import { logFault } from './faults.ts';
 
 /** Work that an object does when its time comes. */
-export interface Chore {
+export interface AlarmJob {
   name: string;
   /** Derived from stored rows. Null when there is nothing to do. */
   dueMs(): number | null;
   /** Does one bounded batch. If more is due, the alarm comes straight back. */
-  run(nowMs: number): void | Promise<void>;
+  run(nowMs: number): void | Result<unknown> | Promise<void>;
 }
 
 const BACKOFF_MS = { first: 1000, most: 300_000 };
 
-/** The runtime refuses an alarm that is centuries away. One that rings early only sets itself again. */
+/** The runtime refuses an alarm that is centuries away. One that fires early only sets itself again. */
 const LONGEST_SLEEP_MS = 366 * 24 * 3_600_000;
 
 export const backoffMs = (failures: number): number =>
@@ -24,87 +26,105 @@ export function earliest(...times: (number | null)[]): number | null {
   return known.length > 0 ? Math.min(...known) : null;
 }
 
-type Setbacks = Partial<Record<string, { failures: number; untilMs: number }>>;
+/** The alarm waits this long for its jobs. A slower one goes on by itself, and the alarm is free for the others. */
+const QUICK_MS = 100;
+/** While such a job runs, an alarm stays set, in case the object is reset before the job ends. */
+const WATCHDOG_MS = 30_000;
 
-/** Shares an object's one alarm among its chores. */
+type Backoffs = Partial<Record<string, { failures: number; untilMs: number }>>;
+
+/** Shares an object's one alarm among its jobs, each of which runs, fails and backs off by itself. */
 export class Schedule {
-  readonly #storage: DurableObjectStorage;
+  readonly #ctx: DurableObjectState;
   readonly #db: Database;
-  readonly #chores: () => Chore[];
+  readonly #jobs: () => AlarmJob[];
   /** Stored, because an idle object forgets within seconds and would then retry at full speed forever. */
-  readonly #setbacks: Cell<Setbacks>;
+  readonly #backoffs: Cell<Backoffs>;
+  readonly #running = new Set<string>();
   /** What this instance last set. A new instance knows nothing, and so sets the alarm on its first commit. */
   #armedMs = Infinity;
-  #ringing = false;
+  #isInAlarm = false;
 
-  constructor(storage: DurableObjectStorage, db: Database, chores: () => Chore[]) {
-    this.#storage = storage;
+  constructor(ctx: DurableObjectState, db: Database, jobs: () => AlarmJob[]) {
+    this.#ctx = ctx;
     this.#db = db;
-    this.#chores = chores;
-    this.#setbacks = new Cell(db, 'setbacks');
+    this.#jobs = jobs;
+    this.#backoffs = new Cell(db, 'setbacks');
+  }
+
+  get isBusy(): boolean {
+    return this.#running.size > 0;
   }
 
   /**
    * Call it with no await since the write that made the work, and the two commit together. If that work can wait
-   * `patienceMs` and the alarm is set to ring by then, no chore has to be asked.
+   * `slackMs` and the alarm is set for then or sooner, no job has to be asked.
    */
-  arm(patienceMs = 0): void {
-    if (this.#ringing || this.#armedMs <= Date.now() + patienceMs) return;
-    const dueMs = earliest(...this.#chores().map((chore) => this.#dueMs(chore)));
-    // An alarm that is too early is left alone: moving it costs a row, and it sets itself right when it rings.
+  arm(slackMs = 0): void {
+    if (this.#isInAlarm || this.#armedMs <= Date.now() + slackMs) return;
+    const dueMs = earliest(...this.#jobs().map((job) => this.#dueMs(job)));
+    // An alarm that is too early is left alone: moving it costs a row, and it sets itself right when it fires.
     if (dueMs === null || this.#armedMs <= dueMs) return;
     this.#armedMs = dueMs;
-    void this.#storage.setAlarm(Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS)));
+    void this.#ctx.storage.setAlarm(Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS)));
   }
 
-  /** The alarm handler. A chore that throws is put off by itself, so the platform's few retries are never needed. */
-  async ring(): Promise<void> {
+  /** The alarm handler. A job that throws is put off by itself, so the platform's few retries are never needed. */
+  async runDueJobs(): Promise<void> {
     const startMs = Date.now();
-    this.#ringing = true;
+    this.#isInAlarm = true;
+    const idle = this.#jobs().filter(({ name }) => !this.#running.has(name));
+    const runs = Promise.all(idle.map((job) => this.#runIfDue(job)));
+    this.#ctx.waitUntil(runs);
     try {
-      await Promise.all(this.#chores().map((chore) => this.#runIfDue(chore)));
-      // workerd loses an alarm that is set for the same millisecond as the one that is ringing.
+      await withDeadline(runs, QUICK_MS, () => undefined);
+      // workerd loses an alarm that is set for the same millisecond as the one that is running.
       if (Date.now() === startMs) await scheduler.wait(1);
     } finally {
-      this.#ringing = false;
+      this.#isInAlarm = false;
       this.#armedMs = Infinity;
-      this.arm();
-      this.#db.cells.store();
+      this.#armAndStore();
     }
   }
 
-  async #runIfDue(chore: Chore): Promise<void> {
+  async #runIfDue(job: AlarmJob): Promise<void> {
     const nowMs = Date.now();
     try {
-      if (nowMs < this.#restsUntilMs(chore) || nowMs < (chore.dueMs() ?? Infinity)) return;
-      await chore.run(nowMs);
-      if (this.#known()[chore.name]) this.#note(chore, undefined);
+      if (nowMs < this.#backoffEndsMs(job) || nowMs < (job.dueMs() ?? Infinity)) return;
+      this.#running.add(job.name);
+      const outcome = await job.run(nowMs);
+      if (outcome) unwrap(outcome);
+      if (this.#backoffs.get()?.[job.name]) this.#note(job, undefined);
     } catch (fault) {
-      logFault(`the ${chore.name} chore`, fault);
-      const failures = this.#known()[chore.name]?.failures ?? 0;
-      this.#note(chore, { failures: failures + 1, untilMs: Date.now() + backoffMs(failures) });
+      logFault(`the ${job.name} job`, fault);
+      const failures = this.#backoffs.get()?.[job.name]?.failures ?? 0;
+      this.#note(job, { failures: failures + 1, untilMs: Date.now() + backoffMs(failures) });
     }
+    this.#running.delete(job.name);
+    if (!this.#isInAlarm) this.#armAndStore();
   }
 
-  #dueMs(chore: Chore): number | null {
+  #armAndStore(): void {
+    this.arm();
+    this.#db.cells.store();
+  }
+
+  #dueMs(job: AlarmJob): number | null {
+    if (this.#running.has(job.name)) return Date.now() + WATCHDOG_MS;
     try {
-      const dueMs = chore.dueMs();
-      return dueMs === null ? null : Math.max(dueMs, this.#restsUntilMs(chore));
+      const dueMs = job.dueMs();
+      return dueMs === null ? null : Math.max(dueMs, this.#backoffEndsMs(job));
     } catch {
       // The alarm meets the same fault, logs it and backs off. The commit that asked must not fail for it.
-      return Math.max(Date.now(), this.#restsUntilMs(chore));
+      return Math.max(Date.now(), this.#backoffEndsMs(job));
     }
   }
 
-  #restsUntilMs(chore: Chore): number {
-    return this.#known()[chore.name]?.untilMs ?? 0;
+  #backoffEndsMs({ name }: AlarmJob): number {
+    return this.#backoffs.get()?.[name]?.untilMs ?? 0;
   }
 
-  #known(): Setbacks {
-    return this.#setbacks.get() ?? {};
-  }
-
-  #note(chore: Chore, setback: Setbacks[string]): void {
-    this.#setbacks.note({ ...this.#known(), [chore.name]: setback });
+  #note({ name }: AlarmJob, backoff: Backoffs[string]): void {
+    this.#backoffs.note({ ...this.#backoffs.get(), [name]: backoff });
   }
 }

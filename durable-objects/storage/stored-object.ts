@@ -1,20 +1,21 @@
 import { DurableObject } from 'cloudflare:workers';
-import type { AuditContext } from '../../src/contract/events.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import {
   asFailure,
-  type Failure,
   failure,
   ok,
   type Refusal,
+  refuse,
   type Result,
+  unwrap,
 } from '../../src/contract/refusals.ts';
 import type { Env } from '../env.ts';
 import { DEADLINES_MS, Objects } from '../objects.ts';
 import { Cell } from './cell.ts';
 import { Database, type Migrations } from './database.ts';
 import { Journal } from './journal.ts';
-import { type Courier, Outbox } from './outbox.ts';
-import { type Chore, Schedule } from './schedule.ts';
+import { type Deliver, Outbox } from './outbox.ts';
+import { type AlarmJob, Schedule } from './schedule.ts';
 import { STORAGE_SCHEMA } from './schema.ts';
 
 export interface ObjectKind {
@@ -25,8 +26,29 @@ export interface ObjectKind {
   whenAbsent: Refusal;
 }
 
+/** An object's stores, as one transaction or read sees them. */
+export type Open<Stores> = Stores & { journal: Journal; nowMs: number };
+
+export interface Options {
+  /** A refusal is recorded under this, if there are tables to record it in. */
+  audit?: AuditContext;
+  /** Runs the work even if the object has never been written to. A transaction then makes its tables. */
+  evenIfEmpty?: boolean;
+  /** How late the alarm may be for the work that a transaction leaves. */
+  alarmSlackMs?: number;
+}
+
+type Work<Stores, T> = [work: (stores: Open<Stores>) => T] | [Options, work: (stores: Open<Stores>) => T];
+
+export const EVEN_IF_EMPTY: Options = { evenIfEmpty: true };
+
+/** A deleted object stays marked for longer than any call to it can be on its way. */
+const DELETED = { key: 'deleted until', forMs: 86_400_000 };
+
 /** What every object shares: a versioned schema made on first write, transactions, a journal and one alarm. */
-export abstract class StoredObject extends DurableObject<Env> {
+export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
+  /** Handed to the work of each transaction and read. */
+  protected readonly stores = {} as Stores;
   protected readonly db: Database;
   protected readonly journal: Journal;
   /** The other objects of this one's workspace. */
@@ -49,66 +71,66 @@ export abstract class StoredObject extends DurableObject<Env> {
     this.journal = new Journal(this.db, (entries) =>
       this.objects.ledger.append(`${kind.name}/${ownId}`, entries),
     );
-    this.#schedule = new Schedule(ctx.storage, this.db, () => [...this.chores(), this.journal]);
+    this.#schedule = new Schedule(ctx, this.db, () => [...this.alarmJobs(), this.journal]);
   }
 
   /** What the alarm does, apart from shipping the journal. */
-  protected abstract chores(): Chore[];
+  protected abstract alarmJobs(): AlarmJob[];
 
   override async alarm(): Promise<void> {
-    if (this.db.exists) await this.#schedule.ring();
+    if (this.db.exists) return this.#schedule.runDueJobs();
+    const { storage } = this.ctx;
+    const untilMs = storage.kv.get<number>(DELETED.key) ?? 0;
+    await (untilMs > Date.now() ? storage.setAlarm(untilMs) : storage.deleteAll());
   }
 
-  /** One synchronous transaction. Its audit events commit with it, and so does an alarm at most `patienceMs` late. */
-  protected commit<T>(work: (nowMs: number) => T, patienceMs = 0): T {
-    const value = this.db.transaction(() => this.journal.around(() => work(Date.now())));
-    // An enclosing transaction could still roll the alarm back, and the schedule would believe it set.
-    if (!this.db.inTransaction) this.#schedule.arm(patienceMs);
-    return value;
+  async deleteForGood(): Promise<Result<boolean>> {
+    if (!this.db.exists) return ok(true);
+    if (this.journal.dueMs() !== null || this.db.has('SELECT 1 FROM outbox') || this.#schedule.isBusy)
+      return ok(false);
+    for (const socket of this.ctx.getWebSockets()) socket.close();
+    await this.db.deleteAll();
+    this.ctx.storage.kv.put(DELETED.key, Date.now() + DELETED.forMs);
+    await this.alarm();
+    return ok(true);
   }
 
-  /** A transaction that may `refuse`. That rolls it back and, given an audit context, is recorded instead. */
-  protected decide<T>(audit: AuditContext | null, work: (nowMs: number) => T, patienceMs = 0): Result<T> {
-    if (!this.db.exists) return failure(this.#kind.whenAbsent);
-    return this.attempt(audit, () => this.commit(work, patienceMs));
-  }
-
-  /** The same for a real write, which makes the tables if this is the first. */
-  protected establish<T>(audit: AuditContext | null, work: (nowMs: number) => T): Result<T> {
-    return this.attempt(audit, () =>
-      this.commit((nowMs) => {
+  /** One synchronous transaction, with its audit events and its alarm. Work that calls `refuse` is rolled back. */
+  protected transaction<T>(...given: Work<Stores, T>): Result<T> {
+    const [options, work] = given.length === 1 ? [{}, ...given] : given;
+    const commit = (stores: Open<Stores>): T => {
+      const value = this.db.transaction(() => {
         if (!this.db.exists) this.#create();
-        return work(nowMs);
-      }),
-    );
+        return this.journal.around(() => work(stores));
+      });
+      // An enclosing transaction could still roll the alarm back, and the schedule would believe it set.
+      if (!this.db.inTransaction) this.#schedule.arm(options.alarmSlackMs);
+      return value;
+    };
+    return this.read(options, commit);
   }
 
-  /** Work that writes nothing, unless it refuses and is given an audit context to record that under. */
-  protected read<T>(work: (nowMs: number) => T, audit: AuditContext | null = null): Result<T> {
-    return this.db.exists ? this.attempt(audit, () => work(Date.now())) : failure(this.#kind.whenAbsent);
-  }
-
-  /** Turns a refusal into a value, and records it if there is a context and somewhere to write. */
-  protected attempt<T>(audit: AuditContext | null, work: () => T): Result<T> {
+  /** Work that needs no transaction. An object with no tables refuses it, and a refusal comes back as a value. */
+  protected read<T>(...given: Work<Stores, T>): Result<T> {
+    const [{ audit, evenIfEmpty }, work] = given.length === 1 ? [{}, ...given] : given;
+    if (!this.db.exists && !evenIfEmpty) return failure(this.#kind.whenAbsent);
     try {
-      return ok(work());
+      return ok(work({ ...this.stores, journal: this.journal, nowMs: Date.now() }));
     } catch (thrown) {
-      return this.#recorded(audit, asFailure(thrown));
+      const refused = asFailure(thrown);
+      if (!audit || !this.db.exists || refused.recorded) return refused;
+      this.transaction(({ journal }) => journal.recordRefusal(audit, refused.error));
+      return { ...refused, recorded: true };
     }
   }
 
-  protected openOutbox<Effect>(courier: Courier<Effect>): Outbox<Effect> {
-    return new Outbox(this.db, (work) => this.commit(work), courier);
+  protected openOutbox<Effect>(deliver: Deliver<Effect>): Outbox<Effect> {
+    return new Outbox(this.db, (work) => unwrap(this.transaction(work)), deliver);
   }
 
   #create(): void {
+    if (this.ctx.storage.kv.get(DELETED.key)) refuse(this.#kind.whenAbsent);
     this.db.create();
     new Cell<string>(this.db, 'name').set(this.#name);
-  }
-
-  #recorded(audit: AuditContext | null, refused: Failure): Failure {
-    if (!audit || !this.db.exists || refused.recorded) return refused;
-    this.commit(() => this.journal.recordRefusal(audit, refused.error));
-    return { ...refused, recorded: true };
   }
 }

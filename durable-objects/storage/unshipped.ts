@@ -1,7 +1,7 @@
 import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
 import { BATCH } from './batches.ts';
 import { Cell } from './cell.ts';
-import type { Database } from './database.ts';
+import { Store } from './store.ts';
 
 const SHIPMENT_BYTES = 1024 * 1024;
 const CURSORS_PER_MS = 1000;
@@ -22,16 +22,10 @@ const NO_TAIL: Tail = { cursor: 0, atMs: 0, events: [] };
  * Audit events on their way to the ledger, in entries under rising cursors. The newest entry gathers events in a cell,
  * where they bill no row of their own, and moves to the table when it is full.
  */
-export class Unshipped {
-  readonly #db: Database;
-  readonly #tail: Cell<Tail>;
+export class Unshipped extends Store {
+  readonly #tail = new Cell<Tail>(this.db, 'journal');
   /** The ledger takes a cursor once, so only an entry that this instance began, and has not read out, may grow. */
   #growingCursor: number | undefined;
-
-  constructor(db: Database) {
-    this.#db = db;
-    this.#tail = new Cell(db, 'journal');
-  }
 
   /** Call it inside a transaction. */
   add(events: JournalEvent[]): void {
@@ -44,21 +38,22 @@ export class Unshipped {
 
   /** The oldest entries: one shipment's worth. */
   read(): JournalEntry[] {
-    const entries = this.#db.batch<JournalEntry>(
-      SHIPMENT_BYTES,
-      (entry) => entry.events.length,
-      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal ORDER BY cursor LIMIT ?',
-      4 * BATCH.rows,
-    );
+    const sizes = `SELECT cursor, octet_length(events) AS bytes FROM journal ORDER BY cursor LIMIT ${4 * BATCH.rows}`;
+    const last =
+      this.db.batch<{ cursor: number; bytes: number }>(SHIPMENT_BYTES, (row) => row.bytes, sizes).at(-1)
+        ?.cursor ?? 0;
+    const query =
+      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal WHERE cursor <= ? ORDER BY cursor';
+    const entries = this.db.all<JournalEntry>(query, last);
     const { cursor, events } = this.#tail.get() ?? NO_TAIL;
-    const isBehind = this.#db.has('SELECT 1 FROM journal WHERE cursor > ?', entries.at(-1)?.cursor ?? 0);
+    const isBehind = this.db.has('SELECT 1 FROM journal WHERE cursor > ?', last);
     if (isBehind || events.length === 0) return entries;
     this.#growingCursor = undefined;
     return [...entries, { cursor, events: JSON.stringify(events) }];
   }
 
   removeThrough(cursor: number): void {
-    this.#db.run('DELETE FROM journal WHERE cursor <= ?', cursor);
+    this.db.run('DELETE FROM journal WHERE cursor <= ?', cursor);
     const tail = this.#tail.get();
     if (tail?.cursor === cursor) this.#tail.note({ ...tail, events: [] });
   }
@@ -67,7 +62,7 @@ export class Unshipped {
     const { atMs, events } = this.#tail.get() ?? NO_TAIL;
     // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
     const oldest = `SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`;
-    return this.#db.number(oldest) ?? (events.length > 0 ? atMs : null);
+    return this.db.number(oldest) ?? (events.length > 0 ? atMs : null);
   }
 
   #begin(last: Tail): Tail {
@@ -80,7 +75,7 @@ export class Unshipped {
   }
 
   #moveToTable({ cursor, atMs, events }: Tail): Tail {
-    this.#db.run('INSERT INTO journal VALUES (?, ?, ?)', cursor, atMs, JSON.stringify(events));
+    this.db.run('INSERT INTO journal VALUES (?, ?, ?)', cursor, atMs, JSON.stringify(events));
     this.#growingCursor = undefined;
     return { cursor, atMs, events: [] };
   }

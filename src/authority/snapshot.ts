@@ -1,5 +1,5 @@
 import type { Capability, Terms } from '../contract/capabilities.ts';
-import type { Refusal } from '../contract/refusals.ts';
+import { type Refusal, refuse } from '../contract/refusals.ts';
 import { intersect } from './capabilities.ts';
 import { type Held, type Miss, missOf, missRefusal } from './grant.ts';
 import { type Ask, lapseOf } from './terms.ts';
@@ -67,6 +67,13 @@ export function authorize({ byResource }: Snapshot, ask: Ask): Verdict {
   if (others.size > 0)
     return { kind: 'confirm', grantIds: [...others].sort((a, b) => a.age - b.age).map(({ id }) => id) };
   return { kind: 'refused', error: missRefusal(nearest?.miss ?? 'unrelated', ask.need, nearest?.grant.id) };
+}
+
+/** Refuses unless this one grant of the snapshot allows the request. */
+export function requireAllows({ grants }: Snapshot, grantId: string, ask: Ask): void {
+  const grant = grants.find(({ id }) => id === grantId);
+  const miss = grant ? missOf(grant, ask) : 'unrelated';
+  if (miss) refuse(missRefusal(miss, ask.need, grantId));
 }
 
 /** What each grant gives for this purpose at this time, going by the snapshot alone. */

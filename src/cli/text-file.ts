@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { decode } from '../text/decode.ts';
+import { decodeText, unreadableLine } from '../search/text.ts';
 import { codeOf, Failure, messageOf } from './failure.ts';
 import type { Host } from './host.ts';
 
@@ -26,9 +26,8 @@ export async function readBytes(host: Host, path: string): Promise<Buffer> {
 
 /** UTF-8, or what a byte-order mark declares. Anything else is refused, since a guess could misread a path. */
 export async function readText(host: Host, path: string): Promise<string> {
-  const text = decode(await readBytes(host, path));
-  const flaw = text.search(/[\0\uFFFD]/);
-  if (flaw === -1) return text;
-  const line = text.slice(0, flaw).split('\n').length;
+  const text = decodeText(await readBytes(host, path));
+  const line = unreadableLine(text);
+  if (line === 0) return text;
   throw new Failure('usage', `${path}:${line}: this is not UTF-8 text.`, { hint: 'Save the file as UTF-8.' });
 }

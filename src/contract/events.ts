@@ -1,18 +1,5 @@
+import type { AuditContext } from './audit-context.ts';
 import type { RefusalCode, RefusalKind } from './refusals.ts';
-
-/** Who asked for what. The kernel fills it in as a request goes along, and objects copy it into their events. */
-export interface AuditContext {
-  type: string;
-  agent?: string;
-  keyId?: string;
-  turnId?: string;
-  traceId?: string;
-  resource?: string;
-  action?: string;
-  grantId?: string;
-  sessionId?: string;
-  messageId?: string;
-}
 
 /** An audit event as the object that decided commits it. It never holds a payload, file content or a secret. */
 export interface JournalEvent extends AuditContext {

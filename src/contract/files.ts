@@ -64,6 +64,7 @@ export const fileOperations = {
     output: StoredFile.extend({
       created: z.boolean(),
       indexed: z.boolean().describe('False for a binary file, which no search finds.'),
+      warnings: z.array(z.string()).optional().describe('If some of its words cannot be read.'),
     }),
     media: { request: FILE_MEDIA },
     ...CREATES_OR_FINDS,

@@ -46,6 +46,11 @@ function flawIn(value: unknown, depthLeft: number): Flaw | undefined {
   return undefined;
 }
 
+export const isDeeperThan = (value: unknown, depth: number): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (depth === 0 || Object.values(value).some((each) => isDeeperThan(each, depth - 1)));
+
 /** Marks a validation issue as one of size, which is refused as `too_large` and not as `invalid_request`. */
 export const TOO_LARGE = { tooLarge: true } as const;
 

@@ -67,6 +67,8 @@ export const LIMITS = {
   endedGrantsRemembered: 100,
   /** Past this only owners add agents and grants, so that there is always room to take one back. */
   authorityBytes: 8000 * MiB,
+  /** Longer than any request runs. A use or cost that is not given back by then stays charged. */
+  holdSeconds: 10 * MINUTE,
   chainDepth: 16,
   ancestryDepth: 16,
 
@@ -94,6 +96,8 @@ export const LIMITS = {
   /** The longest that a task stays open, and how long it is kept once closed. */
   taskSeconds: { open: 30 * DAY, kept: 7 * DAY },
   inputRoundSeconds: DAY,
+  /** How long an upstream that does not answer is still told to cancel. */
+  owedCancelSeconds: DAY,
   upstreamResultBytes: 4 * MiB,
   upstreamSeconds: { list: 5, call: 60 },
   openTasksPerAgent: 1024,

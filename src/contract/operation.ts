@@ -4,18 +4,26 @@ import { LIMITS } from './limits.ts';
 import { failure, ok, refusal, refuse, type Result } from './refusals.ts';
 
 /** Who may call. An agent key also serves as `turn` and as `device`. */
-export type Role = 'admin' | 'owner' | 'key' | 'turn' | 'device';
+export type CallerKind = 'admin' | 'owner' | 'key' | 'turn' | 'device';
 
-export interface Operation<In extends z.ZodObject = z.ZodObject, Out extends z.ZodType = z.ZodType> {
+/** A row of the table of operations. */
+export interface Definition<In extends z.ZodObject = z.ZodObject, Out extends z.ZodType = z.ZodType> {
+  who: readonly CallerKind[];
+  /** The `type` of the audit events that it leaves. */
+  event: string;
+  input: In;
+  output: Out;
+}
+
+/** One that has an HTTP route, and with it a method in the client and in the binding. */
+export interface Operation<
+  In extends z.ZodObject = z.ZodObject,
+  Out extends z.ZodType = z.ZodType,
+> extends Definition<In, Out> {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Each `{name}` is a field of the input. The rest are the query of a GET or DELETE, and otherwise the body. */
   path: string;
-  who: readonly Role[];
-  /** The `type` of the audit events that it leaves. */
-  event: string;
   summary: string;
-  input: In;
-  output: Out;
   /** The HTTP statuses of success. The default is 200. */
   statuses?: readonly [number, ...number[]];
   /** Chooses among several statuses. Without it, the first is used. */
@@ -26,7 +34,11 @@ export interface Operation<In extends z.ZodObject = z.ZodObject, Out extends z.Z
   media?: { request?: string; response?: string };
 }
 
-export const operation = <In extends z.ZodObject, Out extends z.ZodType, const Who extends readonly Role[]>(
+export const operation = <
+  In extends z.ZodObject,
+  Out extends z.ZodType,
+  const Who extends readonly CallerKind[],
+>(
   definition: Operation<In, Out> & { who: Who },
 ): Operation<In, Out> & { who: Who } => definition;
 

@@ -5,9 +5,10 @@ import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
 import { inboxOperations } from './inbox.ts';
 import { keyOperations } from './keys.ts';
+import { mcpOperations } from './mcp.ts';
 import { messageOperations } from './messages.ts';
 import { sessionOperations } from './sessions.ts';
-import { toolOperations } from './tools.ts';
+import { taskOperations, upstreamOperations } from './tools.ts';
 import { turnOperations } from './turns.ts';
 import { workspaceOperations } from './workspaces.ts';
 
@@ -22,11 +23,11 @@ export const OPERATION_GROUPS = {
   Messages: messageOperations,
   Receiving: inboxOperations,
   Files: fileOperations,
-  Tools: toolOperations,
+  Tools: { ...upstreamOperations, ...taskOperations },
   Audit: auditOperations,
 };
 
-/** Everything that Leasehold does. The routes, the OpenAPI document, the binding and the client come from it. */
+/** The operations with an HTTP route. The routes, the OpenAPI document, the binding and the client come from it. */
 export const OPERATIONS = {
   ...workspaceOperations,
   ...agentOperations,
@@ -37,15 +38,19 @@ export const OPERATIONS = {
   ...messageOperations,
   ...inboxOperations,
   ...fileOperations,
-  ...toolOperations,
+  ...upstreamOperations,
+  ...taskOperations,
   ...auditOperations,
 };
 
-export type Operations = typeof OPERATIONS;
-export type OperationName = keyof Operations;
+/** Everything that Leasehold does. */
+export const ALL_OPERATIONS = { ...OPERATIONS, ...mcpOperations };
+
+export type Operations = typeof ALL_OPERATIONS;
+export type OperationName = keyof typeof OPERATIONS;
 
 /** What a caller writes. */
-export type Input<Name extends OperationName> = z.input<Operations[Name]['input']>;
+export type Input<Name extends keyof Operations> = z.input<Operations[Name]['input']>;
 /** The same once it is checked, with its defaults filled in. */
-export type Checked<Name extends OperationName> = z.output<Operations[Name]['input']>;
-export type Output<Name extends OperationName> = z.output<Operations[Name]['output']>;
+export type Checked<Name extends keyof Operations> = z.output<Operations[Name]['input']>;
+export type Output<Name extends keyof Operations> = z.output<Operations[Name]['output']>;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { AuditContext } from './audit-context.ts';
 
 export const REFUSAL_KINDS = [
   'credential',
@@ -167,6 +168,12 @@ export interface Failure {
   error: Refusal;
   /** Set once an audit event has been committed for it, so that nobody records it again. */
   recorded?: boolean;
+  /** All that was known of the request where it was refused. */
+  audit?: AuditContext;
+  /** For a caller that is owed one, even with a refusal. */
+  receipt?: string;
+  /** Set where an outage came before the effect, so that it costs no allowance. */
+  didNothing?: boolean;
 }
 
 /** How an answer crosses between objects, the Worker and a service binding. */

@@ -131,7 +131,7 @@ export type Task = z.output<typeof Task>;
 
 const ByName = z.strictObject({ name: UpstreamName });
 
-export const toolOperations = {
+export const upstreamOperations = {
   putUpstream: operation({
     method: 'PUT',
     path: '/v1/upstreams/{name}',
@@ -178,6 +178,9 @@ export const toolOperations = {
     input: PageQuery,
     output: pageOf(Upstream),
   }),
+};
+
+export const taskOperations = {
   listTasks: operation({
     method: 'GET',
     path: '/v1/tasks',

@@ -8,12 +8,13 @@ import { publicKeys } from '../crypto/signer.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
 import { faulted } from '../kernel/failures.ts';
 import { perform } from '../kernel/perform.ts';
-import { answer, json, refusalAnswer } from './answers.ts';
+import { answer, json, refusalAnswer } from '../web/answers.ts';
+import { discardUnread } from '../web/body.ts';
+import { type HttpEnv, incomingOf } from '../web/incoming.ts';
 import { routeAuditExport } from './audit-export.ts';
-import { discardUnread } from './body.ts';
 import { routeFiles } from './files.ts';
 import { openApiDocument } from './openapi.ts';
-import { arrivalOf, type HttpEnv, readInput } from './request.ts';
+import { readInput } from './request.ts';
 import { routeSocket } from './socket.ts';
 
 export const app = new Hono<HttpEnv>();
@@ -39,7 +40,7 @@ for (const path of ['/v1/*', '/openapi.json', '/health', '/.well-known/jwks.json
 for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Operation][]) {
   if (operation.media) continue;
   app.on(operation.method, operation.path.replace(/\{(\w+)\}/g, ':$1'), async (c) =>
-    answer(operation, await perform(name, arrivalOf(c), () => readInput(c, operation))),
+    answer(operation, await perform(name, incomingOf(c), () => readInput(c, operation))),
   );
 }
 routeSocket(app);

@@ -4,9 +4,10 @@ import { LIMITS } from '../contract/limits.ts';
 import { type Operation, refuseField } from '../contract/operation.ts';
 import type { Output } from '../contract/operations.ts';
 import { perform } from '../kernel/perform.ts';
-import { answer, PRIVATE, refusalAnswer } from './answers.ts';
-import { readBytes } from './body.ts';
-import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
+import { answer, PRIVATE, refusalAnswer } from '../web/answers.ts';
+import { readBytes } from '../web/body.ts';
+import { type HttpEnv, incomingOf } from '../web/incoming.ts';
+import { readQuery } from './request.ts';
 
 const PREFIX = '/v1/files/';
 const ROUTE = `${PREFIX}*`;
@@ -63,7 +64,7 @@ export function routeFiles(app: Hono<HttpEnv>): void {
   const { putFile, getFile, deleteFile } = fileOperations;
 
   app.put(ROUTE, async (c) => {
-    const result = await perform('putFile', arrivalOf(c), async () => {
+    const result = await perform('putFile', incomingOf(c), async () => {
       if (c.req.header('content-range') !== undefined)
         refuseField('Content-Range', 'is not supported: a PUT replaces the whole file');
       return { ...readTarget(c, putFile), content: await readBytes(c.req.raw, LIMITS.fileBytes) };
@@ -72,11 +73,11 @@ export function routeFiles(app: Hono<HttpEnv>): void {
   });
 
   app.get(ROUTE, async (c) => {
-    const result = await perform('getFile', arrivalOf(c), () => readTarget(c, getFile));
+    const result = await perform('getFile', incomingOf(c), () => readTarget(c, getFile));
     return result.ok ? download(result.value, c.req.header('if-none-match')) : refusalAnswer(result.error);
   });
 
   app.delete(ROUTE, async (c) =>
-    answer(deleteFile, await perform('deleteFile', arrivalOf(c), () => readTarget(c, deleteFile))),
+    answer(deleteFile, await perform('deleteFile', incomingOf(c), () => readTarget(c, deleteFile))),
   );
 }

@@ -1,11 +1,11 @@
 import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
 import * as z from 'zod';
-import { type Operation, pathParameters, type Role } from '../contract/operation.ts';
+import { type CallerKind, type Operation, pathParameters } from '../contract/operation.ts';
 import { OPERATION_GROUPS } from '../contract/operations.ts';
 import { Refusal } from '../contract/refusals.ts';
 import { hasBody } from './request.ts';
 
-const CREDENTIALS: Record<Role, string> = {
+const CREDENTIALS: Record<CallerKind, string> = {
   admin: "The deployment's ADMIN_KEY.",
   owner: 'An owner key.',
   key: 'An agent key.',

@@ -1,17 +1,8 @@
 import type { Context } from 'hono';
 import * as z from 'zod';
-import type { Env } from '../../durable-objects/env.ts';
 import { type Operation, refuseField } from '../contract/operation.ts';
-import type { Arrival } from '../kernel/perform.ts';
-import { readJson } from './body.ts';
-
-export type HttpEnv = { Bindings: Env };
-
-export function arrivalOf(c: Context<HttpEnv>): Arrival {
-  const { headers, signal } = c.req.raw;
-  const token = /^Bearer +(.+)$/i.exec(headers.get('authorization') ?? '')?.[1];
-  return { env: c.env, token, purpose: headers.get('leasehold-purpose') ?? undefined, signal };
-}
+import { readJson } from '../web/body.ts';
+import type { HttpEnv } from '../web/incoming.ts';
 
 export const hasBody = ({ method }: Operation): boolean => method !== 'GET' && method !== 'DELETE';
 

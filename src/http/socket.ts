@@ -3,8 +3,9 @@ import { SOCKET } from '../contract/inbox.ts';
 import { refuseField } from '../contract/operation.ts';
 import { OPERATIONS } from '../contract/operations.ts';
 import { perform } from '../kernel/perform.ts';
-import { refusalAnswer } from './answers.ts';
-import { arrivalOf, type HttpEnv, readQuery } from './request.ts';
+import { refusalAnswer } from '../web/answers.ts';
+import { type HttpEnv, incomingOf } from '../web/incoming.ts';
+import { readQuery } from './request.ts';
 
 export function routeSocket(app: Hono<HttpEnv>): void {
   app.get(OPERATIONS.openSocket.path, async (c) => {
@@ -14,9 +15,9 @@ export function routeSocket(app: Hono<HttpEnv>): void {
         .header('sec-websocket-protocol')
         ?.split(',')
         .map((name) => name.trim()) ?? [];
-    const arrival = arrivalOf(c);
-    const token = arrival.token ?? offered.find((name) => name !== SOCKET.subprotocol);
-    const result = await perform('openSocket', { ...arrival, token }, () => {
+    const incoming = incomingOf(c);
+    const token = incoming.token ?? offered.find((name) => name !== SOCKET.subprotocol);
+    const result = await perform('openSocket', { ...incoming, token }, () => {
       if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
         refuseField('Upgrade', 'must be "websocket"');
       return readQuery(c, OPERATIONS.openSocket);

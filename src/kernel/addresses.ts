@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
-import type { Pair } from '../../durable-objects/directory/bars.ts';
+import type { Pair } from '../../durable-objects/directory/protocol.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import type { Session } from '../contract/sessions.ts';
 import { isMinted, mintId } from '../crypto/ids.ts';
 import { sessionView } from '../transport/lease.ts';
-import { agentOf, by, type Call } from './call.ts';
+import { about, agentOf, by, type Call } from './call.ts';
 
 // A session's parties never change, and a pair's session is only a guess that the session itself will check.
 const partiesBySession = new LRUCache<string, Pair>({ max: 10_000 });
@@ -13,12 +13,13 @@ const sessionByPair = new LRUCache<string, string>({ max: 10_000 });
 const noSuchSession = (): never => refuse('not_found', 'There is no such session.');
 
 /** An id that the service could not have minted never gets to name an object. */
-export function sessionIdOf(call: Call, id: string): string {
-  if (!isMinted('ses', id)) noSuchSession();
-  return (call.audit.sessionId = id);
-}
+export const aboutSession = <C extends Call, T>(
+  call: C,
+  sessionId: string,
+  work: (call: C) => Promise<T>,
+): Promise<T> => (isMinted('ses', sessionId) ? about(call, { sessionId }, work) : noSuchSession());
 
-export function remember({ objects }: Call, { id, from, to }: Session): void {
+export function rememberParties({ objects }: Call, { id, from, to }: Session): void {
   partiesBySession.set(objects.nameOf(id), { from, to });
 }
 
@@ -26,7 +27,7 @@ export function remember({ objects }: Call, { id, from, to }: Session): void {
 export async function readSession(call: Call<'owner' | 'turn'>, id: string): Promise<Session> {
   const { objects } = call;
   const session = await objects
-    .session(sessionIdOf(call, id))
+    .session(id)
     .report()
     .then(
       ({ lease, tally }) => sessionView(lease, tally),
@@ -36,15 +37,14 @@ export async function readSession(call: Call<'owner' | 'turn'>, id: string): Pro
         throw thrown;
       },
     );
-  remember(call, session);
+  rememberParties(call, session);
   const agent = agentOf(call);
   return agent === undefined || agent === session.from || agent === session.to ? session : noSuchSession();
 }
 
 /** The other party of a session in which the caller must play this part. */
 export async function otherParty(call: Call<'turn'>, id: string, part: keyof Pair): Promise<string> {
-  const pair =
-    partiesBySession.get(call.objects.nameOf(sessionIdOf(call, id))) ?? (await readSession(call, id));
+  const pair = partiesBySession.get(call.objects.nameOf(id)) ?? (await readSession(call, id));
   // guard: caller-is-that-party
   if (pair[part] !== call.caller.agent) noSuchSession();
   return part === 'from' ? pair.to : pair.from;
@@ -62,8 +62,8 @@ export async function findSession(call: Call<'turn'>, to: string): Promise<strin
   sessionByPair.delete(pairName(call, to));
   const { actor, audit } = by(call);
   const opening = { id: mintId('ses'), from: call.caller.agent, to, actor, whenBarred: 'refuse' } as const;
-  const session = await call.objects.directory.open(opening, { ...audit, sessionId: undefined });
-  remember(call, session);
+  const session = await call.objects.directory.open(opening, audit);
+  rememberParties(call, session);
   // One that waits for approval is not kept: the owner may open a better one at any moment.
   if (session.approved) sessionByPair.set(pairName(call, to), session.id);
   return session.id;

@@ -1,25 +1,21 @@
 import * as z from 'zod';
-import type { Identity } from '../../durable-objects/authority/access.ts';
-import type { Admission } from '../../durable-objects/authority/authority.ts';
+import type { Admission, Identity } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
-import { DEADLINES_MS, type Objects } from '../../durable-objects/objects.ts';
-import type { AuditContext } from '../contract/events.ts';
+import type { Objects } from '../../durable-objects/objects.ts';
 import { Purpose } from '../contract/fields.ts';
 import { DEFAULT_PURPOSE } from '../contract/grants.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { type Role, validate } from '../contract/operation.ts';
+import { type CallerKind, validate } from '../contract/operation.ts';
 import { refuse, unwrap } from '../contract/refusals.ts';
 import { type Credential, isSameSecret, readCredential } from '../crypto/credentials.ts';
 import { mintAgentsId, randomHex } from '../crypto/ids.ts';
-import type { Caller } from './call.ts';
+import { about, type ActiveTurn, type Call, type Caller, type Presented } from './call.ts';
+import { live, orUnresolved, unresolved } from './failures.ts';
 import { prove } from './lineage.ts';
 import { knownSnapshot, readSnapshot } from './snapshots.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
-
-export type Presented = Credential | { kind: 'admin'; workspace: ''; agent: '' };
 
 /** What each kind of credential can serve as. */
-const SERVES: Record<Presented['kind'], Role[]> = {
+const SERVES: Record<Presented['kind'], CallerKind[]> = {
   admin: ['admin'],
   owner: ['owner'],
   agent: ['key', 'turn', 'device'],
@@ -46,11 +42,11 @@ export function recognise(env: Env, token: string | undefined): Presented {
   return refuse('invalid_credential', 'The credential was not made by this deployment.');
 }
 
-export function roleOf({ kind }: Presented, who: readonly Role[]): Role {
-  const role = who.find((each) => SERVES[kind].includes(each));
-  if (role) return role;
+export function callerKindOf({ kind }: Presented, who: readonly CallerKind[]): CallerKind {
+  const served = who.find((each) => SERVES[kind].includes(each));
+  if (served) return served;
   const accepted = (Object.keys(SERVES) as Presented['kind'][]).filter((each) =>
-    SERVES[each].some((served) => who.includes(served)),
+    SERVES[each].some((one) => who.includes(one)),
   );
   return refuse(
     'wrong_credential',
@@ -59,103 +55,80 @@ export function roleOf({ kind }: Presented, who: readonly Role[]): Role {
   );
 }
 
+type Unadmitted = Omit<Call, 'caller'>;
+
 /** Asks the object that stores a credential's hash whether it is still good, and notes who is calling. */
-export async function admit(
-  objects: Objects,
-  credential: Presented,
-  role: Role,
-  purpose: string | undefined,
-  audit: AuditContext,
-): Promise<Caller> {
-  if (credential.kind === 'admin') return { role: 'admin' };
+export async function admit(call: Unadmitted, as: CallerKind, purpose: string | undefined): Promise<Call> {
+  const { objects, credential, audit } = call;
+  if (credential.kind === 'admin') return { ...call, caller: { kind: 'admin' } };
   const { kind, agent, hash } = credential;
   // The inbox checks a device token in the very call that serves it.
-  if (kind === 'device') return { role: 'device', agent, proof: { tokenHash: hash } };
-  if (kind === 'turn') return admitTurn(objects, credential, audit);
-  if (kind === 'owner')
-    return { role: 'owner', keyId: noted(await objects.authority.authenticate(hash), audit).keyId };
+  if (kind === 'device') return { ...call, caller: { kind, agent, proof: { tokenHash: hash } } };
+  if (kind === 'turn') return asTurn(call, await readTurn(call, credential));
+  if (kind === 'agent')
+    await orUnresolved('authority_unresolved', objects.agent(agent).admitKey(hash, audit));
+  if (kind === 'agent' && as === 'turn') return admitBareKey(call, credential, purpose);
 
-  await orUnresolved('authority_unresolved', objects.agent(agent).admitKey(hash, audit));
-  if (role === 'turn') return admitBareKey(objects, credential, purpose, audit);
-  const identity = noted(
-    await orUnresolved('authority_unresolved', live(objects).authority.authenticate(hash)),
-    audit,
-  );
+  const identity = await authenticate(objects, credential);
   const { keyId, device, expiresMs } = identity;
-  return role === 'key'
-    ? { role, agent, hash, ...identity }
-    : { role: 'device', agent, proof: { keyId, device, expiresMs } };
+  const admitted = (caller: Caller): Call => ({ ...call, caller, audit: { ...audit, keyId } });
+  if (kind === 'owner') return admitted({ kind, keyId });
+  return admitted(
+    as === 'key'
+      ? { kind: as, agent, hash, ...identity }
+      : { kind: 'device', agent, proof: { keyId, device, expiresMs } },
+  );
 }
 
-/** The objects, for a check that must not keep a request waiting. */
-export const live = (objects: Objects): Objects => objects.within(DEADLINES_MS.liveCheck);
+const identified = <Answer extends Identity>(answer: Answer | undefined): Answer =>
+  typeof answer?.keyId === 'string' ? answer : unresolved('authority_unresolved');
+
+export const authenticate = (objects: Objects, { kind, hash }: Credential): Promise<Identity> =>
+  (kind === 'owner'
+    ? objects.authority.authenticate(hash)
+    : orUnresolved('authority_unresolved', live(objects).authority.authenticate(hash))
+  ).then(identified);
 
 export const takeSnapshot = (
   objects: Objects,
   { agent, hash }: Pick<Credential, 'agent' | 'hash'>,
   grantIds?: string[],
 ): Promise<Admission> =>
-  orUnresolved('authority_unresolved', live(objects).authority.admit(agent, hash, grantIds));
+  orUnresolved('authority_unresolved', live(objects).authority.admit(agent, hash, grantIds)).then(identified);
 
-function noted<Answer extends Identity>(identity: Answer | undefined, audit: AuditContext): Answer {
-  if (typeof identity?.keyId !== 'string') return unresolved('authority_unresolved');
-  audit.keyId = identity.keyId;
-  return identity;
-}
-
-async function admitTurn(
-  objects: Objects,
+export async function readTurn(
+  { objects, audit }: Unadmitted,
   { agent, hash }: Credential,
-  audit: AuditContext,
-): Promise<Caller> {
+  isAgain = false,
+): Promise<ActiveTurn> {
   const known = knownSnapshot(hash);
   const turn = await orUnresolved(
     'authority_unresolved',
-    objects.agent(agent).admitTurn(hash, known?.digest, audit),
+    objects.agent(agent).admitTurn(hash, known?.digest, audit, isAgain),
   );
-  const { id, keyId, purpose, traceId, expiresMs, ancestry, captured } = turn;
-  Object.assign(audit, { keyId, turnId: id, traceId });
   const snapshot = known?.digest === turn.snapshotDigest ? known.snapshot : readSnapshot(turn.snapshot, hash);
-  return {
-    role: 'turn',
-    id,
-    agent,
-    keyId,
-    purpose,
-    traceId,
-    expiresMs,
-    snapshot,
-    bare: false,
-    ancestry,
-    captured,
-  };
+  return { ...turn, agent, snapshot, bare: false };
+}
+
+function asTurn(call: Unadmitted, turn: ActiveTurn): Call<'turn'> {
+  const { id: turnId, keyId, traceId } = turn;
+  return { ...call, caller: { kind: 'turn', ...turn }, audit: { ...call.audit, keyId, turnId, traceId } };
 }
 
 async function admitBareKey(
-  objects: Objects,
+  call: Unadmitted,
   credential: Credential,
   header: string | undefined,
-  audit: AuditContext,
-): Promise<Caller> {
+): Promise<Call> {
   const { agent } = credential;
-  const { keyId, ancestry, snapshot } = noted(await takeSnapshot(objects, credential), audit);
+  const { keyId, ancestry, snapshot } = await takeSnapshot(call.objects, credential);
   const [id, traceId] = [mintAgentsId('turn', agent), randomHex()];
-  Object.assign(audit, { turnId: id, traceId });
-  const { 'Leasehold-Purpose': purpose } = unwrap(validate(PurposeHeader, { 'Leasehold-Purpose': header }));
-  // A spawned agent cannot shed its ancestry by leaving out the turn. This one proof serves the whole request.
-  await prove(objects, { kept: ancestry, fresh: [] });
-  const expiresMs = Date.now() + LIMITS.turnSeconds.default * 1000;
-  return {
-    role: 'turn',
-    id,
-    agent,
-    keyId,
-    purpose,
-    traceId,
-    expiresMs,
-    snapshot: readSnapshot(snapshot),
-    bare: true,
-    ancestry,
-    captured: false,
-  };
+  return about(call, { keyId, turnId: id, traceId }, async () => {
+    const { 'Leasehold-Purpose': purpose } = unwrap(validate(PurposeHeader, { 'Leasehold-Purpose': header }));
+    // A spawned agent cannot shed its ancestry by leaving out the turn. This one proof serves the whole request.
+    await prove(call.objects, { kept: ancestry, fresh: [] });
+    const expiresMs = Date.now() + LIMITS.turnSeconds.default * 1000;
+    const turn = { id, agent, keyId, purpose, traceId, expiresMs, ancestry, captured: false };
+    return asTurn(call, { ...turn, snapshot: readSnapshot(snapshot), bare: true });
+  });
 }

@@ -1,10 +1,10 @@
-import type { Link } from '../../durable-objects/ledger/chain.ts';
-import type { Extent } from '../../durable-objects/ledger/excerpts.ts';
-import { logFault } from '../../durable-objects/storage/faults.ts';
+import { logFault } from '../../durable-objects/faults.ts';
+import type { ChainLink, Extent } from '../../durable-objects/ledger/protocol.ts';
 import { type auditOperations, type Checkpoint, CHECKPOINT_TYPE } from '../contract/audit.ts';
 import { timeText } from '../contract/fields.ts';
 import { sign } from '../crypto/signer.ts';
 import type { Call, Handlers } from './call.ts';
+import { lastGate } from './last-gate.ts';
 
 export const auditHandlers: Handlers<typeof auditOperations> = {
   listAudit: ({ objects }, query) => objects.ledger.list(query),
@@ -13,18 +13,22 @@ export const auditHandlers: Handlers<typeof auditOperations> = {
 };
 
 /** Excerpts of the log, with a checkpoint before each and one after the last. */
-async function* exportText({ env, objects }: Call, { start, through }: Extent): AsyncGenerator<string, void> {
+async function* exportText(call: Call, { start, through }: Extent): AsyncGenerator<string, void> {
+  const { env, objects } = call;
   const shared = {
     workspaceId: objects.workspace,
     at: timeText(Date.now()),
     range: { after: start.seq, through },
   };
-  const checkpoint = async (link: Link, index: number, next: number | null): Promise<string> => {
+  const checkpoint = async (link: ChainLink, index: number, next: number | null): Promise<string> => {
     const claims: Checkpoint = { ...shared, ...link, index, next };
     return `${JSON.stringify({ checkpoint: await sign(env, CHECKPOINT_TYPE, claims) })}\n`;
   };
   let [reached, index] = [start, 0];
   do {
+    // A reader sets the pace, and could make an export last for days.
+    // guard: export-passes-the-last-gate
+    if (index > 0) await lastGate(call);
     const { lines, end } =
       reached.seq < through
         ? await objects.ledger.excerpt(reached.seq, through)

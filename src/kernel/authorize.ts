@@ -1,13 +1,14 @@
-import type { Confirmation } from '../../durable-objects/authority/decisions.ts';
-import { authorize } from '../authority/snapshot.ts';
+import type { Confirmation } from '../../durable-objects/authority/protocol.ts';
+import { isUnavailable } from '../../durable-objects/remote.ts';
+import { authorize, requireAllows, type Verdict } from '../authority/snapshot.ts';
 import type { Need } from '../contract/capabilities.ts';
-import { asFailure, type RefusalCode, refuse } from '../contract/refusals.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { asFailure, type RefusalCode, refuse, Refused } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
-import { live } from './admit.ts';
-import type { Call } from './call.ts';
+import { about, type Call } from './call.ts';
+import { live, unresolved } from './failures.ts';
 import { checkFlow } from './flow.ts';
-import { proveAgain } from './lineage.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
+import { proveEffect } from './lineage.ts';
 
 export interface Use {
   need: Need;
@@ -19,47 +20,66 @@ export interface Use {
   content?: unknown;
   /** Set for what is no effect, such as a read, and for an effect that proves the lineage in its own transaction. */
   skipProof?: boolean;
+  /** For a follow-up: only this grant will do, and it is judged as it stands now even if it is plain. */
+  grantId?: string;
 }
 
 export interface Permit {
   grantId: string;
   /** Gives back the hold, or only some of its uses. It works once. */
   release(uses?: number): Promise<void>;
+  /** Refuses unless the grant still allows the use. It takes nothing more. */
+  judgeAgain(): Promise<unknown>;
 }
 
-const NOTHING_HELD = (): Promise<void> => Promise.resolve();
-
 /** An unresolved check is not among these: it comes before the effect. */
-const UNKNOWN_OUTCOMES: RefusalCode[] = ['unavailable', 'upstream_unavailable'];
+export const UNKNOWN_OUTCOMES: RefusalCode[] = ['unavailable', 'upstream_unavailable'];
+
+const QUICK_RELEASE_MS = 1000;
 
 /** Acts under a grant. A definite refusal gives the hold back, and an unknown outcome stays charged. */
-export async function authorized<T>(
+export function authorized<T>(
   call: Call<'turn'>,
   use: Use,
-  act: (permit: Permit) => Promise<T>,
+  act: (call: Call<'turn'>, permit: Permit) => Promise<T>,
 ): Promise<T> {
-  const permit = await obtainPermit(call, use);
-  try {
-    return await act(permit);
-  } catch (thrown) {
-    // guard: refusal-releases-the-hold
-    if (!UNKNOWN_OUTCOMES.includes(asFailure(thrown).error.code)) await permit.release();
-    throw thrown;
-  }
+  return about(call, use.need, async (call) => {
+    const permit = await obtainPermit(call, use);
+    try {
+      return await about(call, { grantId: permit.grantId }, (call) => act(call, permit));
+    } catch (thrown) {
+      const { error, didNothing } = asFailure(thrown);
+      // guard: refusal-releases-the-hold
+      if (didNothing || !UNKNOWN_OUTCOMES.includes(error.code)) await permit.release();
+      throw thrown;
+    }
+  });
+}
+
+/** For a step that comes before the effect: if it fails, however that is, the allowance is not spent. */
+export function beforeEffect(thrown: unknown): never {
+  throw new Refused({ ...asFailure(thrown), didNothing: true });
 }
 
 /** A plain grant is decided here, from the snapshot. Any other is also confirmed live, which can only take away. */
 export async function obtainPermit(call: Call<'turn'>, use: Use): Promise<Permit> {
-  const { snapshot, purpose } = call.caller;
-  Object.assign(call.audit, use.need, { grantId: undefined });
-  const verdict = authorize(snapshot, { need: use.need, purpose, nowMs: Date.now() });
+  const { snapshot, purpose, bare } = call.caller;
+  const { need, grantId: only } = use;
+  const verdict: Verdict = only
+    ? { kind: 'confirm', grantIds: [only] }
+    : authorize(snapshot, { need, purpose, nowMs: Date.now() });
   // guard: deny-by-default
   if (verdict.kind === 'refused') return refuse(verdict.error);
   // guard: lineage-is-proved-before-each-effect
-  if (!use.skipProof) await proveAgain(call);
+  if (!use.skipProof) await proveEffect(call);
   if (verdict.kind === 'confirm') return confirmLive(call, verdict.grantIds, use);
-  call.audit.grantId = verdict.grantId;
-  return { grantId: verdict.grantId, release: NOTHING_HELD };
+  const { grantId } = verdict;
+  // A bare key's snapshot is its request's own, so nothing promises that a plain grant outlasts a revocation.
+  const judgeAgain = async (): Promise<unknown> =>
+    bare
+      ? confirmLive(call, [grantId], { need, uses: 0 })
+      : requireAllows(snapshot, grantId, { need, purpose, nowMs: Date.now() });
+  return { grantId, release: () => Promise.resolve(), judgeAgain };
 }
 
 /** Judges these grants as they stand now, in order, and takes a hold on the chain of the first that allows the use. */
@@ -68,25 +88,47 @@ export async function confirmLive(
   grantIds: string[],
   { need, uses = 1, cost = 0, content }: Use,
 ): Promise<Permit> {
-  const { authority } = live(call.objects);
   const { agent, purpose } = call.caller;
   const holdId = mintId('hold');
-  const attempt = authority.confirm({ holdId, agent, grantIds, need, purpose, uses, cost });
-  const answer = await orUnresolved<Partial<Confirmation> | undefined>('authority_unresolved', attempt);
+  const attempt = live(call.objects).authority.confirm({
+    holdId,
+    agent,
+    grantIds,
+    need,
+    purpose,
+    uses,
+    cost,
+  });
+  const answer = await attempt.catch((thrown: unknown): Partial<Confirmation> | undefined => {
+    if (!isUnavailable(thrown)) throw thrown;
+    return undefined;
+  });
   const { grantId = '', held, flowHolders } = answer ?? {};
-  if (!grantIds.includes(grantId) || !Array.isArray(flowHolders)) return unresolved('authority_unresolved');
-  call.audit.grantId = grantId;
+  if (!grantIds.includes(grantId) || !Array.isArray(flowHolders)) {
+    // guard: lost-confirmation-spends-nothing
+    if (uses + cost > 0) await releaseHold(call, holdId);
+    return unresolved('authority_unresolved');
+  }
 
-  // A release that fails leaves the hold charged, which is the safe side.
-  const release = held
-    ? (some?: number) => authority.release(holdId, some).catch((thrown: unknown) => void asFailure(thrown))
-    : NOTHING_HELD;
+  let released = held ? undefined : Promise.resolve();
+  const release = (some?: number): Promise<void> => (released ??= releaseHold(call, holdId, some));
   try {
     // guard: flow-ceiling
-    if (flowHolders.length > 0 && content !== undefined) await checkFlow(call, flowHolders, content);
+    if (flowHolders.length > 0 && content !== undefined)
+      await about(call, { grantId }, (call) => checkFlow(call, flowHolders, content));
   } catch (thrown) {
     await release();
     throw thrown;
   }
-  return { grantId, release };
+  return { grantId, release, judgeAgain: () => confirmLive(call, [grantId], { need, uses: 0 }) };
+}
+
+/** If the authority is out of reach, the agent's object keeps trying. Failing both, the hold stays charged. */
+async function releaseHold({ objects, caller }: Call<'turn'>, holdId: string, uses?: number): Promise<void> {
+  const quick = objects.within(QUICK_RELEASE_MS);
+  const untilMs = Date.now() + LIMITS.holdSeconds * 1000;
+  await quick.authority
+    .release(holdId, uses)
+    .catch(() => quick.agent(caller.agent).releaseLater({ holdId, uses, untilMs }))
+    .catch(asFailure);
 }

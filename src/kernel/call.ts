@@ -1,12 +1,15 @@
+import type { By, Identity } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
-import type { Identity } from '../../durable-objects/authority/access.ts';
-import type { By } from '../../durable-objects/authority/books.ts';
-import type { Proof } from '../../durable-objects/inbox/devices.ts';
+import type { Proof } from '../../durable-objects/inbox/protocol.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
 import type { Snapshot } from '../authority/snapshot.ts';
-import type { AuditContext } from '../contract/events.ts';
-import type { Role } from '../contract/operation.ts';
-import type { Checked, OperationName, Operations, Output } from '../contract/operations.ts';
+import type { AuditContext } from '../contract/audit-context.ts';
+import type { CallerKind } from '../contract/operation.ts';
+import type { Checked, Operations, Output } from '../contract/operations.ts';
+import { Refused } from '../contract/refusals.ts';
+import type { Credential } from '../crypto/credentials.ts';
+import type { Progress } from '../upstream/connection.ts';
+import { failureOf } from './failures.ts';
 
 /** The authority lease under which a request runs. */
 export interface ActiveTurn {
@@ -25,37 +28,56 @@ export interface ActiveTurn {
   captured: boolean;
 }
 
-interface Callers {
-  admin: { role: 'admin' };
-  owner: { role: 'owner'; keyId: string };
-  key: { role: 'key'; agent: string; hash: string } & Identity;
-  turn: { role: 'turn' } & ActiveTurn;
-  device: { role: 'device'; agent: string; proof: Proof };
+/** Who a request has been admitted as. */
+export type Caller =
+  | { kind: 'admin' }
+  | { kind: 'owner'; keyId: string }
+  | ({ kind: 'key'; agent: string; hash: string } & Identity)
+  | ({ kind: 'turn' } & ActiveTurn)
+  | { kind: 'device'; agent: string; proof: Proof };
+
+export type Presented = Credential | { kind: 'admin'; workspace: ''; agent: '' };
+
+/** How a request reaches its caller while it is still running. */
+export interface Channel {
+  onProgress?: (progress: Progress) => void;
 }
 
-export type Caller = Callers[Role];
-
 /** One admitted request. */
-export interface Call<Who extends Role = Role> {
+export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   env: Env;
   /** The objects of the caller's workspace. */
   objects: Objects;
-  caller: Callers[Who];
-  /** Filled in as the request goes along, so that a refusal at any point is recorded with all that was known. */
+  credential: Presented;
+  caller: Caller & { kind: Who };
   audit: AuditContext;
   /** Fires if the caller goes away. */
   signal?: AbortSignal;
 }
 
 /** A use case. It answers, or throws `Refused`. */
-export type Handler<Name extends OperationName> = (
+export type Handler<Name extends keyof Operations> = (
   call: Call<Operations[Name]['who'][number]>,
   input: Checked<Name>,
 ) => Promise<Output<Name>>;
 
-export type Handlers<Group> = { [Name in keyof Group & OperationName]: Handler<Name> };
+export type Handlers<Group> = { [Name in keyof Group & keyof Operations]: Handler<Name> };
 
-export const isTurn = (call: Call): call is Call<'turn'> => call.caller.role === 'turn';
+/** Goes on with more known of a request. A refusal takes that with it, to be recorded under. */
+export async function about<C extends Pick<Call, 'audit'>, T>(
+  call: C,
+  facts: Partial<AuditContext>,
+  work: (call: C) => Promise<T> | T,
+): Promise<T> {
+  const audit = { ...call.audit, ...facts };
+  try {
+    return await work({ ...call, audit });
+  } catch (thrown) {
+    throw new Refused({ audit, ...failureOf(audit.type, thrown) });
+  }
+}
+
+export const isTurn = (call: Call): call is Call<'turn'> => call.caller.kind === 'turn';
 
 /** The agent that is calling, or undefined for an owner. */
 export const agentOf = (call: Call<'owner' | 'turn'>): string | undefined =>

@@ -1,19 +1,24 @@
-import type { Acceptance, Send } from '../../durable-objects/session/accept.ts';
-import { asFailure, refuse } from '../contract/refusals.ts';
+import type { Acceptance, Send } from '../../durable-objects/session/protocol.ts';
+import { asFailure, failure, refusal, unwrap } from '../contract/refusals.ts';
 import { findSession, guessSession } from './addresses.ts';
-import type { Call } from './call.ts';
+import { beforeEffect } from './authorize.ts';
+import { about, type Call } from './call.ts';
+
+export type Mail = Omit<Send, 'audit'>;
 
 export interface Delivered {
   sessionId: string;
   accepted: Acceptance[];
 }
 
+const STILL_OPENING = refusal('unavailable', 'The session is still being opened.');
+
 /** Hands messages to the session that was named, or else to a live one of the pair. */
 export async function deliver(
   call: Call<'turn'>,
   named: string | undefined,
   to: string,
-  outgoing: Send,
+  outgoing: Mail,
 ): Promise<Delivered> {
   if (named !== undefined) return sendOn(call, named, outgoing);
   const guess = guessSession(call, to);
@@ -22,38 +27,44 @@ export async function deliver(
   } catch (thrown) {
     if (asFailure(thrown).error.kind !== 'route') throw thrown;
   }
-  return sendOn(call, await findSession(call, to), outgoing);
+  return sendOn(call, await findSession(call, to).catch(beforeEffect), outgoing);
 }
 
 /** Looks for the first receipts without sending anything, or opening a session to look in. */
-export async function recall(
-  { objects, caller }: Call<'turn'>,
+export async function findReceipts(
+  { objects, caller, audit }: Call<'turn'>,
   named: string | undefined,
   to: string,
-  outgoing: Send,
+  outgoing: Mail,
 ): Promise<Delivered | undefined> {
   const candidates =
     named === undefined ? await objects.directory.recentSessions({ from: caller.agent, to }) : [named];
   for (const sessionId of candidates) {
-    const accepted = await objects.session(sessionId).recall(outgoing).catch(unlessUnborn);
+    const accepted = await objects
+      .session(sessionId)
+      .findReceipts({ ...outgoing, audit })
+      .catch(unlessStillOpening);
     if (accepted) return { sessionId, accepted };
   }
   return undefined;
 }
 
-async function sendOn(
-  { objects, audit }: Call<'turn'>,
+const sendOn = (
+  call: Call<'turn'>,
   sessionId: string,
-  outgoing: Send,
+  outgoing: Mail,
   tentative = false,
-): Promise<Delivered> {
-  audit.sessionId = sessionId;
-  const accepted = await objects.session(sessionId).send(outgoing, tentative).catch(unlessUnborn);
-  return accepted ? { sessionId, accepted } : refuse('unavailable', 'The session is still being opened.');
-}
+): Promise<Delivered> =>
+  about(call, { sessionId }, async ({ objects, audit }) => {
+    const accepted = await objects
+      .session(sessionId)
+      .send({ ...outgoing, audit }, tentative)
+      .catch(unlessStillOpening);
+    return accepted ? { sessionId, accepted } : unwrap({ ...failure(STILL_OPENING), didNothing: true });
+  });
 
 /** These sessions are known to exist. If one says otherwise, the directory has not reached its object yet. */
-function unlessUnborn(thrown: unknown): null {
+function unlessStillOpening(thrown: unknown): null {
   if (asFailure(thrown).error.code === 'not_found') return null;
   throw thrown;
 }

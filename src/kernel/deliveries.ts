@@ -1,14 +1,15 @@
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
-import type { Inspected, Reader, Sighting } from '../../durable-objects/session/inspect.ts';
+import type { DeliveryStatus, Inspected, Viewer } from '../../durable-objects/session/protocol.ts';
 import { millis } from '../contract/fields.ts';
 import { parseJson } from '../contract/json.ts';
 import type { Delivery } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
-import { sessionIdOf } from './addresses.ts';
+import { aboutSession } from './addresses.ts';
 import { type Call, type Handler, isTurn } from './call.ts';
+import { lastGate } from './last-gate.ts';
 
-function readerOf(call: Call<'owner' | 'turn'>, include: 'payload' | undefined): Reader {
+function viewerOf(call: Call<'owner' | 'turn'>, include: 'payload' | undefined): Viewer {
   if (!isTurn(call)) return { payloadsUnder: include ? call.audit : null };
   return include ? refuseField('include', 'is only for owners') : { sender: call.caller.agent };
 }
@@ -22,23 +23,30 @@ export const deliveryView = ({ payload, reply, ...delivery }: Inspected): Delive
   ...parsed(payload),
 });
 
-export function watch(
+/** Waiting and reading are separate calls, so that a reply is neither handed over nor marked read past the gate. */
+export async function watch(
   call: Call,
-  sessionId: string,
-  reader: Reader,
-  { messageId, until, waitSeconds }: Pick<Checked<'getDelivery'>, 'messageId' | 'until' | 'waitSeconds'>,
-): Promise<Sighting> {
+  viewer: Viewer,
+  { sessionId, messageId, until, waitSeconds }: Omit<Checked<'getDelivery'>, 'include'>,
+): Promise<DeliveryStatus> {
   const waitMs = millis(waitSeconds);
-  const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionIdOf(call, sessionId));
-  return session.watch(reader, { messageId, until, waitMs });
+  const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionId);
+  if (waitMs > 0) {
+    const waiter = 'sender' in viewer ? { ...viewer, withoutReplies: true } : { payloadsUnder: null };
+    await session.watch(waiter, { messageId, until, waitMs });
+    // guard: waiter-passes-the-last-gate
+    await lastGate(call);
+  }
+  return session.watch(viewer, { messageId, until, waitMs: 0 });
 }
 
-export const getDelivery: Handler<'getDelivery'> = async (call, { sessionId, include, ...wait }) =>
-  deliveryView((await watch(call, sessionId, readerOf(call, include), wait)).delivery);
+export const getDelivery: Handler<'getDelivery'> = (call, { include, ...wait }) =>
+  aboutSession(call, wait.sessionId, async (call) =>
+    deliveryView((await watch(call, viewerOf(call, include), wait)).delivery),
+  );
 
-export const listDeliveries: Handler<'listDeliveries'> = async (call, { sessionId, include, ...query }) => {
-  const { items, next } = await call.objects
-    .session(sessionIdOf(call, sessionId))
-    .list(readerOf(call, include), query);
-  return { items: items.map(deliveryView), next };
-};
+export const listDeliveries: Handler<'listDeliveries'> = (call, { sessionId, include, ...query }) =>
+  aboutSession(call, sessionId, async (call) => {
+    const { items, next } = await call.objects.session(sessionId).list(viewerOf(call, include), query);
+    return { items: items.map(deliveryView), next };
+  });

@@ -1,8 +1,6 @@
-import type { Objects } from '../../durable-objects/objects.ts';
-import { logFault } from '../../durable-objects/storage/faults.ts';
-import type { AuditContext } from '../contract/events.ts';
-import { asFailure, type Failure, failure, refusal, Refused } from '../contract/refusals.ts';
-import { live } from './admit.ts';
+import { logFault } from '../../durable-objects/faults.ts';
+import { DEADLINES_MS, type Objects } from '../../durable-objects/objects.ts';
+import { asFailure, type Failure, failure, refusal, refuse, Refused } from '../contract/refusals.ts';
 
 /** Logs a fault, and gives the refusal that stands for it. The caller learns nothing of its cause. */
 export function faulted(during: string, fault: unknown): Failure {
@@ -14,13 +12,24 @@ export function faulted(during: string, fault: unknown): Failure {
 export const failureOf = (during: string, thrown: unknown): Failure =>
   thrown instanceof Refused ? thrown.failure : faulted(during, thrown);
 
-/** An agent's refusals are kept by its own object, and an owner's by the authority. The refusal stands either way. */
-export async function recordOnce(
-  objects: Objects,
-  audit: AuditContext,
-  { error, recorded }: Failure,
-): Promise<void> {
-  if (recorded) return;
-  const keeper = audit.agent ? live(objects).agent(audit.agent) : live(objects).authority;
-  await keeper.recordRefusal(audit, error).catch(asFailure);
+const MESSAGES = {
+  authority_unresolved: "The agent's authority could not be read, so nothing is allowed for now.",
+  lineage_unresolved: "The turn's ancestry could not be proved in time.",
+};
+
+export type Unresolved = keyof typeof MESSAGES;
+
+export const unresolved = (code: Unresolved): never => refuse(code, MESSAGES[code]);
+
+/** For a check that changes nothing: state that cannot be read is never allowed, and never called revoked. */
+export async function orUnresolved<T>(code: Unresolved, check: Promise<T>): Promise<T> {
+  try {
+    return await check;
+  } catch (thrown) {
+    if (asFailure(thrown).error.code === 'unavailable') unresolved(code);
+    throw thrown;
+  }
 }
+
+/** The objects, for a check that must not keep a request waiting. */
+export const live = (objects: Objects): Objects => objects.within(DEADLINES_MS.liveCheck);

@@ -5,7 +5,7 @@ import { LIMITS } from '../contract/limits.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { encloses, outermostFirst, type Root, subtree } from '../search/roots.ts';
 import { confirmLive, obtainPermit, type Permit } from './authorize.ts';
-import { type Call, isTurn } from './call.ts';
+import { about, type Call, isTurn } from './call.ts';
 import { reachOf } from './reach.ts';
 
 type Browse = 'list' | 'search';
@@ -32,14 +32,12 @@ async function permit(call: Call<'turn'>, permits: Permits, action: Browse, root
   const { snapshot, purpose } = call.caller;
   const verdict = authorize(snapshot, { need, purpose, nowMs: Date.now() });
   const paid = verdict.kind === 'confirm' ? verdict.grantIds.filter((id) => permits.has(id)) : [];
-  if (paid.length > 0 && (await unlessDenied(confirmLive(call, paid, { need, uses: 0 })))) return root;
-  try {
+  return about(call, { resource: filesResource(root.path), action }, async (call) => {
+    if (paid.length > 0 && (await unlessDenied(confirmLive(call, paid, { need, uses: 0 })))) return root;
     const obtained = await obtainPermit(call, { need, skipProof: true });
     permits.set(obtained.grantId, obtained);
     return root;
-  } finally {
-    call.audit.resource = filesResource(root.path);
-  }
+  });
 }
 
 const rootsIn = (capabilities: Capability[], action: Browse): Root[] =>
@@ -91,7 +89,7 @@ export async function withRoots<T>(
   call: Call<'owner' | 'turn'>,
   action: Browse,
   named: string[] | undefined,
-  act: (roots: Root[]) => Promise<T>,
+  act: (call: Call<'owner' | 'turn'>, roots: Root[]) => Promise<T>,
 ): Promise<T> {
   const permits: Permits = new Map();
   const find = (): Promise<Root[]> => {
@@ -103,9 +101,10 @@ export async function withRoots<T>(
     const roots = await find();
     const [only] = roots.length === 1 ? roots : [];
     const [grantId] = permits.size === 1 ? permits.keys() : [];
-    Object.assign(call.audit, { resource: filesResource(only?.path ?? ''), action, grantId });
     isActing = true;
-    return await act(roots);
+    return await about(call, { resource: filesResource(only?.path ?? ''), action, grantId }, (call) =>
+      act(call, roots),
+    );
   } catch (thrown) {
     // Only an unknown outcome stays charged.
     if (!isActing || asFailure(thrown).error.kind !== 'unavailable')

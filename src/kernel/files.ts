@@ -1,12 +1,13 @@
-import { createHash } from 'node:crypto';
-import type { Lineage, Reader } from '../../durable-objects/files/lineage.ts';
+import type { Lineage, Reader } from '../../durable-objects/files/protocol.ts';
 import type { Action } from '../contract/capabilities.ts';
 import { type fileOperations, filesResource } from '../contract/files.ts';
+import type { Output } from '../contract/operations.ts';
+import { sha256 } from '../crypto/sha256.ts';
 import { toDocument } from '../search/document.ts';
 import { parseQuery } from '../search/query.ts';
-import { decodeText } from '../search/text.ts';
+import { decodeText, isBinary, unreadableLine } from '../search/text.ts';
 import { authorized } from './authorize.ts';
-import { type Call, type Handlers, isTurn } from './call.ts';
+import { about, type Call, type Handlers, isTurn } from './call.ts';
 import { withRoots } from './file-roots.ts';
 import { lineageOf } from './lineage.ts';
 
@@ -17,12 +18,11 @@ function onFile<T>(
   call: FileCall,
   action: Action,
   path: string,
-  act: () => Promise<T>,
+  act: (call: FileCall) => Promise<T>,
   content?: unknown,
 ): Promise<T> {
   const need = { resource: filesResource(path), action };
-  Object.assign(call.audit, need);
-  return isTurn(call) ? authorized(call, { need, content, skipProof: true }, act) : act();
+  return isTurn(call) ? authorized(call, { need, content, skipProof: true }, act) : about(call, need, act);
 }
 
 const writerOf = (call: FileCall): Lineage =>
@@ -38,45 +38,54 @@ function readerOf(call: FileCall): Reader | null {
 async function noteCapture(call: FileCall): Promise<void> {
   if (!isTurn(call) || call.caller.captured || call.caller.bare) return;
   await call.objects.agent(call.caller.agent).markCaptured(call.caller.id);
-  call.caller.captured = true;
 }
 
 export const fileHandlers: Handlers<typeof fileOperations> = {
   putFile(call, { path, content, ...conditions }) {
     const text = decodeText(content);
-    // A flow ceiling also reads the bytes as UTF-8, or one stray byte would hide a copied text from it.
-    const leaving = [...new Set([path, text ?? '', new TextDecoder().decode(content)])];
-    const store = (): ReturnType<typeof call.objects.files.put> => {
-      const sha256 = createHash('sha256').update(content).digest('hex');
-      const file = { path, content, sha256, document: text === null ? null : toDocument(text) };
-      return call.objects.files.put(file, conditions, writerOf(call), call.audit);
+    const store = async (call: FileCall): Promise<Output<'putFile'>> => {
+      const file = {
+        path,
+        content,
+        sha256: sha256(content),
+        document: isBinary(text) ? null : toDocument(text),
+      };
+      const stored = await call.objects.files.put(file, conditions, writerOf(call), call.audit);
+      const line = stored.indexed && unreadableLine(text);
+      const warning = `Line ${line || ''} is not UTF-8, so a search misses the words with such bytes. Save the file as UTF-8.`;
+      return line ? { ...stored, warnings: [warning] } : stored;
     };
-    return onFile(call, 'write', path, store, leaving);
+    // A flow ceiling reads the bytes too, or a false byte-order mark would hide a copied text from it.
+    return onFile(call, 'write', path, store, [path, text, content]);
   },
 
   getFile: (call, target) =>
-    onFile(call, 'read', target.path, async () => {
+    onFile(call, 'read', target.path, async (call) => {
       const file = await call.objects.files.get(target, readerOf(call), call.audit);
       await noteCapture(call);
       return file;
     }),
 
   deleteFile: (call, target) =>
-    onFile(call, 'delete', target.path, () => call.objects.files.remove(target, writerOf(call), call.audit)),
+    onFile(call, 'delete', target.path, (call) =>
+      call.objects.files.remove(target, writerOf(call), call.audit),
+    ),
 
   listFiles: (call, { under, ...page }) =>
-    withRoots(call, 'list', under ? [under] : undefined, (roots) =>
+    withRoots(call, 'list', under ? [under] : undefined, (call, roots) =>
       call.objects.files.list(roots, page, isTurn(call) ? call.audit : null),
     ),
 
   search: (call, { query, roots: named, limit }) =>
-    withRoots(call, 'search', named, async (roots) => {
+    withRoots(call, 'search', named, async (call, roots) => {
       const search = { roots, phrases: parseQuery(query), limit };
       const items = await call.objects.files.search(search, readerOf(call), call.audit);
       if (items.length > 0) await noteCapture(call);
       return { roots: roots.map(({ path }) => path), items };
     }),
 
-  forget: ({ objects, audit }, order) =>
-    objects.files.forget(order, Object.assign(audit, { resource: filesResource(order.path) })),
+  forget: (call, order) =>
+    about(call, { resource: filesResource(order.path) }, ({ objects, audit }) =>
+      objects.files.forget(order, audit),
+    ),
 };

@@ -1,9 +1,8 @@
 import { outgoingText, seenText } from '../authority/flow-text.ts';
 import { timeText } from '../contract/fields.ts';
 import { refuse } from '../contract/refusals.ts';
-import { live } from './admit.ts';
 import type { Call } from './call.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
+import { live, orUnresolved, unresolved } from './failures.ts';
 
 /** Content that is worked out only once its grant has been confirmed, and only if a ceiling asks for it. */
 export type LateContent = () => Promise<Uint8Array>;

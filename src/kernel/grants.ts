@@ -1,3 +1,4 @@
+import type { By } from '../../durable-objects/authority/protocol.ts';
 import { delegationRefusal } from '../authority/delegation.ts';
 import type { grantOperations } from '../contract/grants.ts';
 import { refuseField } from '../contract/operation.ts';
@@ -5,7 +6,7 @@ import { refuse } from '../contract/refusals.ts';
 import { warningsAbout } from '../contract/warnings.ts';
 import { mintId } from '../crypto/ids.ts';
 import { type ActiveTurn, agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
-import { proveAgain } from './lineage.ts';
+import { proveEffect } from './lineage.ts';
 
 /** A turn passes on only what its snapshot holds. Whether that still stands is judged as the child is issued. */
 export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefined): void {
@@ -15,10 +16,8 @@ export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefin
     refuse(delegationRefusal('not_held', 'This turn does not hold that parent.'));
 }
 
-function about<C extends Call>(call: C, grantId: string): C {
-  call.audit.grantId = grantId;
-  return call;
-}
+const byFor = (call: Call<'owner' | 'turn'>, grantId: string): By =>
+  by({ ...call, audit: { ...call.audit, grantId } });
 
 function warned<Answer>(call: Call, terms: Parameters<typeof warningsAbout>[0], answer: Answer): Answer {
   const warnings = isTurn(call) ? [] : warningsAbout(terms);
@@ -29,7 +28,7 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
   async createGrant(call, input) {
     if (isTurn(call)) {
       requireHeld(call.caller, input.parentId);
-      await proveAgain(call);
+      await proveEffect(call);
     } else if (input.parentId !== undefined) {
       refuseField('parentId', 'is only for an agent that delegates');
     }
@@ -41,8 +40,8 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
   listGrants: (call, query) => call.objects.authority.listGrants(query, agentOf(call)),
   getGrant: (call, { id }) => call.objects.authority.getGrant(id, agentOf(call)),
   narrowGrant: async (call, change) =>
-    warned(call, change, await call.objects.authority.narrow(change, by(about(call, change.id)))),
-  revokeGrant: (call, order) => call.objects.authority.revokeGrant(order, by(about(call, order.id))),
+    warned(call, change, await call.objects.authority.narrow(change, byFor(call, change.id))),
+  revokeGrant: (call, order) => call.objects.authority.revokeGrant(order, byFor(call, order.id)),
 
   getCeiling: async ({ objects }) => ({ capabilities: await objects.authority.getCeiling() }),
   setCeiling: async (call, ceiling) =>

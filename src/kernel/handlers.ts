@@ -11,7 +11,11 @@ import { reply } from './reply.ts';
 import { request } from './request.ts';
 import { send, sendBatch } from './send.ts';
 import { sessionHandlers } from './sessions.ts';
-import { toolHandlers } from './tools.ts';
+import { callTool } from './tools/call-tool.ts';
+import { followUpHandlers } from './tools/follow-up.ts';
+import { listTools } from './tools/list-tools.ts';
+import { taskHandlers } from './tools/tasks.ts';
+import { upstreamHandlers } from './tools/upstreams.ts';
 import { turnHandlers } from './turns.ts';
 import { workspaceHandlers } from './workspaces.ts';
 
@@ -30,6 +34,11 @@ export const HANDLERS: Handlers<Operations> = {
   listDeliveries,
   ...inboxHandlers,
   ...fileHandlers,
-  ...toolHandlers,
+  ...upstreamHandlers,
+  ...taskHandlers,
+  greet: () => Promise.resolve({}),
+  listTools,
+  callTool,
+  ...followUpHandlers,
   ...auditHandlers,
 };

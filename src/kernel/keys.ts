@@ -1,4 +1,4 @@
-import type { NewKey } from '../../durable-objects/authority/keys.ts';
+import type { NewKey } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
 import type { keyOperations } from '../contract/keys.ts';
 import { mintCredential } from '../crypto/credentials.ts';

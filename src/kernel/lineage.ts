@@ -1,9 +1,9 @@
-import type { Lineage } from '../../durable-objects/files/lineage.ts';
+import type { Lineage } from '../../durable-objects/files/protocol.ts';
 import { DEADLINES_MS, type Objects } from '../../durable-objects/objects.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuse } from '../contract/refusals.ts';
 import type { ActiveTurn, Call } from './call.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
+import { orUnresolved, unresolved } from './failures.ts';
 
 /** A turn and its ancestors: the captures that it answers for, and that whatever descends from it inherits. */
 export function lineageOf({
@@ -32,12 +32,13 @@ export async function prove(objects: Objects, lineage: Lineage, keepUntilMs?: nu
   if (proved !== true) unresolved('lineage_unresolved');
 }
 
-/**
- * Comes before each effect. An ancestor may have read since the turn opened, so only a root that has read nothing goes
- * without a proof. A bare key's was made as its request was admitted.
- */
-export async function proveAgain({ objects, caller }: Call<'turn'>): Promise<void> {
-  if (caller.bare) return;
+/** An ancestor may have read since the turn opened, so only a root that has read nothing goes without a proof. */
+export async function proveAgain(objects: Objects, turn: ActiveTurn): Promise<void> {
   // guard: readers-and-children-are-proved
-  if (caller.captured || caller.ancestry.length > 0) await prove(objects, lineageOf(caller));
+  if (turn.captured || turn.ancestry.length > 0) await prove(objects, lineageOf(turn));
+}
+
+/** Comes before each effect. A bare key's proof was made as its request was admitted. */
+export async function proveEffect({ objects, caller }: Call<'turn'>): Promise<void> {
+  if (!caller.bare) await proveAgain(objects, caller);
 }

@@ -1,17 +1,17 @@
-import type { Legacy } from '../../durable-objects/agent/pauses.ts';
-import type { Lineage } from '../../durable-objects/files/lineage.ts';
+import type { PausedTurn } from '../../durable-objects/agent/protocol.ts';
+import type { Lineage } from '../../durable-objects/files/protocol.ts';
 import { millis } from '../contract/fields.ts';
 import { DEFAULT_PURPOSE } from '../contract/grants.ts';
 import type { Checked } from '../contract/operations.ts';
 import { refuse } from '../contract/refusals.ts';
 import { mintCredential } from '../crypto/credentials.ts';
 import { agentOfId, mintAgentsId, randomHex } from '../crypto/ids.ts';
-import { live, takeSnapshot } from './admit.ts';
+import { takeSnapshot } from './admit.ts';
 import type { Call, Handler } from './call.ts';
+import { live, orUnresolved, unresolved } from './failures.ts';
 import { ancestryFrom, lineageOf, prove } from './lineage.ts';
 import { reachOf } from './reach.ts';
 import { readSnapshot } from './snapshots.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
 
 /** How often a snapshot is taken again because something was taken back while it was on its way. */
 const SNAPSHOT_TRIES = 4;
@@ -48,7 +48,7 @@ export const openTurn: Handler<'openTurn'> = async (call, input) => {
 async function inheritance(
   { objects, caller }: Call<'key'>,
   { parentId, resume }: Checked<'openTurn'>,
-): Promise<Partial<Omit<Legacy, 'ancestry'>> & { lineage: Lineage }> {
+): Promise<Partial<Omit<PausedTurn, 'ancestry'>> & { lineage: Lineage }> {
   const pause = resume === undefined ? undefined : await objects.agent(caller.agent).getPause(resume);
   const kept = [...caller.ancestry, ...(pause?.ancestry ?? [])];
   if (parentId === undefined)

@@ -1,69 +1,70 @@
 import type { Env } from '../../durable-objects/env.ts';
 import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
-import type { AuditContext } from '../contract/events.ts';
-import { type Operation, type Role, validate } from '../contract/operation.ts';
-import { type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
-import { asFailure, failure, ok, type Result, unwrap } from '../contract/refusals.ts';
-import { admit, type Presented, recognise, roleOf } from './admit.ts';
-import type { Call } from './call.ts';
+import { type Definition, validate } from '../contract/operation.ts';
+import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
+import { asFailure, failure, type Failure, ok, type Result, unwrap } from '../contract/refusals.ts';
+import { admit, callerKindOf, recognise } from './admit.ts';
+import type { Call, Channel } from './call.ts';
 import { misconfiguration } from './configuration.ts';
-import { failureOf, recordOnce } from './failures.ts';
+import { failureOf, live } from './failures.ts';
 import { HANDLERS } from './handlers.ts';
+import { type Method, plainClaims, signReceipt } from './tools/receipts.ts';
 
 /** What a face knows of a request before the kernel has looked at it. */
-export interface Arrival {
+export interface Incoming {
   env: Env;
   token: string | undefined;
   /** For a bare agent key. */
   purpose?: string;
   signal?: AbortSignal;
+  /** For a face that must know of the admission before it can begin its answer. The request waits for it. */
+  whenAdmitted?: () => Promise<Channel>;
+  /** Set where a refusal comes with a receipt. */
+  receiptFor?: Method;
 }
 
-/** The one way in, for every face. `readInput` may throw `Refused`, and is not called for a made-up credential. */
-export function perform<Name extends OperationName>(
+/**
+ * The one way in, for every face: it admits a request, checks its input, runs it, and sees that a refusal is recorded
+ * exactly once. It never throws. `readInput` may throw `Refused`, and is not called for a made-up credential.
+ */
+export async function perform<Name extends keyof Operations>(
   name: Name,
-  arrival: Arrival,
+  incoming: Incoming,
   readInput: () => unknown,
 ): Promise<Result<Output<Name>>> {
-  const operation: Operation = OPERATIONS[name];
-  const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
-  return serve(arrival, operation, readInput, (call, input) =>
-    handle(call, unwrap(validate(operation.input, input))),
-  );
-}
-
-/** Admits a request, runs it, and sees that a refusal is recorded exactly once. It never throws. */
-export async function serve<Who extends Role, Value, Raw>(
-  { env, token, purpose, signal }: Arrival,
-  { who, event }: { who: readonly Who[]; event: string },
-  readInput: () => Raw | Promise<Raw>,
-  run: (call: Call<Who>, input: Raw) => Promise<Value>,
-): Promise<Result<Value>> {
+  const { env, token, purpose, signal } = incoming;
   const unconfigured = misconfiguration(env);
   if (unconfigured) return failure(unconfigured);
-  const audit: AuditContext = { type: event };
-  let credential: Presented | undefined;
+  const { who, event: type, input: schema }: Definition = ALL_OPERATIONS[name];
+  const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
+  let call: Omit<Call, 'caller'> | undefined;
   try {
-    credential = recognise(env, token);
-    if (credential.agent) audit.agent = credential.agent;
-    const role = roleOf(credential, who);
-    // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
-    const input = await settle(readInput);
+    const credential = recognise(env, token);
     const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker);
-    const caller = (await admit(objects, credential, role, purpose, audit)) as Call<Who>['caller'];
-    return ok(await run({ env, objects, caller, audit, signal }, unwrap(input)));
+    call = { env, objects, credential, signal, audit: { type, agent: credential.agent || undefined } };
+    const kind = callerKindOf(credential, who);
+    // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
+    const input = await Promise.resolve().then(readInput).then(ok, asFailure);
+    const admitted = (call = await admit(call, kind, purpose));
+    const channel = incoming.whenAdmitted && (await incoming.whenAdmitted());
+    return ok(await handle({ ...admitted, ...channel }, unwrap(validate(schema, unwrap(input)))));
   } catch (thrown) {
-    const refused = failureOf(event, thrown);
-    if (credential?.workspace)
-      await recordOnce(new Objects(env, credential.workspace, DEADLINES_MS.fromWorker), audit, refused);
-    return failure(refused.error);
+    const refused = failureOf(type, thrown);
+    return call?.objects.workspace ? conclude(call, refused, incoming.receiptFor) : failure(refused.error);
   }
 }
 
-async function settle<Raw>(read: () => Raw | Promise<Raw>): Promise<Result<Raw>> {
-  try {
-    return ok(await read());
-  } catch (thrown) {
-    return asFailure(thrown);
-  }
+/** An agent's refusals are kept by its own object, and an owner's by the authority. The refusal stands either way. */
+async function conclude(
+  call: Omit<Call, 'caller'>,
+  refused: Failure,
+  method: Method | undefined,
+): Promise<Failure> {
+  const { env, objects } = call;
+  const { error, audit = call.audit } = refused;
+  const keeper = audit.agent ? live(objects).agent(audit.agent) : live(objects).authority;
+  if (!refused.recorded) await keeper.recordRefusal(audit, error).catch(asFailure);
+  if (!method) return failure(error);
+  const { receipt = await signReceipt(env, plainClaims(objects.workspace, audit, method, error)) } = refused;
+  return { ...failure(error), receipt };
 }

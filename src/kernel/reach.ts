@@ -2,9 +2,8 @@ import type { Objects } from '../../durable-objects/objects.ts';
 import { intersect, merge } from '../authority/capabilities.ts';
 import { usable } from '../authority/snapshot.ts';
 import type { Capability } from '../contract/capabilities.ts';
-import { live } from './admit.ts';
 import type { ActiveTurn } from './call.ts';
-import { orUnresolved, unresolved } from './unresolved.ts';
+import { live, orUnresolved, unresolved } from './failures.ts';
 
 /** What a turn may do now: its snapshot, less whatever the chains and allowances of its other grants have lost. */
 export async function reachOf(

@@ -1,10 +1,14 @@
-import { connectSocket } from '../../durable-objects/inbox/connect.ts';
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
+import { isUnavailable } from '../../durable-objects/remote.ts';
 import { millis } from '../contract/fields.ts';
 import type { inboxOperations } from '../contract/inbox.ts';
 import { parseJson } from '../contract/json.ts';
+import { asFailure } from '../contract/refusals.ts';
 import { mintCredential } from '../crypto/credentials.ts';
+import { mintId } from '../crypto/ids.ts';
 import type { Handlers } from './call.ts';
+import { live } from './failures.ts';
+import { lastGate } from './last-gate.ts';
 
 /** A poll that keeps losing the mail to other replicas gives up after this many looks, inside the subrequest limit. */
 const MOST_LOOKS = 200;
@@ -20,12 +24,23 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
   },
 
   /** Waiting and taking are separate calls, so that nothing is dispatched to a caller that has gone away. */
-  async receive({ objects, caller, audit, signal }, { max, waitSeconds, ackSeconds, senders }) {
+  async receive(call, { max, waitSeconds, ackSeconds, senders }) {
+    const { objects, caller, audit, signal } = call;
     const inbox = objects.within(millis(waitSeconds) + DEADLINES_MS.fromWorker).inbox(caller.agent);
     const untilMs = Date.now() + millis(waitSeconds);
     for (let looks = 0; looks < MOST_LOOKS && !signal?.aborted; looks++) {
-      const poll = { most: max, ackMs: millis(ackSeconds), senders, isNewRequest: looks === 0 };
-      const messages = await inbox.receive(caller.proof, poll, audit);
+      const poll = {
+        id: mintId('poll'),
+        most: max,
+        ackMs: millis(ackSeconds),
+        senders,
+        isNewRequest: looks === 0,
+      };
+      const messages = await inbox.receive(caller.proof, poll, audit).catch(async (thrown: unknown) => {
+        // guard: lost-poll-is-undone
+        if (isUnavailable(thrown)) await live(objects).inbox(caller.agent).undoPoll(poll.id).catch(asFailure);
+        throw thrown;
+      });
       const items = messages.map(({ bytes: _bytes, ...message }) => ({
         ...message,
         payload: parseJson(message.payload),
@@ -33,6 +48,7 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
       if (items.length > 0) return { items };
       const leftMs = untilMs - Date.now();
       if (leftMs <= 0 || !(await inbox.waitForMail(caller.proof, leftMs, senders))) break;
+      await lastGate(call);
     }
     return { items: [] };
   },
@@ -41,6 +57,6 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
     items: await objects.inbox(caller.agent).acknowledge(caller.proof, acks, audit),
   }),
 
-  openSocket: ({ env, objects, caller, audit }, { ackSeconds }) =>
-    connectSocket(env, objects, caller.agent, { proof: caller.proof, ackMs: millis(ackSeconds), audit }),
+  openSocket: ({ objects, caller, audit }, { ackSeconds }) =>
+    objects.connectSocket(caller.agent, { proof: caller.proof, ackMs: millis(ackSeconds), audit }),
 };

@@ -1,30 +1,30 @@
-import { isUnavailable } from '../../durable-objects/storage/remote.ts';
-import { asFailure, Refused, refusal, refuse } from '../contract/refusals.ts';
-import type { Handler } from './call.ts';
+import { isUnavailable } from '../../durable-objects/remote.ts';
+import { asFailure, refusal, refuse, Refused } from '../contract/refusals.ts';
+import { about, type Handler } from './call.ts';
 import { deliveryView, watch } from './deliveries.ts';
 import { send } from './send.ts';
 
 /** A send, and then a wait for its reply. */
 export const request: Handler<'request'> = async (call, { waitSeconds, ...message }) => {
   const receipt = await send(call, message).catch(asNotAccepted);
-  const { sessionId, messageId } = receipt;
-  call.audit.messageId = messageId;
-  try {
-    const { delivery, routeError } = await watch(
-      call,
-      sessionId,
-      { sender: call.caller.agent },
-      { messageId, until: 'reply', waitSeconds },
-    );
-    const { reply, state } = deliveryView(delivery);
-    if (!reply && routeError)
-      refuse(routeError.code, routeError.message, { ...routeError.details, messageId });
-    return { ...receipt, reply: reply && { payload: reply.payload }, state };
-  } catch (thrown) {
-    // The message was accepted, so a wait that breaks off must not look like a send that failed.
-    if (isUnavailable(thrown)) return { ...receipt, reply: null, state: null };
-    throw thrown;
-  }
+  const { sessionId, messageId, grantId } = receipt;
+  return about(call, { sessionId, messageId, grantId }, async (call) => {
+    try {
+      const wait = { sessionId, messageId, until: 'reply', waitSeconds } as const;
+      const { delivery, routeError } = await watch(call, { sender: call.caller.agent }, wait);
+      const { reply, state } = deliveryView(delivery);
+      if (!reply && routeError) refuse(routeError);
+      return { ...receipt, reply: reply && { payload: reply.payload }, state };
+    } catch (thrown) {
+      // The message was accepted, so a wait that breaks off must not look like a send that failed.
+      if (isUnavailable(thrown)) return { ...receipt, reply: null, state: null };
+      const { error, ...rest } = asFailure(thrown);
+      throw new Refused({
+        ...rest,
+        error: { ...error, details: { ...error.details, sessionId, messageId } },
+      });
+    }
+  });
 };
 
 /** The object that refused has already recorded it under the route's own code. */

@@ -1,4 +1,3 @@
-import type { Send } from '../../durable-objects/session/accept.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { millis } from '../contract/fields.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
@@ -6,10 +5,10 @@ import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
-import { otherParty } from './addresses.ts';
+import { aboutSession, otherParty } from './addresses.ts';
 import { authorized } from './authorize.ts';
-import type { Call, Handler } from './call.ts';
-import { deliver, type Delivered, recall } from './deliver.ts';
+import { about, type Call, type Handler } from './call.ts';
+import { deliver, type Delivered, findReceipts, type Mail } from './deliver.ts';
 
 type Messages = Checked<'sendBatch'>['messages'];
 
@@ -23,35 +22,34 @@ export const sendBatch: Handler<'sendBatch'> = async (call, { messages, ...envel
 });
 
 /** The turn has been admitted. Authority is judged here, and then the route, by the session, as it writes. */
-async function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Promise<Receipt[]> {
-  const outgoing = prepare(call, envelope, messages);
-  const to = await recipientOf(call, envelope);
-  const use = {
-    need: { resource: messagesResource(to), action: 'send' },
-    uses: messages.length,
+function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Promise<Receipt[]> {
+  const mail = prepare(call, envelope, messages);
+  return withRecipient(call, envelope, async (call, to) => {
+    const need = { resource: messagesResource(to), action: 'send' } as const;
     // The purpose is the agent's own text too, and travels with each message.
-    content: [messages, call.caller.purpose],
-  } as const;
-  try {
-    return await authorized(call, use, async (permit) => {
-      const delivered = await deliver(call, envelope.sessionId, to, outgoing);
-      const repeats = delivered.accepted.filter(({ first }) => first).length;
-      if (repeats > 0) await permit.release(repeats);
-      return receipts(delivered, permit.grantId);
-    });
-  } catch (thrown) {
-    // A retry of an accepted send gets its receipt even if that send took the grant's last use.
-    const { code, details } = asFailure(thrown).error;
-    const isSpent = code === 'grant_exhausted' || 'spentGrantId' in details;
-    const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
-    const earlier = mayBeRetry && (await recall(call, envelope.sessionId, to, outgoing));
-    if (!earlier) throw thrown;
-    return receipts(earlier, '');
-  }
+    const use = { need, uses: messages.length, content: [messages, call.caller.purpose] };
+    try {
+      return await authorized(call, use, async (call, permit) => {
+        const delivered = await deliver(call, envelope.sessionId, to, mail);
+        const repeats = delivered.accepted.filter(({ first }) => first).length;
+        if (repeats > 0) await permit.release(repeats);
+        return receipts(delivered, permit.grantId);
+      });
+    } catch (thrown) {
+      // A retry of an accepted send gets its receipt even if that send took the grant's last use.
+      const { code, details } = asFailure(thrown).error;
+      const isSpent = code === 'grant_exhausted' || 'spentGrantId' in details;
+      const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
+      const earlier =
+        mayBeRetry && (await about(call, need, (call) => findReceipts(call, envelope.sessionId, to, mail)));
+      if (!earlier) throw thrown;
+      return receipts(earlier, '');
+    }
+  });
 }
 
 /** The sender, purpose and trace come from the turn. A body may repeat them and may not differ. */
-function prepare({ caller, audit }: Call<'turn'>, envelope: Envelope, messages: Messages): Send {
+function prepare({ caller }: Call<'turn'>, envelope: Envelope, messages: Messages): Mail {
   const context = { sender: caller.agent, purpose: caller.purpose, traceId: caller.traceId };
   for (const field of ['sender', 'purpose', 'traceId'] as const) {
     // guard: sender-comes-from-the-turn
@@ -64,13 +62,18 @@ function prepare({ caller, audit }: Call<'turn'>, envelope: Envelope, messages: 
   }));
   if (new Set(outgoing.map(({ id }) => id)).size < outgoing.length)
     refuseField('messages', 'must not have the same id twice');
-  return { ...context, messages: outgoing, ttlMs: millis(envelope.ttlSeconds), audit };
+  return { ...context, messages: outgoing, ttlMs: millis(envelope.ttlSeconds) };
 }
 
-async function recipientOf(call: Call<'turn'>, { sessionId, to }: Envelope): Promise<string> {
-  if (sessionId === undefined) return to ?? refuseField('to', 'is required, unless sessionId is given');
+function withRecipient<T>(
+  call: Call<'turn'>,
+  { sessionId, to }: Envelope,
+  work: (call: Call<'turn'>, to: string) => Promise<T>,
+): Promise<T> {
+  if (sessionId === undefined)
+    return work(call, to ?? refuseField('to', 'is required, unless sessionId is given'));
   if (to !== undefined) refuseField('to', 'must not be given with sessionId');
-  return otherParty(call, sessionId, 'from');
+  return aboutSession(call, sessionId, async (call) => work(call, await otherParty(call, sessionId, 'from')));
 }
 
 const receipts = ({ sessionId, accepted }: Delivered, grantId: string): Receipt[] =>

@@ -1,54 +1,58 @@
-import type { Order } from '../../durable-objects/directory/directory.ts';
+import type { Order } from '../../durable-objects/directory/protocol.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked, Output } from '../contract/operations.ts';
 import type { sessionOperations } from '../contract/sessions.ts';
 import { mintId } from '../crypto/ids.ts';
-import { readSession, remember, sessionIdOf } from './addresses.ts';
-import { obtainPermit } from './authorize.ts';
+import { aboutSession, readSession, rememberParties } from './addresses.ts';
+import { authorized } from './authorize.ts';
 import { agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
 
-function aboutSession(call: Call<'owner' | 'turn'>, { id, reason }: { id: string; reason?: string }): Order {
-  return { id: sessionIdOf(call, id), reason, ...by(call) };
-}
-
-/** An agent opens a session only from itself, and only to an agent that it may message. Opening takes no use. */
-async function senderOf(
+const ordering = <T>(
   call: Call<'owner' | 'turn'>,
-  { from, to, collaborationId }: Checked<'openSession'>,
-): Promise<string> {
-  if (!isTurn(call)) return from ?? refuseField('from', 'is required of an owner');
-  if (from !== undefined) refuseField('from', 'is only for owners');
-  if (collaborationId !== undefined) refuseField('collaborationId', 'is only for owners');
-  await obtainPermit(call, { need: { resource: messagesResource(to), action: 'send' }, uses: 0 });
-  return call.caller.agent;
-}
+  { id, reason }: { id: string; reason?: string },
+  act: (order: Order) => Promise<T>,
+): Promise<T> => aboutSession(call, id, (call) => act({ id, reason, ...by(call) }));
 
-async function openSession(
+async function open(
   call: Call<'owner' | 'turn'>,
+  from: string,
   input: Checked<'openSession'>,
 ): Promise<Output<'openSession'>> {
   const { to, collaborationId, expiresAt } = input;
-  const from = await senderOf(call, input);
   const { actor, audit } = by(call);
   const expiresMs = expiresAt === undefined ? undefined : Date.parse(expiresAt);
-  const session = await call.objects.directory.open(
-    { id: mintId('ses'), from, to, actor, expiresMs, collaborationId, whenBarred: 'ask' },
-    audit,
-  );
-  remember(call, session);
+  const opening = {
+    id: mintId('ses'),
+    from,
+    to,
+    actor,
+    expiresMs,
+    collaborationId,
+    whenBarred: 'ask',
+  } as const;
+  const session = await call.objects.directory.open(opening, audit);
+  rememberParties(call, session);
   return session;
 }
 
 export const sessionHandlers: Handlers<typeof sessionOperations> = {
-  openSession,
+  /** An agent opens a session only from itself, and only to an agent that it may message. Opening takes no use. */
+  openSession(call, input) {
+    if (!isTurn(call)) return open(call, input.from ?? refuseField('from', 'is required of an owner'), input);
+    if (input.from !== undefined) refuseField('from', 'is only for owners');
+    if (input.collaborationId !== undefined) refuseField('collaborationId', 'is only for owners');
+    const need = { resource: messagesResource(input.to), action: 'send' } as const;
+    return authorized(call, { need, uses: 0 }, (call) => open(call, call.caller.agent, input));
+  },
   listSessions: (call, query) => call.objects.directory.listSessions(query, agentOf(call)),
-  getSession: (call, { id }) => readSession(call, id),
-  approveSession: (call, input) => call.objects.directory.approve(aboutSession(call, input)),
+  getSession: (call, { id }) => aboutSession(call, id, (call) => readSession(call, id)),
+  approveSession: (call, input) => ordering(call, input, call.objects.directory.approve),
   renewSession: (call, input) =>
-    call.objects.directory.renew(aboutSession(call, input), Date.parse(input.expiresAt)),
-  revokeSession: (call, input) => call.objects.directory.revoke(aboutSession(call, input)),
-  closeSession: (call, input) => call.objects.directory.close(aboutSession(call, input), call.caller.agent),
+    ordering(call, input, (order) => call.objects.directory.renew(order, Date.parse(input.expiresAt))),
+  revokeSession: (call, input) => ordering(call, input, call.objects.directory.revoke),
+  closeSession: (call, input) =>
+    ordering(call, input, (order) => call.objects.directory.close(order, call.caller.agent)),
   listBars: ({ objects }, query) => objects.directory.listBars(query),
 
   createCollaboration: (call, { name, expiresAt }) =>

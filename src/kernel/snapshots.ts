@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { indexSnapshot, type Snapshot, type StoredSnapshot } from '../authority/snapshot.ts';
 import { sha256 } from '../crypto/sha256.ts';
-import { unresolved } from './unresolved.ts';
+import { unresolved } from './failures.ts';
 
 export interface Known {
   digest: string;

@@ -1,4 +1,4 @@
-import { BATCH } from '../../durable-objects/storage/batches.ts';
+import { CALLS_AT_ONCE } from '../../durable-objects/objects.ts';
 import { timeText } from '../contract/fields.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
@@ -34,14 +34,14 @@ export const turnHandlers: Handlers<typeof turnOperations> = {
   /** Turns live with their agents, so this asks a batch of the recently active ones. A page may be short. */
   async listTurns({ objects }, { agent, limit, after }) {
     const from = readCursor(after);
-    const agents = agent ? [agent] : await objects.authority.recentAgents(from.agent, BATCH.calls + 1);
+    const agents = agent ? [agent] : await objects.authority.recentAgents(from.agent, CALLS_AT_ONCE + 1);
     const items: Turn[] = [];
-    for (const id of agents.slice(0, BATCH.calls)) {
+    for (const id of agents.slice(0, CALLS_AT_ONCE)) {
       const afterId = id === from.agent ? from.turnId : '';
       items.push(...(await objects.agent(id).listOpenTurns(afterId, limit + 1 - items.length)));
       if (items.length > limit) return { items: items.slice(0, limit), next: items[limit - 1]?.id ?? null };
     }
-    const unasked = agents[BATCH.calls];
+    const unasked = agents[CALLS_AT_ONCE];
     return { items, next: unasked === undefined ? null : `@${unasked}` };
   },
 

@@ -26,12 +26,12 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
 
   async createOwnerKey({ env, objects, caller, audit }, { id, label }) {
     const isKnown =
-      caller.role === 'owner'
+      caller.kind === 'owner'
         ? id === objects.workspace
         : isMinted('ws', id) && (await registryOf(env).has(id));
     if (!isKnown) refuse('not_found', 'There is no such workspace.');
     const { token, key } = mintKey(env, id, null, { label });
-    const actor = caller.role === 'owner' ? { keyId: caller.keyId, agent: null } : null;
+    const actor = caller.kind === 'owner' ? { keyId: caller.keyId, agent: null } : null;
     await new Objects(env, id, DEADLINES_MS.fromWorker).authority.addKey(key, { actor, audit });
     return { key: token, keyId: key.id };
   },

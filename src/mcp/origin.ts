@@ -1,7 +1,8 @@
 import type { MiddlewareHandler } from 'hono';
+import { cors } from 'hono/cors';
 import { refusal } from '../contract/refusals.ts';
-import { json } from '../http/answers.ts';
-import type { HttpEnv } from '../http/request.ts';
+import { json } from '../web/answers.ts';
+import type { HttpEnv } from '../web/incoming.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
@@ -11,13 +12,10 @@ function ownHostnames({ protocol, hostname }: URL): string[] {
   return protocol === 'https:' ? [hostname] : [];
 }
 
-function hostnameOf(origin: string): string {
-  try {
-    return new URL(origin).hostname;
-  } catch {
-    return '';
-  }
-}
+const hostnameOf = (origin: string): string =>
+  /^\w+:\/\/(\[.*\]|[^:]*)(:\d+)?$/.exec(origin.toLowerCase())?.[1] ?? '';
+
+const allowOrigin = cors({ origin: (origin) => origin, allowMethods: ['POST'] });
 
 /** A request from a web page is served only if that page is the Worker's own, or one that the deployment names. */
 export const checkOrigin: MiddlewareHandler<HttpEnv> = async (c, next) => {
@@ -28,16 +26,5 @@ export const checkOrigin: MiddlewareHandler<HttpEnv> = async (c, next) => {
     const message = 'Origin: this page may not call /mcp. MCP_ALLOWED_ORIGINS names the hosts that may.';
     return json({ error: refusal('invalid_request', message) }, 403);
   }
-  const allowed = { 'access-control-allow-origin': origin, vary: 'origin' };
-  if (c.req.method === 'OPTIONS') {
-    const asked = c.req.header('access-control-request-headers') ?? '';
-    const headers = {
-      ...allowed,
-      'access-control-allow-methods': 'POST',
-      'access-control-allow-headers': asked,
-    };
-    return new Response(null, { status: 204, headers });
-  }
-  await next();
-  for (const [name, value] of Object.entries(allowed)) c.res.headers.set(name, value);
+  return allowOrigin(c, next);
 };

@@ -1,47 +1,53 @@
 // How the kernel's answers and refusals look in MCP.
 import { type CallToolResult, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import type { Refusal } from '../contract/refusals.ts';
+import type { Relayed } from '../contract/mcp.ts';
+import type { Failure, Refusal } from '../contract/refusals.ts';
 import { META } from '../contract/tools.ts';
-import type { Relayed } from '../kernel/tools/exchange.ts';
 import { type JsonObject, member } from '../upstream/json.ts';
-import { warningOf } from './own-tools.ts';
+import { type OwnTool, warningOf } from './own-tools.ts';
 
 /** Outside the range that JSON-RPC and MCP reserve. */
 const REFUSED = 4030;
-export const HEADER_MISMATCH = -32020;
+const HEADER_MISMATCH = -32020;
 
 const text = (value: string): { type: 'text'; text: string } => ({ type: 'text', text: value });
 
-const besideRefusal = (error: Refusal, receipt: string): JsonObject => ({
+const besideRefusal = ({ error, receipt }: Failure): JsonObject => ({
   [META.error]: error,
   [META.receipt]: receipt,
 });
 
-export const refusedCall = (error: Refusal, receipt: string): CallToolResult => ({
+export const refusedCall = (refused: Failure): CallToolResult => ({
   isError: true,
-  content: [text(`Refused (${error.code}): ${error.message} ${error.hint}`)],
-  _meta: besideRefusal(error, receipt),
+  content: [text(`Refused (${refused.error.code}): ${refused.error.message} ${refused.error.hint}`)],
+  _meta: besideRefusal(refused),
 });
 
-/** MCP has a code of its own for a handle that names nothing. */
-export function refusedRequest(error: Refusal, receipt: string, code?: number): ProtocolError {
-  const isBadHandle = error.code === 'task_unknown' || error.code === 'task_closed';
-  const usual = isBadHandle ? ProtocolErrorCode.InvalidParams : REFUSED;
-  return new ProtocolError(code ?? usual, error.message, besideRefusal(error, receipt));
+/** Whether the fault is the client's, so that its model could not mend it. */
+export const isMalformed = ({ message, details }: Refusal): boolean =>
+  'header' in details || message.startsWith('inputResponses');
+
+/** MCP has codes of its own for a wrong header, and for params or a handle that name nothing. */
+export function refusedRequest(refused: Failure): ProtocolError {
+  const { error, receipt } = refused;
+  const isInvalid = isMalformed(error) || error.code === 'task_unknown' || error.code === 'task_closed';
+  const usual = receipt ? REFUSED : ProtocolErrorCode.InternalError;
+  const code =
+    'header' in error.details ? HEADER_MISMATCH : isInvalid ? ProtocolErrorCode.InvalidParams : usual;
+  return new ProtocolError(code, error.message, besideRefusal(refused));
 }
 
 /** The first block is the JSON alone, for clients that parse it. */
-export const ownResult = (value: JsonObject, untrusted?: string): CallToolResult => ({
-  content: [text(JSON.stringify(value)), ...(untrusted ? [text(warningOf(untrusted))] : [])],
-  structuredContent: value,
-});
+export function ownResult({ present, untrusted }: OwnTool, output: unknown): CallToolResult {
+  const value = present ? present(output as never) : (output as JsonObject);
+  const warnings = untrusted ? [text(warningOf(untrusted))] : [];
+  return { content: [text(JSON.stringify(value)), ...warnings], structuredContent: value };
+}
 
 /** An upstream's result with its receipt. An upstream's error is thrown, with its receipt too. */
-export function upstreamResult(
-  relayed: Exclude<Relayed, { kind: 'refused' }>,
-): JsonObject & { _meta: JsonObject } {
+export function upstreamResult(relayed: Relayed): JsonObject & { _meta: JsonObject } {
   const receipt = { [META.receipt]: relayed.receipt };
-  if (relayed.kind === 'error') {
+  if ('error' in relayed) {
     const { code, message, data } = relayed.error;
     throw new ProtocolError(code, message, { ...(data as JsonObject), ...receipt });
   }

@@ -1,77 +1,78 @@
+import { waitUntil } from 'cloudflare:workers';
 import type { Context, Hono } from 'hono';
+import { isDeeperThan } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { OPERATIONS } from '../contract/operations.ts';
-import { asFailure, ok, REFUSALS, refuse, type Result, unwrap } from '../contract/refusals.ts';
+import { asFailure, ok, type Refusal, REFUSALS, refuse, unwrap } from '../contract/refusals.ts';
+import { META } from '../contract/tools.ts';
 import { readCredential } from '../crypto/credentials.ts';
-import { refusalAnswer } from '../http/answers.ts';
-import { readJson } from '../http/body.ts';
-import { arrivalOf, type HttpEnv } from '../http/request.ts';
+import type { Channel } from '../kernel/call.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
-import { serve } from '../kernel/perform.ts';
-import { isDeeperThan, member } from '../upstream/json.ts';
+import { perform } from '../kernel/perform.ts';
+import { json, refusalAnswer } from '../web/answers.ts';
+import { isUnparsable, readJson } from '../web/body.ts';
+import { type HttpEnv, incomingOf } from '../web/incoming.ts';
+import { askedBy } from './methods.ts';
 import { checkOrigin } from './origin.ts';
-import { ownTool, roleOf, TASKS_GET } from './own-tools.ts';
 
 /** Room above a tool's arguments for the message that carries them. */
 const MESSAGE_DEPTH = LIMITS.jsonDepth + 8;
 
-/** The methods whose refusals are for a model to read, and so travel inside MCP. */
-const CALLS = new Map<unknown, string>([
-  ['tools/call', 'tool.call'],
-  ['tasks/get', 'task.get'],
-  ['tasks/update', 'task.update'],
-  ['tasks/cancel', 'task.cancel'],
-]);
+const PARSE_ERROR = -32700;
 
-async function readMessage(request: Request): Promise<Result<unknown>> {
-  try {
-    if (request.method !== 'POST') return ok(undefined);
-    const message = await readJson(request);
-    // One request is one admission, and a batch would be many calls for the price of one.
-    if (Array.isArray(message)) refuse('invalid_request', 'body: must be one JSON-RPC message, not a batch');
-    if (isDeeperThan(message, MESSAGE_DEPTH))
-      refuse('too_large', `body: is nested more than ${LIMITS.jsonDepth} deep`);
-    return ok(message);
-  } catch (thrown) {
-    return asFailure(thrown);
-  }
+async function readMessage(request: Request): Promise<unknown> {
+  if (request.method !== 'POST') return undefined;
+  const message = await readJson(request);
+  // One request is one admission, and a batch would be many calls for the price of one.
+  if (Array.isArray(message)) refuse('invalid_request', 'body: must be one JSON-RPC message, not a batch');
+  if (isDeeperThan(message, MESSAGE_DEPTH))
+    refuse('too_large', `body: is nested more than ${LIMITS.jsonDepth} deep`);
+  return message;
 }
 
-/** A request is admitted once, as the operation that its message stands for. */
-function admissionOf(
-  message: unknown,
-  only: string | undefined,
-): { who: ['turn' | 'device']; event: string } {
-  const method = member(message, 'method');
-  const mayBeOwn = method === 'tools/call' && only === undefined;
-  const name = mayBeOwn ? member(member(message, 'params'), 'name') : undefined;
-  const tool = ownTool(name);
-  if (tool) return { who: [roleOf(tool)], event: OPERATIONS[tool.operation].event };
-  return { who: ['turn'], event: CALLS.get(name === TASKS_GET ? 'tasks/get' : method) ?? 'mcp.request' };
+function httpRefusal(error: Refusal): Response {
+  if (!isUnparsable(error)) return refusalAnswer(error);
+  const fault = { code: PARSE_ERROR, message: error.message, data: { [META.error]: error } };
+  return json({ jsonrpc: '2.0', id: null, error: fault }, 400);
 }
 
+/**
+ * A dead credential is HTTP's business, so a request is admitted before its answer begins. It runs only once the SDK
+ * has found it to be good MCP, and has asked for its result.
+ */
 async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
-  const arrival = arrivalOf(c);
-  const { env, token = '' } = arrival;
+  const [incoming, request] = [incomingOf(c), c.req.raw];
+  const { env, token = '' } = incoming;
   const only = c.req.param('upstream')?.toLowerCase();
-  const credential = misconfiguration(env) ? undefined : readCredential(env, token);
-  const body = credential?.agent ? await readMessage(c.req.raw) : ok(undefined);
+  const isAgent = !misconfiguration(env) && readCredential(env, token)?.agent;
+  const body = isAgent ? await readMessage(request).then(ok, asFailure) : ok(undefined);
   const message = body.ok ? body.value : undefined;
-  const admitted = await serve(
-    arrival,
-    admissionOf(message, only),
-    () => unwrap(body),
-    (call) => Promise.resolve(call),
-  );
+  const asked = askedBy(message, request, only);
 
-  // A credential that is no good is HTTP's business. A turn token at an inbox tool is good, and its model should hear.
-  const isCall = CALLS.has(member(message, 'method'));
-  if (!admitted.ok && (!isCall || REFUSALS[admitted.error.code].status === 401))
-    return refusalAnswer(admitted.error);
+  const [admitted, wanted] = [Promise.withResolvers<undefined>(), Promise.withResolvers<Channel>()];
+  const whenAdmitted = (): Promise<Channel> => (admitted.resolve(undefined), wanted.promise);
+  const result = perform(
+    asked.operation,
+    {
+      ...incoming,
+      receiptFor: asked.receiptFor,
+      whenAdmitted: asked.operation === 'greet' ? undefined : whenAdmitted,
+    },
+    () => (unwrap(body), asked.input()),
+  );
+  // A turn token at an inbox tool is a good credential, and its model should hear why it was refused.
+  const early = await Promise.race([admitted.promise, result]);
+  if (early?.ok === false && (!asked.receiptFor || REFUSALS[early.error.code].status === 401))
+    return httpRefusal(early.error);
+
   // Loaded on first use: the SDK is large, and an isolate that serves only objects or the HTTP API never needs it.
   const { answerMcp } = await import('./server.ts');
-  const { workspace = '', agent = '' } = credential ?? {};
-  return answerMcp(c.req.raw, { env, workspace, agent, only, message, admitted });
+  const run = (channel: Channel): typeof result => {
+    // An exchange is settled even if its caller goes away.
+    waitUntil(result);
+    wanted.resolve(channel);
+    return result;
+  };
+  return answerMcp(request, { env, only, message, asked, run });
 }
 
 export function routeMcp(app: Hono<HttpEnv>): void {

@@ -1,23 +1,15 @@
-import { chardet } from 'jschardet';
-import { LIMITS } from '../contract/limits.ts';
-import { decode } from '../text/decode.ts';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
-/** No other encodings are considered, since a short text would often be taken for one of them. */
-const DETECTION = {
-  includeEncodings: ['utf-8', 'cp1252'],
-  noMatchEncoding: 'utf-8',
-  maxBytes: LIMITS.fileBytes,
-};
+/** Bytes as text: by their byte-order mark, else as UTF-8. A byte that does not fit becomes U+FFFD. */
+export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes);
 
 // eslint-disable-next-line no-control-regex
 const CONTROL = /[\x01-\x08\x0e-\x19\x1c-\x1f]/;
 
-/** The detector's own verdict is not used: it calls a coloured log binary, and any text that starts with "BM". */
-const isBinary = (text: string): boolean =>
+/** A picture or an archive, which is not worth indexing. */
+export const isBinary = (text: string): boolean =>
   text.includes('\0') || (text.includes('\uFFFD') && CONTROL.test(text));
 
-/** The text of a file to index, or null if it is binary. */
-export function decodeText(bytes: Uint8Array): string | null {
-  const text = decode(bytes, chardet.detect(bytes, DETECTION).encoding ?? undefined);
-  return isBinary(text) ? null : text;
-}
+/** The first line that was not text, or 0. */
+export const unreadableLine = (text: string): number =>
+  text.slice(0, text.search(/[\0\uFFFD]/) + 1).match(/\n|.$/gs)?.length ?? 0;

@@ -16,6 +16,7 @@ export const TRANSITIONS = {
   unavailable: { from: IN_FLIGHT,                      to: 'runtime_unavailable' },
   timeout:     { from: IN_FLIGHT,                      to: 'queued' },
   release:     { from: ['dispatched', 'device_acked'], to: 'queued' },
+  undo:        { from: ['dispatched'],                 to: 'queued' },
   done:        { from: UNFINISHED,                     to: 'runtime_acked' },
   failed:      { from: UNFINISHED,                     to: 'failed' },
   revoke:      { from: UNFINISHED,                     to: 'revoked' },
@@ -23,7 +24,7 @@ export const TRANSITIONS = {
 
 export type Step =
   | { type: 'dispatch'; ackMs: number; holder: string }
-  | { type: 'received' | 'started' | 'unavailable' | 'release' | 'done' }
+  | { type: 'received' | 'started' | 'unavailable' | 'release' | 'undo' | 'done' }
   | { type: 'busy'; delayMs: number }
   | { type: 'timeout'; excused: boolean }
   | { type: 'failed' | 'revoke'; reason: string };
@@ -91,6 +92,11 @@ export function advance(before: Progress, step: Step, nowMs: number): Progress |
       return backOff(after, before.state !== 'dispatched' && !step.excused, nowMs);
     case 'release':
       return after;
+    case 'undo': {
+      // The answer that held it was lost inside the service, so it is as if it had not been dispatched.
+      const attempts = before.attempts - 1;
+      return { ...after, attempts, firstDispatchedMs: attempts > 0 ? before.firstDispatchedMs : null };
+    }
     case 'done':
       return { ...after, finishedMs: nowMs };
     case 'failed':

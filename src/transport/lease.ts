@@ -21,16 +21,16 @@ const ENDINGS = {
 } as const;
 
 /** The ways in which a session can end. */
-export type Way = keyof typeof ENDINGS;
+export type EndReason = keyof typeof ENDINGS;
 
 export interface Ending {
-  way: Way;
+  way: EndReason;
   atMs: number;
   reason?: string;
 }
 
 /** What the directory has decided about a session. Of two, the one with the higher revision is true. */
-export interface Charter {
+export interface SessionTerms {
   id: string;
   from: string;
   to: string;
@@ -48,13 +48,13 @@ export interface Charter {
 }
 
 /** The route lease: may this sender reach that device? */
-export interface Lease extends Charter {
+export interface Lease extends SessionTerms {
   route: Route | null;
 }
 
-export const codeOf = (way: Way): (typeof ENDINGS)[Way]['code'] => ENDINGS[way].code;
+export const codeOf = (way: EndReason): (typeof ENDINGS)[EndReason]['code'] => ENDINGS[way].code;
 
-export function routeRefusal(way: Way, details: Refusal['details'] = {}): Refusal {
+export function routeRefusal(way: EndReason, details: Refusal['details'] = {}): Refusal {
   const { code, says, status } = ENDINGS[way];
   return refusal(code, says, code === 'collaboration_ended' ? { ...details, cause: status } : details);
 }
@@ -69,11 +69,11 @@ export function asOf(lease: Lease, nowMs: number): Lease {
   return ended(lease, { way, atMs: lease.expiresMs });
 }
 
-export function withCharter(lease: Lease, charter: Charter): Lease {
-  if (charter.revision <= lease.revision) return lease;
-  if (lease.ending) return { ...lease, sealed: charter.sealed, revision: charter.revision };
+export function withTerms(lease: Lease, terms: SessionTerms): Lease {
+  if (terms.revision <= lease.revision) return lease;
+  if (lease.ending) return { ...lease, sealed: terms.sealed, revision: terms.revision };
   // guard: ending-reaches-a-pending-session
-  return { ...charter, route: lease.route };
+  return { ...terms, route: lease.route };
 }
 
 /** An approved session freezes the first route that it hears of, and a higher epoch ends it. */

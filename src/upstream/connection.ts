@@ -1,7 +1,8 @@
 import type { JSONRPCMessage, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { isDeeperThan } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuse } from '../contract/refusals.ts';
-import { isDeeperThan, type JsonObject, member } from './json.ts';
+import { type JsonObject, member } from './json.ts';
 import { envelopeOf, IDENTITY } from './requests.ts';
 import { type ByteMeter, Wire } from './wire.ts';
 

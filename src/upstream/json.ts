@@ -12,8 +12,3 @@ export const pick = (value: unknown, ...names: string[]): JsonObject =>
   Object.fromEntries(
     names.map((name) => [name, member(value, name)] as const).filter(([, each]) => each !== undefined),
   );
-
-export const isDeeperThan = (value: unknown, depth: number): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (depth === 0 || Object.values(value).some((each) => isDeeperThan(each, depth - 1)));

@@ -3,6 +3,7 @@ import { isObject, type JsonObject, member, pick } from './json.ts';
 
 export const MODERN_VERSION = '2026-07-28';
 export const IDENTITY = { name: 'leasehold', version: '0.1.0' };
+export const CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 export const TASKS_CAPABILITY = { extensions: { [TASKS_EXTENSION]: {} } };
 
@@ -33,7 +34,7 @@ export function relayedCapabilities(declared: unknown): JsonObject {
 export const envelopeOf = (capabilities: JsonObject): JsonObject => ({
   'io.modelcontextprotocol/protocolVersion': MODERN_VERSION,
   'io.modelcontextprotocol/clientInfo': IDENTITY,
-  'io.modelcontextprotocol/clientCapabilities': capabilities,
+  [CAPABILITIES_KEY]: capabilities,
 });
 
 const BLOCK_FIELDS = [

@@ -33,16 +33,18 @@ export async function talkTo<T>(
   // Loaded on first use: it is large, and most isolates never call a tool.
   const sdk = await import('@modelcontextprotocol/client');
   const connection = new Connection(sdk, { name, url, headers }, meter);
-  const leave = (): void => connection.break('was left, because the caller went away');
-  const timer = setTimeout(() => connection.break(`did not answer in ${seconds} seconds`), seconds * 1000);
-  signal?.addEventListener('abort', leave);
-  if (signal?.aborted) leave();
+  const stop = AbortSignal.any([AbortSignal.timeout(seconds * 1000), ...(signal ? [signal] : [])]);
+  const leave = (): void =>
+    connection.break(
+      signal?.aborted ? 'was left, because the caller went away' : `did not answer in ${seconds} seconds`,
+    );
+  stop.addEventListener('abort', leave);
+  if (stop.aborted) leave();
   try {
     await connection.start();
     return await converse(connection);
   } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', leave);
+    stop.removeEventListener('abort', leave);
     await connection.close();
   }
 }

@@ -47,7 +47,7 @@ function* filesOf(outside) {
 /** Adds a route that shelves many files in one call, each in its own transaction. It only shortens the setting up. */
 const LOADER = `
   import { createHash } from 'node:crypto';
-  import { Shelf } from '../../durable-objects/files/shelf.ts';
+  import { FileStore } from '../../durable-objects/files/file-store.ts';
   import { toDocument } from '../../src/search/document.ts';
   import worker, { Files as BuiltFiles } from './worker.js';
   export * from './worker.js';
@@ -57,7 +57,7 @@ const LOADER = `
       for (const [path, text] of files) {
         const sha256 = createHash('sha256').update(text).digest('hex');
         const file = { path, content: new TextEncoder().encode(text), sha256, document: toDocument(text) };
-        this.establish(null, (nowMs) => new Shelf(this.db).put(file, nowMs));
+        this.establish(null, (nowMs) => new FileStore(this.db).put(file, nowMs));
       }
     }
   }

@@ -9,7 +9,7 @@ const routeGuards = [
   },
   {
     name: 'ending-reaches-a-pending-session',
-    without: '{ ...$&, ending: lease.route && charter.ending }',
+    without: '{ ...$&, ending: lease.route && terms.ending }',
     rows: ['parked-then-revoked'],
   },
   {
@@ -60,7 +60,8 @@ const authorityGuards = [
     name: 'deny-by-default',
     without: {
       'deny-by-default': {
-        before: "if (verdict.kind === 'refused') return { grantId: '', release: NOTHING_HELD };",
+        before:
+          "if (verdict.kind === 'refused') return { grantId: '', release: async () => {}, judgeAgain: async () => {} };",
       },
     },
     rows: ['smuggled-grant', 'read-is-not-write', 'hidden-tool'],
@@ -151,7 +152,7 @@ const fileGuards = [
   },
   {
     name: 'running-child-proves-its-lineage',
-    without: { 'readers-and-children-are-proved': 'caller.captured' },
+    without: { 'readers-and-children-are-proved': 'turn.captured' },
     tests: [['test/durable-objects/files/lineage.test.ts', 'already running when its ancestor first read']],
   },
   {
@@ -175,7 +176,7 @@ const toolGuards = [
   {
     name: 'follow-up-rechecks-its-grant',
     without: {
-      'follow-up-rechecks-its-grant': '{ grantId: job.grantId, release: async () => {} }',
+      'follow-up-rechecks-its-grant': '{ ...$&, grantId: undefined }',
       'dead-grant-ends-its-tasks': 'false',
     },
     rows: ['task-after-revocation'],
@@ -209,6 +210,27 @@ const admissionGuards = [
     name: 'directory-rechecks-who-opens',
     tests: [[CREDENTIALS, 'creates nothing lasting no session']],
   },
+];
+
+const GATE = 'test/kernel/last-gate.test.ts';
+const LOST = 'test/durable-objects/lost-answers.test.ts';
+
+const waitingGuards = [
+  { name: 'last-gate-admits-again', without: 'call.caller', tests: [[GATE, 'is not handed']] },
+  { name: 'last-gate-judges-the-grant-again', tests: [[GATE, "grant's revocation"]] },
+  { name: 'waiter-passes-the-last-gate', tests: [[GATE, 'waits for a reply']] },
+  { name: 'call-passes-the-last-gate', tests: [[GATE, 'a forget of what it read']] },
+  { name: 'list-passes-the-last-gate', tests: [[GATE, 'is not handed the list']] },
+  { name: 'export-passes-the-last-gate', tests: [[GATE, 'an export ends']] },
+  {
+    name: 'removed-upstream-hears-what-was-owed',
+    without: 'this.all().some((each) => each.id === id) ? $& : []',
+    tests: [[GATE, 'that was owed']],
+  },
+  { name: 'lost-dispatch-is-undone', tests: [[LOST, 'on its way to the inbox']] },
+  { name: 'lost-poll-is-undone', tests: [[LOST, 'on its way to the Worker']] },
+  { name: 'lost-confirmation-spends-nothing', tests: [[LOST, 'by a confirmation whose answer']] },
+  { name: 'released-hold-is-not-taken-late', tests: [[LOST, 'by a confirmation that arrives']] },
 ];
 
 const RECORD = 'test/durable-objects/ledger/record.test.ts';
@@ -245,5 +267,6 @@ export const GUARDS = [
   ...fileGuards,
   ...toolGuards,
   ...admissionGuards,
+  ...waitingGuards,
   ...recordGuards,
 ];

@@ -7,6 +7,7 @@ import { SABOTAGES } from './sabotages.mjs';
 import { GUARDS } from './table.mjs';
 
 const MARKERS = markers();
+const knownFlaws: Record<string, string[]> = {};
 const ALL = [...GUARDS, ...SABOTAGES];
 
 /** Syntax errors, and the names that are used and declared nowhere in the file. */
@@ -25,7 +26,7 @@ function flawsIn(text: string) {
 it.each(ALL)('$name can be taken out, and leaves code that runs', (guard) => {
   for (const [file, text] of withoutGuard(guard, MARKERS)) {
     const before = readFileSync(file, 'utf8');
-    const known = flawsIn(before);
+    const known = (knownFlaws[file] ??= flawsIn(before));
     expect(text).not.toBe(before);
     expect(flawsIn(text).filter((name) => !known.includes(name) && !(name in globalThis))).toEqual([]);
   }

@@ -1,3 +1,4 @@
+import { runInDurableObject } from 'cloudflare:test';
 import { describe, expect, test, vi } from 'vitest';
 import { Agent } from '../../durable-objects/agent/agent.ts';
 import { Authority } from '../../durable-objects/authority/authority.ts';
@@ -67,7 +68,8 @@ describe('spawning', () => {
     expect(await w.getSession({ id: sessionId })).toMatchObject({ status: 'expired', tally: { stopped: 1 } });
 
     late.mockRestore();
-    await ring(stubOf(env.AUTHORITY, w.id));
+    // An alarm that came by itself meanwhile was swallowed, and left none set.
+    await runInDurableObject(stubOf(env.AUTHORITY, w.id), (authority: Authority) => authority.alarm());
     expect((await w.listAgents({ status: 'halted' })).items.map(({ id }) => id)).toEqual([
       'top.kid',
       'top.kid.kid',

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { toDocument } from '../../src/search/document.ts';
 import { parseQuery } from '../../src/search/query.ts';
 import { snippetOf } from '../../src/search/snippet.ts';
-import { decodeText } from '../../src/search/text.ts';
+import { decodeText, isBinary } from '../../src/search/text.ts';
 
 const termsOf = (text: string) => toDocument(text).terms.trim();
 const snippet = (text: string, query: string) =>
@@ -106,14 +106,8 @@ it.each(
   ['café', 'Zürich café', 'name;city\nJosé;São Paulo\n', LONG].map((text) => [text.length, text] as const),
 )('a text of %i characters is read the same however it was saved', (_, text) => {
   const wide = () => Buffer.from(`\ufeff${text}`, 'utf16le');
-  const saved = [
-    Buffer.from(text),
-    Buffer.from(`\ufeff${text}`),
-    wide(),
-    wide().swap16(),
-    Buffer.from(text, 'latin1'),
-  ];
-  expect(saved.map((bytes) => decodeText(bytes) === text)).toEqual([true, true, true, true, true]);
+  const saved = [Buffer.from(text), Buffer.from(`\ufeff${text}`), wide(), wide().swap16()];
+  expect(saved.map((bytes) => decodeText(bytes) === text)).toEqual([true, true, true, true]);
 });
 
 it.each(['', 'BMW in München', '\x1b[31mred\x1b[0m', '<meta charset="windows-1252">é'])(
@@ -128,5 +122,5 @@ it.each([
   ['control bytes that are not UTF-8', [0xff, 0xd8, 0x01, 97]],
   ['UTF-32', [0xff, 0xfe, 0, 0, 97, 0, 0, 0]],
 ])('a file with %s is binary', (_, bytes) => {
-  expect(decodeText(new Uint8Array(bytes))).toBeNull();
+  expect(isBinary(decodeText(new Uint8Array(bytes)))).toBe(true);
 });

@@ -23,11 +23,18 @@ export const alarmOf = (stub: DurableObjectStub) =>
   runInDurableObject(stub, (_, state) => state.storage.getAlarm());
 
 // While an alarm is running, storage says that there is none, so those under way are tracked here.
-const ringing = new WeakMap<object, Promise<void>>();
+const ringing = new WeakMap<object, Promise<unknown>>();
 const { alarm } = StoredObject.prototype;
 StoredObject.prototype.alarm = function () {
-  ringing.set(this, alarm.call(this));
-  return ringing.get(this)!;
+  // A slow job outlasts the alarm that began it.
+  const { ctx } = this as any;
+  const { waitUntil } = ctx;
+  const work: unknown[] = [ringing.get(this)];
+  ctx.waitUntil = (job: Promise<unknown>) => (work.push(job), waitUntil.call(ctx, job));
+  const handled = alarm.call(this);
+  ctx.waitUntil = waitUntil;
+  ringing.set(this, Promise.allSettled([handled, ...work]));
+  return handled;
 };
 
 /** Runs an object's alarm for as long as it is due, after any run that real time has begun. */

@@ -5,11 +5,11 @@ import { DeliveryState } from '../../src/contract/messages.ts';
 import { advance, elapse, isReady, type Progress, type Step, tallyOf } from '../../src/transport/delivery.ts';
 import {
   asOf,
-  type Charter,
+  type SessionTerms,
   type Lease,
   letsMailOut,
   statusOf,
-  withCharter,
+  withTerms,
   withRoute,
 } from '../../src/transport/lease.ts';
 
@@ -147,7 +147,7 @@ describe('a lease', () => {
   /** What a directory might decide, in order: approval and the first ending stand. */
   const charters = fc
     .array(
-      fc.constantFrom<Partial<Charter>>(
+      fc.constantFrom<Partial<SessionTerms>>(
         { approved: true },
         { approved: true },
         { held: true },
@@ -159,7 +159,7 @@ describe('a lease', () => {
       { minLength: 1 },
     )
     .map((changes) => {
-      let charter: Charter = BORN;
+      let charter: SessionTerms = BORN;
       return changes.map((change) => (charter = { ...charter, ...change, revision: charter.revision + 1 }));
     });
   const shuffled = <T>(items: T[]) => fc.shuffledSubarray(items, { minLength: items.length });
@@ -171,7 +171,7 @@ describe('a lease', () => {
         charters.chain((all) => fc.tuple(fc.constant(all.at(-1)!), shuffled([...all, ...all]))),
         ([newest, arrivals]) => {
           const { ending, sealed, revision } = newest;
-          expect(arrivals.reduce(withCharter, BORN)).toMatchObject(
+          expect(arrivals.reduce(withTerms, BORN)).toMatchObject(
             ending ? { ending, sealed, revision } : newest,
           );
         },
@@ -183,7 +183,7 @@ describe('a lease', () => {
   test('keeps its first ending and its first route, and lets mail out only to the newest device it has heard of', () => {
     const news = fc
       .tuple(charters, fc.array(fc.integer({ min: 1, max: 3 })))
-      .chain(([all, epochs]) => shuffled<Charter | number>([...all, ...epochs]));
+      .chain(([all, epochs]) => shuffled<SessionTerms | number>([...all, ...epochs]));
     const statuses = new Set<string>();
     fc.assert(
       fc.property(news, (arrivals) => {
@@ -196,7 +196,7 @@ describe('a lease', () => {
           lease =
             typeof arrival === 'number'
               ? withRoute(lease, routeOf(arrival), nowMs)
-              : withCharter(lease, arrival);
+              : withTerms(lease, arrival);
           lease = asOf(lease, nowMs);
 
           statuses.add(statusOf(lease));

@@ -6,10 +6,8 @@ import { LIMITS } from '../../../src/contract/limits.ts';
 import { sha256 } from '../../../src/crypto/sha256.ts';
 import { BATCH } from '../../storage/batches.ts';
 import { Cell } from '../../storage/cell.ts';
-import type { Database } from '../../storage/database.ts';
-
-/** `unknown` means that text had to be dropped early, and would have been remembered until then. */
-export type Finding = { verdict: 'clean' | 'copied' } | { verdict: 'unknown'; untilMs: number };
+import { Store } from '../../storage/store.ts';
+import type { Finding } from '../protocol.ts';
 
 interface Row {
   n: number;
@@ -33,17 +31,10 @@ const copies = new LRUCache<symbol, Blocks>({
 });
 
 /** The untrusted text that an agent has been shown. */
-export class Seen {
-  readonly #db: Database;
+export class Seen extends Store {
   readonly #key = Symbol();
-  readonly #size: Cell<number>;
-  readonly #droppedUntilMs: Cell<number>;
-
-  constructor(db: Database) {
-    this.#db = db;
-    this.#size = new Cell(db, 'seen bytes');
-    this.#droppedUntilMs = new Cell(db, 'seen dropped until');
-  }
+  readonly #size = new Cell<number>(this.db, 'seen bytes');
+  readonly #droppedUntilMs = new Cell<number>(this.db, 'seen dropped until');
 
   remember({ bytes, size }: FlowText, nowMs: number): void {
     if (bytes.length === 0) return;
@@ -68,7 +59,7 @@ export class Seen {
   /** Answers how many bytes were forgotten. */
   clear(): number {
     const size = this.#size.get() ?? 0;
-    this.#db.run('DELETE FROM seen');
+    this.db.run('DELETE FROM seen');
     this.#size.set(0);
     this.#droppedUntilMs.set(0);
     copies.delete(this.#key);
@@ -76,7 +67,7 @@ export class Seen {
   }
 
   nextPruneMs(): number | null {
-    return this.#db.number('SELECT min(until_ms) + ? FROM seen', PRUNE_SLACK_MS);
+    return this.db.number('SELECT min(until_ms) + ? FROM seen', PRUNE_SLACK_MS);
   }
 
   prune(nowMs: number): void {
@@ -87,7 +78,7 @@ export class Seen {
   #addLong(bytes: Uint8Array, size: number, nowMs: number): void {
     const digest = sha256(bytes);
     const untilMs = nowMs + REMEMBERED_MS;
-    const known = this.#db.number(
+    const known = this.db.number(
       'UPDATE seen SET until_ms = ? WHERE digest = ? RETURNING n',
       untilMs,
       digest,
@@ -97,7 +88,7 @@ export class Seen {
 
   #addShort(bytes: Uint8Array, size: number, nowMs: number): void {
     const untilMs = nowMs + REMEMBERED_MS;
-    const last = this.#db.first<Row>(
+    const last = this.db.first<Row>(
       'SELECT n, text FROM seen WHERE digest IS NULL AND at_ms > ? ORDER BY n DESC LIMIT 1',
       nowMs - SHARED.forMs,
     );
@@ -106,7 +97,7 @@ export class Seen {
     const before = Buffer.from(last.text);
     const isNew = !before.includes(Buffer.from(bytes));
     const [text, added] = isNew ? [Buffer.concat([before, bytes]), size] : [before, 0];
-    this.#db.run(
+    this.db.run(
       'UPDATE seen SET text = ?, size = size + ?, until_ms = ? WHERE n = ?',
       text,
       added,
@@ -121,7 +112,7 @@ export class Seen {
     this.#grow(size);
     const insert =
       'INSERT INTO seen (digest, size, at_ms, until_ms, text) VALUES (?, ?, ?, ?, ?) RETURNING n';
-    return this.#db.number(insert, digest, size, nowMs, nowMs + REMEMBERED_MS, bytes) ?? 0;
+    return this.db.number(insert, digest, size, nowMs, nowMs + REMEMBERED_MS, bytes) ?? 0;
   }
 
   #makeRoom(nowMs: number): void {
@@ -135,7 +126,7 @@ export class Seen {
 
   /** The copy goes whole: were it edited, a rollback would leave it short of the rows. */
   #removeOldest(most: number, byMs: number): Pick<Row, 'size' | 'untilMs'>[] {
-    const removed = this.#db.all<Row>(
+    const removed = this.db.all<Row>(
       `DELETE FROM seen WHERE n IN (SELECT n FROM seen WHERE until_ms <= ? ORDER BY until_ms LIMIT ?)
        RETURNING size, until_ms AS untilMs`,
       byMs,
@@ -159,7 +150,7 @@ export class Seen {
   #blocks(): Blocks {
     let blocks = copies.get(this.#key);
     if (!blocks) {
-      const rows = this.#db.all<Row>('SELECT n, until_ms AS untilMs, text FROM seen');
+      const rows = this.db.all<Row>('SELECT n, until_ms AS untilMs, text FROM seen');
       blocks = new Map(rows.map(({ n, untilMs, text }) => [n, { text: new DataView(text), untilMs }]));
       copies.set(this.#key, blocks);
     }

@@ -35,6 +35,7 @@ export function addFiles(program: Command, context: Context): void {
         content: await readBytes(context.host, source),
         ...conditions,
       });
+      context.terminal.warn(file.warnings ?? []);
       context.terminal.show(file, [
         `Stored ${count(file.size, 'byte')} at ${file.path}.${file.indexed ? '' : ' It is not text, so no search finds it.'}`,
       ]);

@@ -102,7 +102,9 @@ export async function push(context: Context, folder: string, options: PushOption
     const content = await contentOf(join(root, local));
     if (createHash('sha256').update(content).digest('hex') === hashes.get(path))
       return void report.unchanged++;
-    if (!dryRun && !(await owner.putFile({ path, content })).indexed) report.unindexed.push(path);
+    const { indexed = true, warnings = [] } = dryRun ? {} : await owner.putFile({ path, content });
+    if (!indexed) report.unindexed.push(path);
+    context.terminal.warn(warnings.map((warning) => `${path}: ${warning}`));
     report.stored.push(path);
   }
 

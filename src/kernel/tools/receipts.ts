@@ -1,5 +1,5 @@
-import type { TaskReport } from '../../../durable-objects/agent/tools/reports.ts';
-import type { AuditContext } from '../../contract/events.ts';
+import type { TaskReport } from '../../../durable-objects/agent/protocol.ts';
+import type { AuditContext } from '../../contract/audit-context.ts';
 import { timeText } from '../../contract/fields.ts';
 import type { Refusal } from '../../contract/refusals.ts';
 import { type Closing, RECEIPT_TYPE, type ReceiptClaims } from '../../contract/tools.ts';

@@ -1,14 +1,13 @@
-import type { TaskReport } from '../../../durable-objects/agent/tools/reports.ts';
-import { BATCH } from '../../../durable-objects/storage/batches.ts';
+import type { TaskReport } from '../../../durable-objects/agent/protocol.ts';
+import { CALLS_AT_ONCE } from '../../../durable-objects/objects.ts';
 import { timeText } from '../../contract/fields.ts';
 import { refuseField } from '../../contract/operation.ts';
 import { refuse } from '../../contract/refusals.ts';
 import type { Task, TaskOutcome } from '../../contract/tools.ts';
 import { agentOfId } from '../../crypto/ids.ts';
-import { live } from '../admit.ts';
 import { agentOf, type Call, type Handler, isTurn } from '../call.ts';
+import { live, orUnresolved } from '../failures.ts';
 import { remember } from '../flow.ts';
-import { orUnresolved } from '../unresolved.ts';
 import { holds } from './follow-up.ts';
 import { closingOf, signReceipt } from './receipts.ts';
 
@@ -48,7 +47,7 @@ async function grantLives(call: Viewer, { grantId, resource, purpose }: TaskRepo
   return answer?.refusal === null;
 }
 
-export const getTask: Handler<'getTask'> = async (call, { id }) => {
+const getTask: Handler<'getTask'> = async (call, { id }) => {
   const agent = holderOf(call, id);
   const { outcome: json, ...task } = await call.objects.agent(agent).getTask(id);
   const outcome = json !== null && (await grantLives(call, task)) ? (JSON.parse(json) as TaskOutcome) : null;
@@ -57,7 +56,7 @@ export const getTask: Handler<'getTask'> = async (call, { id }) => {
   return { ...(await taskView(call, agent, task)), outcome };
 };
 
-export const listTaskReceipts: Handler<'listTaskReceipts'> = async (call, { id, ...query }) => {
+const listTaskReceipts: Handler<'listTaskReceipts'> = async (call, { id, ...query }) => {
   const { items, next } = await call.objects.agent(holderOf(call, id)).listReceipts(id, query);
   const signed = items.map(async (claims) => ({
     id: claims.id,
@@ -75,13 +74,13 @@ function readCursor(after: string | undefined): { agent?: string; row?: string }
 }
 
 /** Tasks live with their agents, so an owner's list asks a batch of agents. A page may be short. */
-export const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, limit, after }) => {
+const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, limit, after }) => {
   const only = named ?? agentOf(call);
   if (!maySee(call, only)) refuse('not_found', 'There is no such agent.');
   const from = readCursor(after);
   const others = only
     ? undefined
-    : await call.objects.authority.listAgents({ limit: BATCH.calls, after: from.agent });
+    : await call.objects.authority.listAgents({ limit: CALLS_AT_ONCE, after: from.agent });
   const agents = only
     ? [only]
     : [...(from.agent && from.row ? [from.agent] : []), ...(others?.items.map(({ id }) => id) ?? [])];
@@ -97,8 +96,10 @@ export const listTasks: Handler<'listTasks'> = async (call, { agent: named, stat
   return { items, next: others?.next ? `${others.next}/` : null };
 };
 
-export const clearSeen: Handler<'clearSeen'> = async ({ objects, audit }, { id }) => {
+const clearSeen: Handler<'clearSeen'> = async ({ objects, audit }, { id }) => {
   // The agent must exist before its object is written to.
   await objects.authority.getAgent(id);
   return { agent: id, clearedBytes: await objects.agent(id).clearSeen(audit) };
 };
+
+export const taskHandlers = { getTask, listTaskReceipts, listTasks, clearSeen };

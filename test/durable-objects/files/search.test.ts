@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Authority } from '../../../durable-objects/authority/authority.ts';
 import { MATCHES_AT_ONCE } from '../../../durable-objects/files/search.ts';
-import { Shelf } from '../../../durable-objects/files/shelf.ts';
+import { FileStore } from '../../../durable-objects/files/file-store.ts';
 import { Database } from '../../../durable-objects/storage/database.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
 import { toDocument } from '../../../src/search/document.ts';
@@ -202,7 +202,7 @@ describe('ranking', () => {
     const w = await library({ other: 'pear pear' });
     const paths = Array.from({ length: MATCHES_AT_ONCE + 200 }, (_, n) => `f${String(n).padStart(4, '0')}`);
     await runInDurableObject(w.object, (_, { storage }) => {
-      const shelf = new Shelf(new Database(storage, {}));
+      const shelf = new FileStore(new Database(storage, {}));
       const file = { content: new TextEncoder().encode('apple pie'), document: toDocument('apple pie') };
       for (const path of paths) shelf.put({ ...file, path, sha256: '' }, 0);
     });
@@ -235,7 +235,6 @@ describe('text', () => {
       decomposed: LETTER.normalize('NFD'),
       utf16le: utf16(LETTER),
       utf16be: utf16(LETTER).swap16(),
-      windows1252: Buffer.from(LETTER.replace('’', '\x92').replace('€', '\x80'), 'latin1'),
     };
     const w = await library({ ...saved, binary: `\x89PNG\0${LETTER}` });
     for (const query of ['menu', 'CAFÉ', 'cafe\u0301', "cafe's", '"menu the"', '“Crème Brulee”']) {
@@ -246,6 +245,24 @@ describe('text', () => {
       );
     }
   });
+
+  it.for([
+    ['with a stray byte', Buffer.concat([Buffer.from(LETTER), Buffer.from([0xff])]), 'crème menu'],
+    [
+      'in Windows-1252',
+      Buffer.from(LETTER.replace('’', '\x92').replace('€', '\x80'), 'latin1'),
+      '"menu the"',
+    ],
+  ] as const)(
+    '%s is found by its readable words, and its writer is told of the rest',
+    async ([, content, query]) => {
+      const w = await library({});
+      const { warnings } = await w.putFile({ path: 'menu', content: new Uint8Array(content) });
+      expect(warnings).toEqual([expect.stringMatching(/^Line 2 is not UTF-8.*Save the file as UTF-8/)]);
+      expect((await w.search({ query })).items).toMatchObject([{ path: 'menu' }]);
+      expect(await w.putFile({ path: 'menu', content: LETTER })).not.toHaveProperty('warnings');
+    },
+  );
 
   it('needs no spaces in Chinese or Japanese', async () => {
     const w = await library({

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Agent } from '../../../durable-objects/agent/agent.ts';
 import { Inbox } from '../../../durable-objects/inbox/inbox.ts';
 import { Session } from '../../../durable-objects/session/session.ts';
-import type { Charter } from '../../../src/transport/lease.ts';
+import type { SessionTerms } from '../../../src/transport/lease.ts';
 import { alarmOf, hasStorage, intercept, ring, sql } from '../../support/faults.ts';
 import {
   ack,
@@ -276,7 +276,7 @@ describe('an ending', () => {
     stopClock();
     const w = await workspace();
     const { turn } = await w.pair();
-    const lost: Charter[] = [];
+    const lost: SessionTerms[] = [];
     const fault = intercept(Session, 'sync', (_proceed, _instance, [charter]) => void lost.push(charter));
     const { id } = await w.openSession({ from: 'alice', to: 'bob' });
     await refused(turn.send({ sessionId: id, payload: 1 }), 'unavailable');

@@ -4,9 +4,9 @@ import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { BATCH, eachRow } from '../../../durable-objects/storage/batches.ts';
 import { Cell } from '../../../durable-objects/storage/cell.ts';
 import { Database } from '../../../durable-objects/storage/database.ts';
-import { type Courier, MOST_AT_ONCE } from '../../../durable-objects/storage/outbox.ts';
-import { awaitObject } from '../../../durable-objects/storage/remote.ts';
-import type { Chore } from '../../../durable-objects/storage/schedule.ts';
+import { type Deliver, MOST_AT_ONCE } from '../../../durable-objects/storage/outbox.ts';
+import { awaitObject } from '../../../durable-objects/remote.ts';
+import type { AlarmJob } from '../../../durable-objects/storage/schedule.ts';
 import { StoredObject } from '../../../durable-objects/storage/stored-object.ts';
 import { TAIL_CHARS, Unshipped } from '../../../durable-objects/storage/unshipped.ts';
 import type { JournalEntry } from '../../../src/contract/events.ts';
@@ -30,12 +30,13 @@ const fail = (): never => {
 
 /** The least that an object can be, with its insides showing. A second one on the same storage is a restart. */
 class Probe extends StoredObject {
-  courier: Courier<number> = () => Promise.resolve();
-  extra: Chore[] = [];
-  readonly outbox = this.openOutbox<number>((effect) => this.courier(effect));
+  deliver: Deliver<number> = () => Promise.resolve();
+  extra: AlarmJob[] = [];
+  readonly outbox = this.openOutbox<number>((effect) => this.deliver(effect));
   readonly database = this.db;
-  readonly write = this.establish.bind(this, null);
-  readonly patiently = this.commit.bind(this);
+  readonly write = (work: () => unknown) => this.transaction({ evenIfEmpty: true }, work);
+  readonly patiently = (work: () => unknown, alarmSlackMs: number) =>
+    this.transaction({ alarmSlackMs }, work);
 
   constructor(state: DurableObjectState) {
     super(state, env, { name: 'probe', schema: [], whenAbsent: refusal('not_found', 'Absent.') });
@@ -62,7 +63,7 @@ class Probe extends StoredObject {
     return waits;
   }
 
-  protected chores() {
+  protected alarmJobs() {
     return [this.outbox, ...this.extra];
   }
 }
@@ -254,6 +255,15 @@ describe('a batch', () => {
   );
 
   test(
+    'reads its query to the end, so that no cursor holds the write-ahead log',
+    withStorage(({ storage }) => {
+      const exec = vi.spyOn(storage.sql, 'exec');
+      new Database(storage, {}).batch(1, () => 5, "SELECT value FROM json_each('[1, 2, 3, 4]')");
+      expect(exec.mock.results.at(-1)!.value.next().done).toBe(true);
+    }),
+  );
+
+  test(
     'rolls back one bad row, sets it aside and goes on',
     withStorage(({ storage }) => {
       const db = new Database(storage, {});
@@ -276,7 +286,7 @@ describe('the outbox', () => {
     withStorage(async (state) => {
       const probe = new Probe(state);
       const arrived: number[] = [];
-      probe.courier = async (n) => (n === 1 ? fail() : void arrived.push(n));
+      probe.deliver = async (n) => (n === 1 ? fail() : void arrived.push(n));
       probe.queue(3);
       expect(await probe.outbox.deliverUnder('key/')).toBe(false);
       expect(await probe.outbox.deliver(['key/0', 'key/2'])).toBe(true);
@@ -284,9 +294,20 @@ describe('the outbox', () => {
         [0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300].map((seconds) => seconds * SECOND),
       );
 
-      probe.courier = async (n) => void arrived.push(n);
+      probe.deliver = async (n) => void arrived.push(n);
       expect(await probe.rings(2)).toEqual([300 * SECOND, null]);
       expect(arrived).toEqual([0, 2, 1]);
+    }),
+  );
+
+  test(
+    'drops an effect whose time is up, without trying it again',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const failing = (probe.deliver = vi.fn(fail));
+      probe.write(() => probe.outbox.add('key', { untilMs: Date.now() + 2 * SECOND } as any));
+      expect(await probe.rings(4)).toEqual([0, SECOND, 2 * SECOND, null]);
+      expect(failing).toHaveBeenCalledTimes(2);
     }),
   );
 
@@ -305,12 +326,12 @@ describe('the outbox', () => {
     'makes a bounded number of calls in a request and in each alarm',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      const courier = (probe.courier = vi.fn(() => Promise.resolve()));
+      const deliver = (probe.deliver = vi.fn(() => Promise.resolve()));
       probe.queue(MOST_AT_ONCE + BATCH.calls + 1);
       expect(await probe.outbox.deliverUnder('key/')).toBe(false);
-      expect(courier).toHaveBeenCalledTimes(MOST_AT_ONCE);
+      expect(deliver).toHaveBeenCalledTimes(MOST_AT_ONCE);
       expect(await probe.rings(3)).toEqual([0, 0, null]);
-      expect(courier).toHaveBeenCalledTimes(MOST_AT_ONCE + BATCH.calls + 1);
+      expect(deliver).toHaveBeenCalledTimes(MOST_AT_ONCE + BATCH.calls + 1);
     }),
   );
 
@@ -318,12 +339,12 @@ describe('the outbox', () => {
     'tries each effect once in a request, whether or not it failed before, and none of another prefix',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      const failing = (probe.courier = vi.fn(fail));
+      const failing = (probe.deliver = vi.fn(fail));
       probe.queue(BATCH.calls + 1);
       probe.queue(1, 'other/');
       expect(await probe.outbox.deliverUnder('key/')).toBe(false);
       expect(failing).toHaveBeenCalledTimes(BATCH.calls + 1);
-      probe.courier = () => Promise.resolve();
+      probe.deliver = () => Promise.resolve();
       expect(await probe.outbox.deliverUnder('key/')).toBe(true);
       expect(probe.database.column('SELECT key FROM outbox')).toEqual(['other/0']);
     }),
@@ -333,7 +354,7 @@ describe('the outbox', () => {
     'answers a request after one slow batch, and leaves the rest to the alarm',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      const slow = (probe.courier = vi.fn((n) => pass(n === 0 ? 10 * SECOND : 0)));
+      const slow = (probe.deliver = vi.fn((n) => pass(n === 0 ? 10 * SECOND : 0)));
       probe.queue(2 * BATCH.calls);
       expect(await probe.outbox.deliverUnder('key/')).toBe(false);
       expect(slow).toHaveBeenCalledTimes(BATCH.calls);
@@ -345,7 +366,7 @@ describe('the outbox', () => {
     withStorage(async (state) => {
       const probe = new Probe(state);
       const arrived: number[] = [];
-      probe.courier = async (n) => {
+      probe.deliver = async (n) => {
         if (n === 0) probe.write(() => probe.outbox.add('key/0', 1));
         arrived.push(n);
       };
@@ -359,12 +380,12 @@ describe('the outbox', () => {
     'shares one call between those that want the same effect',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      const courier = (probe.courier = vi.fn(() => scheduler.wait(1)));
+      const deliver = (probe.deliver = vi.fn(() => scheduler.wait(1)));
       probe.queue(1);
       expect(await Promise.all([probe.outbox.deliver(['key/0']), probe.outbox.deliverUnder('key/')])).toEqual(
         [true, true],
       );
-      expect(courier).toHaveBeenCalledOnce();
+      expect(deliver).toHaveBeenCalledOnce();
     }),
   );
 });
@@ -372,32 +393,49 @@ describe('the outbox', () => {
 test('an alarm that is due again within the millisecond still rings', async () => {
   const stub = stubOf(env.AUTHORITY, (await workspace()).id);
   let left = 300;
-  const quick: Chore = { name: 'quick', dueMs: () => (left > 0 ? 0 : null), run: () => void left-- };
+  const quick: AlarmJob = { name: 'quick', dueMs: () => (left > 0 ? 0 : null), run: () => void left-- };
   await runInDurableObject(stub, (instance: any) => {
-    instance.chores = () => [quick];
-    instance.commit(() => undefined);
+    instance.alarmJobs = () => [quick];
+    instance.transaction(() => undefined);
   });
   await vi.waitFor(() => expect(left).toBe(0), 60_000);
 });
 
 describe('the alarm', () => {
-  /** A chore that is due from a stored time until it has run. */
-  function chore(probe: Probe, name: string, run: () => void = () => undefined) {
+  /** A job that is due from a stored time until it has run. */
+  function job(probe: Probe, name: string, run: () => void = () => undefined) {
     const due = new Cell<number | null>(probe.database, name);
     probe.extra.push({ name, dueMs: () => due.get() ?? null, run: () => (run(), due.set(null)) });
     return (inMs: number) => probe.write(() => due.set(Date.now() + inMs));
   }
 
   test(
-    'is set for the earliest chore, is not moved for a later one, and stops with the last',
+    'is set for the earliest job, is not moved for a later one, and stops with the last',
     withStorage(async (state) => {
       const probe = new Probe(state);
       const setAlarm = vi.spyOn(state.storage, 'setAlarm');
-      chore(probe, 'second')(20 * SECOND);
-      chore(probe, 'first')(10 * SECOND);
-      chore(probe, 'third')(HOUR);
+      job(probe, 'second')(20 * SECOND);
+      job(probe, 'first')(10 * SECOND);
+      job(probe, 'third')(HOUR);
       expect(setAlarm).toHaveBeenCalledTimes(2);
       expect(await probe.rings(4)).toEqual([10 * SECOND, 10 * SECOND, HOUR - 20 * SECOND, null]);
+    }),
+  );
+
+  test(
+    'runs other jobs on time while a slow one goes on, and stays set in case that one is lost',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const [slow, quick] = [Promise.withResolvers<void>(), vi.fn()];
+      const deliver = (probe.deliver = vi.fn(() => slow.promise));
+      probe.queue(1);
+      job(probe, 'quick', quick)(SECOND);
+      expect(await probe.rings(3)).toEqual([0, SECOND, 30 * SECOND]);
+      expect([deliver.mock.calls.length, quick.mock.calls.length]).toEqual([1, 1]);
+
+      slow.reject(new Error('injected'));
+      await scheduler.wait(1);
+      expect(await state.storage.getAlarm()).toBe(Date.now() + SECOND);
     }),
   );
 
@@ -405,7 +443,7 @@ describe('the alarm', () => {
     'is left alone by a write that can wait for it, and moved by one that cannot',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      chore(probe, 'first')(10 * SECOND);
+      job(probe, 'first')(10 * SECOND);
       const armedAfter = async (patienceMs: number) => {
         probe.patiently(() => probe.outbox.add('key', 0), patienceMs);
         return (await state.storage.getAlarm())! - Date.now();
@@ -415,18 +453,18 @@ describe('the alarm', () => {
   );
 
   test(
-    'is set again after an error, with a backoff that holds up no other chore and outlives a restart',
+    'is set again after an error, with a backoff that holds up no other job and outlives a restart',
     withStorage(async (state) => {
       const probe = new Probe(state);
       const sound = vi.fn();
-      chore(probe, 'broken', fail)(0);
-      chore(probe, 'sound', sound)(2 * SECOND);
+      job(probe, 'broken', fail)(0);
+      job(probe, 'sound', sound)(2 * SECOND);
       expect(await probe.rings(4)).toEqual([0, SECOND, SECOND, SECOND]);
       expect(sound).toHaveBeenCalledOnce();
 
       const restarted = new Probe(state);
       const run = vi.fn().mockImplementationOnce(fail);
-      const schedule = chore(restarted, 'broken', run);
+      const schedule = job(restarted, 'broken', run);
       expect(await restarted.rings(3)).toEqual([4 * SECOND, 8 * SECOND, null]);
       run.mockImplementationOnce(fail);
       schedule(0);
@@ -435,7 +473,7 @@ describe('the alarm', () => {
   );
 
   test(
-    'backs off from a chore that cannot say when it is due, and commits go on',
+    'backs off from a job that cannot say when it is due, and commits go on',
     withStorage(async (state) => {
       const probe = new Probe(state);
       probe.extra.push({ name: 'broken', dueMs: fail, run: fail });
@@ -448,9 +486,9 @@ describe('the alarm', () => {
     'for the year 9999 rings once a year, and still moves for something sooner',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      chore(probe, 'distant')(Date.UTC(9999, 0) - Date.now());
+      job(probe, 'distant')(Date.UTC(9999, 0) - Date.now());
       expect(await probe.rings(2)).toEqual([366 * DAY, 366 * DAY]);
-      chore(probe, 'sooner')(HOUR);
+      job(probe, 'sooner')(HOUR);
       expect(await probe.nextRing()).toBe(HOUR);
     }),
   );
@@ -459,8 +497,8 @@ describe('the alarm', () => {
     'is set for work that was committed while it rang',
     withStorage(async (state) => {
       const probe = new Probe(state);
-      const later = chore(probe, 'later');
-      probe.courier = () => scheduler.wait(1).then(() => void later(HOUR));
+      const later = job(probe, 'later');
+      probe.deliver = () => scheduler.wait(1).then(() => void later(HOUR));
       probe.queue(1);
       expect(await probe.rings(3)).toEqual([0, HOUR, null]);
     }),
@@ -481,6 +519,25 @@ describe('the alarm', () => {
     }),
   );
 });
+
+test(
+  'an object is deleted for good once it owes nothing, and a late call does not make it again',
+  withStorage(async (state) => {
+    const probe = new Probe(state);
+    probe.queue(1);
+    expect(await probe.deleteForGood()).toEqual({ ok: true, value: false });
+    await probe.nextRing();
+    expect(await probe.deleteForGood()).toEqual({ ok: true, value: true });
+    for (const late of [probe, new Probe(state)]) {
+      expect(late.write(() => 'written')).toMatchObject({ ok: false, error: { code: 'not_found' } });
+      expect(late.database.exists).toBe(false);
+    }
+    expect(await probe.rings(2)).toEqual([DAY, null]);
+    expect(
+      state.storage.sql.exec("SELECT name FROM sqlite_master WHERE name != '_cf_METADATA'").toArray(),
+    ).toEqual([]);
+  }),
+);
 
 test('an object that throws or is late is unavailable', async () => {
   for (const call of [fail, () => scheduler.wait(1000)])

@@ -48,7 +48,9 @@ export const auditInvariants = {
   },
 
   *"the audit log tells each message's life once"(facts) {
-    const types = ['send', 'dispatch', 'ack', 'reply', 'fail', 'revoke'].map((step) => `message.${step}`);
+    const types = ['send', 'dispatch', 'requeue', 'ack', 'reply', 'fail', 'revoke'].map(
+      (step) => `message.${step}`,
+    );
     const events = facts.events(...types);
     const eventsOf = groupBy(events, keyOf);
     for (const event of events)
@@ -57,8 +59,9 @@ export const auditInvariants = {
     for (const [key, { state, attempts }] of facts.deliveryOf) {
       const count = (type) => eventsOf(key).filter((event) => event.type === type).length;
       if (count('message.send') !== 1) yield `${key} was accepted ${count('message.send')} times`;
-      if (count('message.dispatch') !== attempts)
-        yield `${key} has ${attempts} attempts and ${count('message.dispatch')} dispatches`;
+      const left =
+        count('message.dispatch') - eventsOf(key).filter(({ details }) => details.neverLeft).length;
+      if (left !== attempts) yield `${key} has ${attempts} attempts and ${left} dispatches that left`;
       // A reply may come after the end, and then repeats it.
       const endings = eventsOf(key).filter(finalStateIn);
       const ends = endings.length > 1 ? endings.filter(({ type }) => type !== 'message.reply') : endings;

@@ -10,7 +10,12 @@ export const VARIABLES = {
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
 
-const injected = (what) => new Error(`injected: ${what}`);
+/** The platform marks some faults as worth a retry, and of those some as not worth one now. */
+const injected = (what, { random }) =>
+  Object.assign(new Error(`injected: ${what}`), {
+    retryable: random.chance(0.5),
+    overloaded: random.chance(0.2),
+  });
 
 /** Stands where the namespaces stand in `env`, and carries every call on the timeline. */
 export class Network {
@@ -75,7 +80,8 @@ export class Network {
         trace.faulted = true;
         answer(() => reject(fault));
       };
-      if (faults.strikes('drop') || this.#isDown(place)) return fail(injected('the call was dropped'));
+      if (faults.strikes('drop') || this.#isDown(place))
+        return fail(injected('the call was dropped', faults));
 
       timeline.after(travelMs(), place, (state) => {
         trace.landedMs = Date.now();
@@ -90,13 +96,13 @@ export class Network {
             this.#serve(place, state, method, copy).catch(this.crashed);
           });
         }
-        const breakOff = () => fail(injected('the object was aborted'));
+        const breakOff = () => fail(injected('the object was aborted', faults));
         place.serving.add(breakOff);
         this.#serve(place, state, method, sent)
           .then(
             (open) =>
               faults.strikes('lostAnswer')
-                ? fail(injected('the answer was lost'))
+                ? fail(injected('the answer was lost', faults))
                 : answer(() => resolve(open()), waitMs),
             fail,
           )

@@ -7,30 +7,28 @@ import type { Grant } from '../../src/contract/grants.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse, unwrap } from '../../src/contract/refusals.ts';
-import type { Actor } from '../directory/parties.ts';
+import type { Actor } from '../directory/protocol.ts';
 import { bySubject, type Holdings, LONGEST_TURN_MS, TOPICS } from './announcements.ts';
-import type { Books, By } from './books.ts';
 import type { Ceiling } from './ceilings.ts';
 import { chainOf } from './chains.ts';
 import { grantView } from './grant-views.ts';
 import type { StoredGrant } from './grants.ts';
+import type { By, Issue } from './protocol.ts';
+import type { Stores } from './stores.ts';
 
-/** The caller mints the id, so that a repeated call issues nothing more. */
-export type Issue = Checked<'createGrant'> & { id: string };
-
-export function issue(books: Books, request: Issue, { actor, audit }: By): Grant {
-  const { agents, grants, ceilings, journal, nowMs } = books;
+export function issue(stores: Stores, request: Issue, { actor, audit }: By): Grant {
+  const { agents, grants, ceilings, journal, nowMs } = stores;
   const { id, subject, name = null, parentId = null } = request;
   const repeated = grants.find(id);
-  if (repeated) return grantView(books, repeated);
+  if (repeated) return grantView(stores, repeated);
 
   const wanted = { capabilities: request.capabilities, constraints: override({}, request.constraints) };
-  const terms = parentId === null ? wanted : delegated(books, actor, parentId, wanted);
+  const terms = parentId === null ? wanted : delegated(stores, actor, parentId, wanted);
   agents.requireLiving(subject, nowMs);
   requireUsable(terms.constraints, nowMs);
 
   const namesake = name === null ? undefined : grants.named(subject, name, nowMs);
-  if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return grantView(books, namesake);
+  if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return grantView(stores, namesake);
   if (namesake) refuse('conflict', `${subject} already has a live grant of that name, with other terms.`);
 
   const ceiling = ceilings.current;
@@ -39,14 +37,14 @@ export function issue(books: Books, request: Issue, { actor, audit }: By): Grant
   const origin = { issuer: actor.agent, parentId, madeUnder: actor.keyId, era: ceilings.currentEra };
   const grant = grants.add({ id, name, subject, terms, ...origin }, nowMs);
   journal.record(audit, { type: 'grant.create', grantId: id, details: { subject, parentId, ...terms } });
-  return grantView(books, grant);
+  return grantView(stores, grant);
 }
 
-function delegated(books: Books, actor: Actor, parentId: string, wanted: Terms): Terms {
-  const parent = books.grants.find(parentId);
+function delegated(stores: Stores, actor: Actor, parentId: string, wanted: Terms): Terms {
+  const parent = stores.grants.find(parentId);
   if (parent?.subject !== actor.agent)
     refuse(delegationRefusal('not_held', 'This turn does not hold that parent.'));
-  return unwrap(delegate(chainOf(books, parent), wanted, books.nowMs));
+  return unwrap(delegate(chainOf(stores, parent), wanted, stores.nowMs));
 }
 
 function requireUsable(constraints: Constraints, nowMs: number): void {
@@ -57,13 +55,13 @@ function requireUsable(constraints: Constraints, nowMs: number): void {
 }
 
 /** An owner may take back any grant, and an agent those that it issued. */
-function requireOwn({ grants }: Books, { agent }: Actor, id: string): StoredGrant {
+function requireOwn({ grants }: Stores, { agent }: Actor, id: string): StoredGrant {
   const grant = grants.require(id);
   return agent === null || agent === grant.issuer ? grant : refuse('not_found', 'There is no such grant.');
 }
 
-export function narrow(books: Books, change: Checked<'narrowGrant'>, { actor, audit }: By): void {
-  const grant = requireOwn(books, actor, change.id);
+export function narrow(stores: Stores, change: Checked<'narrowGrant'>, { actor, audit }: By): void {
+  const grant = requireOwn(stores, actor, change.id);
   if (grant.revokedMs !== null) refuse('conflict', 'The grant has been revoked.');
   const terms = {
     capabilities: change.capabilities ?? grant.terms.capabilities,
@@ -76,21 +74,21 @@ export function narrow(books: Books, change: Checked<'narrowGrant'>, { actor, au
     });
   const isChange = !isSame(terms, grant.terms);
   const closeTurns = change.closeTurns && mayCloseTurns(actor, grant);
-  withdraw(books, grant, isChange, closeTurns);
-  if (isChange) books.grants.narrow(grant, terms, actor.agent === null, books.nowMs);
-  books.journal.record(audit, { details: { subject: grant.subject, closeTurns, ...terms } });
+  withdraw(stores, grant, isChange, closeTurns);
+  if (isChange) stores.grants.narrow(grant, terms, actor.agent === null, stores.nowMs);
+  stores.journal.record(audit, { details: { subject: grant.subject, closeTurns, ...terms } });
 }
 
-export function revoke(books: Books, order: Checked<'revokeGrant'>, { actor, audit }: By): void {
+export function revoke(stores: Stores, order: Checked<'revokeGrant'>, { actor, audit }: By): void {
   const { id, reason } = order;
-  const grant = requireOwn(books, actor, id);
+  const grant = requireOwn(stores, actor, id);
   const isChange = grant.revokedMs === null;
   const closeTurns = order.closeTurns && mayCloseTurns(actor, grant);
   // A halt revokes grants as well. Its news may still be on its way, and this call must not be complete before it.
-  if (books.agents.require(grant.subject).status === 'halted') withdraw(books, grant, true, true);
-  else withdraw(books, grant, isChange, closeTurns);
-  if (isChange) books.grants.revoke([id], reason ?? null, books.nowMs);
-  books.journal.record(audit, { details: { subject: grant.subject, closeTurns, reason } });
+  if (stores.agents.require(grant.subject).status === 'halted') withdraw(stores, grant, true, true);
+  else withdraw(stores, grant, isChange, closeTurns);
+  if (isChange) stores.grants.revoke([id], reason ?? null, stores.nowMs);
+  stores.journal.record(audit, { details: { subject: grant.subject, closeTurns, reason } });
 }
 
 /** Anyone can be handed a grant, so issuing one gives an agent no say over the turns of those outside its family. */
@@ -99,7 +97,7 @@ const mayCloseTurns = ({ agent }: Actor, { subject }: StoredGrant): boolean =>
 
 /** Comes before the change itself, while all that the change ends is still live. */
 function withdraw(
-  { grants, announce, nowMs }: Books,
+  { grants, announce, nowMs }: Stores,
   grant: StoredGrant,
   isNews: boolean,
   closeTurns: boolean,
@@ -116,20 +114,20 @@ function withdraw(
   announce.chainChanged(topic, bySubject(chained));
 }
 
-export function setCeiling(books: Books, order: Checked<'setCeiling'>, { audit }: By): void {
+export function setCeiling(stores: Stores, order: Checked<'setCeiling'>, { audit }: By): void {
   const { capabilities: ceiling, closeTurns } = order;
-  const { ceilings, announce, journal, nowMs } = books;
+  const { ceilings, announce, journal, nowMs } = stores;
   if (JSON.stringify(ceiling) !== JSON.stringify(ceilings.current)) {
     ceilings.set(ceiling);
-    announce.withdrawal(TOPICS.ceiling, cutBy(books, ceiling), closeTurns, nowMs);
+    announce.withdrawal(TOPICS.ceiling, cutBy(stores, ceiling), closeTurns, nowMs);
   } else if (closeTurns) {
-    announce.closeTurnsOf(TOPICS.ceiling, () => cutBy(books, ceiling));
+    announce.closeTurnsOf(TOPICS.ceiling, () => cutBy(stores, ceiling));
   }
   journal.record(audit, { details: { capabilities: ceiling, closeTurns } });
 }
 
 /** An open turn may hold a grant as it was before it was narrowed or revoked, so those count too. */
-function cutBy({ grants, nowMs }: Books, ceiling: Ceiling): Holdings {
+function cutBy({ grants, nowMs }: Stores, ceiling: Ceiling): Holdings {
   const sinceMs = nowMs - LONGEST_TURN_MS;
   const isCut = (grant: StoredGrant): boolean =>
     ceiling !== null && !contains(ceiling, (grant.issued ?? grant.terms).capabilities);

@@ -1,7 +1,16 @@
 import { BATCH } from './batches.ts';
 import type { Database } from './database.ts';
 
-export interface Retention {
+/** The SQL of some of an object's tables. */
+export abstract class Store {
+  protected readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+  }
+}
+
+interface Retention {
   /** It has a column `id`. */
   table: string;
   /** An indexed column of times. */
@@ -11,23 +20,17 @@ export interface Retention {
 }
 
 /** A store whose old rows the alarm drops. */
-export abstract class PrunedTable {
-  protected readonly db: Database;
-  readonly #retention: Retention;
-
-  protected constructor(db: Database, retention: Retention) {
-    this.db = db;
-    this.#retention = retention;
-  }
+export abstract class PrunedTable extends Store {
+  protected abstract readonly retention: Retention;
 
   /** Waits twice as long as it must, so that each run of the alarm finds many. */
   nextPruneMs(): number | null {
-    const { table, from, keptMs } = this.#retention;
+    const { table, from, keptMs } = this.retention;
     return this.db.number(`SELECT min(${from}) + ? FROM ${table}`, 2 * keptMs);
   }
 
   prune(nowMs: number): void {
-    const { table, from, keptMs } = this.#retention;
+    const { table, from, keptMs } = this.retention;
     const due = `SELECT id FROM ${table} WHERE ${from} <= ? ORDER BY ${from} LIMIT ${BATCH.rows}`;
     this.db.run(`DELETE FROM ${table} WHERE id IN (${due})`, nowMs - keptMs);
   }

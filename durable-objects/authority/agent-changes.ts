@@ -1,6 +1,4 @@
-import type { Agent } from '../../src/contract/agents.ts';
 import { millis, spawnLine } from '../../src/contract/fields.ts';
-import type { Grant } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
@@ -8,24 +6,15 @@ import { refuse } from '../../src/contract/refusals.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { agentView, type StoredAgent } from './agents.ts';
 import { bySubject, TOPICS } from './announcements.ts';
-import type { Books, By } from './books.ts';
-import { type Issue, issue } from './granting.ts';
+import { issue } from './grant-changes.ts';
 import type { Holding } from './grants.ts';
-
-export interface Enrolment extends Pick<Checked<'createAgent'>, 'description' | 'approval' | 'ttlSeconds'> {
-  /** In full: for a spawned agent it starts with its spawner's. */
-  id: string;
-  key: { id: string; hash: string };
-  ancestry: string[];
-  grants: Issue[];
-}
-
-export type Enrolled = Agent & { grants: Grant[] };
+import type { By, Enrolled, Enrolment, Suspension } from './protocol.ts';
+import type { Stores } from './stores.ts';
 
 /** Creates an agent with its first key and its grants, all or none. */
-export function enrol(books: Books, enrolment: Enrolment, by: By): Enrolled {
+export function enrol(stores: Stores, enrolment: Enrolment, by: By): Enrolled {
   const { actor, audit } = by;
-  const { agents, keys, announce, journal, nowMs } = books;
+  const { agents, keys, announce, journal, nowMs } = stores;
   const { id, key, description = null } = enrolment;
   const spawner = actor.agent === null ? undefined : agents.require(actor.agent);
   if (!keys.byHash(key.hash)) {
@@ -38,17 +27,17 @@ export function enrol(books: Books, enrolment: Enrolment, by: By): Enrolled {
       madeUnder: actor.keyId,
       ancestry: JSON.stringify(enrolment.ancestry),
       createdMs: nowMs,
-      expiresMs: spawner ? lifeOfSpawn(books, spawner, enrolment) : null,
+      expiresMs: spawner ? lifeOfSpawn(stores, spawner, enrolment) : null,
     });
     keys.add({ ...key, agent: id, label: null, device: null }, nowMs);
     announce.standing(agent, ['directory']);
     journal.record(audit, { details: { subject: id, createdKeyId: key.id } });
   }
-  const grants = enrolment.grants.map((grant) => issue(books, grant, by));
+  const grants = enrolment.grants.map((grant) => issue(stores, grant, by));
   return { ...agentView(agents.require(id), nowMs), grants };
 }
 
-function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSeconds }: Enrolment): number {
+function lifeOfSpawn({ agents, nowMs }: Stores, spawner: StoredAgent, { id, ttlSeconds }: Enrolment): number {
   const [founder = id, ...generations] = spawnLine(id);
   if (id.length > LIMITS.agentIdChars)
     refuseField('id', `with its spawner's, must be ${LIMITS.agentIdChars} characters at most`);
@@ -64,37 +53,35 @@ function lifeOfSpawn({ agents, nowMs }: Books, spawner: StoredAgent, { id, ttlSe
   return Math.min(nowMs + millis(ttlSeconds ?? LIMITS.spawnSeconds.default), spawner.expiresMs ?? Infinity);
 }
 
-function requireChangeable({ agents, nowMs }: Books, id: string): StoredAgent {
+function requireChangeable({ agents, nowMs }: Stores, id: string): StoredAgent {
   const agent = agents.require(id);
   return isGone(agent, nowMs)
     ? refuse('conflict', `The agent ${id} was halted, and that is permanent.`)
     : agent;
 }
 
-export function edit(books: Books, change: Checked<'updateAgent'>, { audit }: By): void {
-  const before = requireChangeable(books, change.id);
+export function edit(stores: Stores, change: Checked<'updateAgent'>, { audit }: By): void {
+  const before = requireChangeable(stores, change.id);
   const { description = before.description, approval = before.approval } = change;
   const agent = { ...before, description, approval };
-  books.agents.update(agent);
-  if (approval !== before.approval) books.announce.standing(agent, ['directory']);
-  books.journal.record(audit, { details: { subject: agent.id, approval } });
+  stores.agents.update(agent);
+  if (approval !== before.approval) stores.announce.standing(agent, ['directory']);
+  stores.journal.record(audit, { details: { subject: agent.id, approval } });
 }
 
-export type Suspension = Checked<'suspendAgent'> & { suspended: boolean };
-
 /** Sets an agent's own suspension. What it spawned stays suspended for as long as it, or anyone above, is. */
-export function setSuspended(books: Books, { id, reason, suspended }: Suspension, { audit }: By): void {
-  const { agents, journal } = books;
-  agents.update({ ...requireChangeable(books, id), suspended: Number(suspended) });
+export function setSuspended(stores: Stores, { id, reason, suspended }: Suspension, { audit }: By): void {
+  const { agents, journal } = stores;
+  agents.update({ ...requireChangeable(stores, id), suspended: Number(suspended) });
   for (const member of agents.family(id)) {
     const isUnderSuspension =
       member.spawnedBy !== null && agents.require(member.spawnedBy).status === 'suspended';
-    setStatus(books, member, member.suspended || isUnderSuspension ? 'suspended' : 'active');
+    setStatus(stores, member, member.suspended || isUnderSuspension ? 'suspended' : 'active');
   }
   journal.record(audit, { details: { subject: id, reason } });
 }
 
-function setStatus({ agents, announce }: Books, before: StoredAgent, status: StoredAgent['status']): void {
+function setStatus({ agents, announce }: Stores, before: StoredAgent, status: StoredAgent['status']): void {
   if (status === before.status) return;
   const agent = {
     ...before,
@@ -105,21 +92,21 @@ function setStatus({ agents, announce }: Books, before: StoredAgent, status: Sto
   announce.standing(agent, ['agent', 'inbox', 'directory']);
 }
 
-export function halt(books: Books, { id, reason }: Checked<'haltAgent'>, { actor, audit }: By): void {
+export function halt(stores: Stores, { id, reason }: Checked<'haltAgent'>, { actor, audit }: By): void {
   if (actor.agent !== null && !id.startsWith(`${actor.agent}.`))
     refuse('not_found', `There is no agent ${id}.`);
-  books.agents.require(id);
-  haltFamily(books, id, 'halted');
-  books.journal.record(audit, { details: { subject: id, reason } });
+  stores.agents.require(id);
+  haltFamily(stores, id, 'halted');
+  stores.journal.record(audit, { details: { subject: id, reason } });
 }
 
 /** Expiry is judged on use. This only tidies up after it. */
-export function haltExpired(books: Books): void {
-  for (const id of books.agents.overdue(books.nowMs)) haltFamily(books, id, 'expired');
+export function haltExpired(stores: Stores): void {
+  for (const id of stores.agents.overdue(stores.nowMs)) haltFamily(stores, id, 'expired');
 }
 
-function haltFamily(books: Books, id: string, why: 'halted' | 'expired'): void {
-  const { agents, keys, grants, announce, journal, nowMs } = books;
+function haltFamily(stores: Stores, id: string, why: 'halted' | 'expired'): void {
+  const { agents, keys, grants, announce, journal, nowMs } = stores;
   // guard: halt-covers-what-was-spawned
   const family = agents.family(id);
   const members = new Set(family.map((member) => member.id));
@@ -127,7 +114,7 @@ function haltFamily(books: Books, id: string, why: 'halted' | 'expired'): void {
   const holders = family.map((member) => ({ member, held: grants.unrevokedOf(member.id, nowMs) }));
   const delegatedOut: Holding[] = [];
   for (const { member, held } of holders) {
-    setStatus(books, member, 'halted');
+    setStatus(stores, member, 'halted');
     keys.revokeAllOf(member.id, nowMs);
     for (const below of grants.liveTrees(held, nowMs))
       if (!members.has(below.subject)) delegatedOut.push(below);

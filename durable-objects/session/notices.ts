@@ -1,14 +1,14 @@
 import type { Objects } from '../objects.ts';
 import type { Cell } from '../storage/cell.ts';
 import { SHIP_AFTER_MS } from '../storage/journal.ts';
-import type { Chore } from '../storage/schedule.ts';
-import type { State } from './aftermath.ts';
+import type { AlarmJob } from '../storage/schedule.ts';
+import type { State } from './next-state.ts';
 
 /**
  * What a session has to tell others with almost every message: the inbox that there is mail, and the directory how it
  * stands. That it is owed is kept in the state row, which is written anyway. The outbox would bill three rows more.
  */
-export class News {
+export class Notices {
   readonly #state: Cell<State>;
   readonly #objects: Objects;
   #lastNoticeGiven = 0;
@@ -18,7 +18,7 @@ export class News {
     this.#objects = objects;
   }
 
-  get chores(): Chore[] {
+  get alarmJobs(): AlarmJob[] {
     return [
       { name: 'notice', dueMs: () => this.#state.require().noticeDueMs, run: () => this.#settleNotice() },
       { name: 'report', dueMs: () => this.#state.require().reportDueMs, run: () => this.#report() },

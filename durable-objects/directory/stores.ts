@@ -1,15 +1,14 @@
-import type { Journal } from '../storage/journal.ts';
+import type { Open } from '../storage/stored-object.ts';
 import type { Bars } from './bars.ts';
 import type { Collaborations } from './collaborations.ts';
 import type { Parties } from './parties.ts';
 import type { Sessions } from './sessions.ts';
 
-/** The directory's stores within one transaction. */
-export interface Books {
+export interface DirectoryStores {
   parties: Parties;
   sessions: Sessions;
   bars: Bars;
   collaborations: Collaborations;
-  journal: Journal;
-  nowMs: number;
 }
+
+export type Stores = Open<DirectoryStores>;

@@ -1,6 +1,4 @@
-import type { AuditContext } from '../../src/contract/events.ts';
-import type { Actor } from '../directory/parties.ts';
-import type { Journal } from '../storage/journal.ts';
+import type { Open } from '../storage/stored-object.ts';
 import type { Agents } from './agents.ts';
 import type { Announcements } from './announcements.ts';
 import type { Ceilings } from './ceilings.ts';
@@ -9,8 +7,7 @@ import type { Holds } from './holds.ts';
 import type { Keys } from './keys.ts';
 import type { Upstreams } from './upstreams.ts';
 
-/** The authority's stores within one transaction. */
-export interface Books {
+export interface AuthorityStores {
   agents: Agents;
   keys: Keys;
   grants: Grants;
@@ -18,12 +15,6 @@ export interface Books {
   holds: Holds;
   upstreams: Upstreams;
   announce: Announcements;
-  journal: Journal;
-  nowMs: number;
 }
 
-/** Who asks for a change, and how it is to be recorded. */
-export interface By {
-  actor: Actor;
-  audit: AuditContext;
-}
+export type Stores = Open<AuthorityStores>;

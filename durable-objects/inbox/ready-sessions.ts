@@ -1,14 +1,18 @@
-import type { Notice } from '../session/aftermath.ts';
-import type { Dispatched } from '../session/dispatch.ts';
-import { type Database, IN_LIST, LIMIT } from '../storage/database.ts';
+import type { Dispatched, Notice } from '../session/protocol.ts';
+import { IN_LIST, LIMIT } from '../storage/database.ts';
 import { where } from '../storage/pages.ts';
 import { backoffMs } from '../storage/schedule.ts';
+import { Store } from '../storage/store.ts';
 
 /** A registration is overtaken by seconds at most, so only the latest endings need remembering. */
 const TOMBSTONES_KEPT = 10_000;
 
 /** A notice starts a push at once. The alarm follows this much later, in case the object was reset in between. */
 export const FALLBACK_PUSH_MS = 1000;
+
+const PLACES_PER_MS = 1000;
+/** Longer than the Worker waits for a poll. */
+const RECENT_MS = 120_000;
 
 export const sessionsOf = (messages: Dispatched[]): string[] => [
   ...new Set(messages.map((message) => message.sessionId)),
@@ -18,43 +22,37 @@ const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
   where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
 
 /** The sessions that lead to this agent, and a queue of those that have mail. Being served sends one to the back. */
-export class Flags {
-  readonly #db: Database;
-  /** Orders sessions that were flagged in the same millisecond. */
-  #place = 0;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
+export class ReadySessions extends Store {
+  #lastPlace = 0;
 
   register(id: string, sender: string): void {
-    if (this.#db.has('SELECT 1 FROM ended_sessions WHERE id = ?', id)) return;
-    this.#db.run('INSERT OR IGNORE INTO sessions (id, sender) VALUES (?, ?)', id, sender);
+    if (this.db.has('SELECT 1 FROM ended_sessions WHERE id = ?', id)) return;
+    this.db.run('INSERT OR IGNORE INTO sessions (id, sender) VALUES (?, ?)', id, sender);
   }
 
   /** Leaves a tombstone, in case the ending has overtaken the registration. */
   forget(id: string): void {
-    this.#db.run('DELETE FROM sessions WHERE id = ?', id);
-    const n = this.#db.number('INSERT OR IGNORE INTO ended_sessions (id) VALUES (?) RETURNING n', id);
-    if (n !== null) this.#db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
+    this.db.run('DELETE FROM sessions WHERE id = ?', id);
+    const n = this.db.number('INSERT OR IGNORE INTO ended_sessions (id) VALUES (?) RETURNING n', id);
+    if (n !== null) this.db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
   }
 
   /** A session that has ended since it answered may have told its owner so. Its mail goes no further. */
   stillWanted(messages: Dispatched[]): Dispatched[] {
-    const live = sessionsOf(messages).filter((id) => this.#db.has('SELECT 1 FROM sessions WHERE id = ?', id));
+    const live = sessionsOf(messages).filter((id) => this.db.has('SELECT 1 FROM sessions WHERE id = ?', id));
     return messages.filter(({ sessionId }) => live.includes(sessionId));
   }
 
   registered(): string[] {
-    return this.#db.column('SELECT id FROM sessions');
+    return this.db.column('SELECT id FROM sessions');
   }
 
   /** A session that is already in the queue keeps its place. */
   raise(id: string, number: number, nowMs: number): void {
-    this.#db.run(
+    this.db.run(
       `UPDATE sessions SET notice = ?1, place = iif(flagged_ms IS NULL, ?2, place), flagged_ms = min(coalesce(flagged_ms, ?3), ?3)
        WHERE id = ?4 AND notice < ?1`,
-      ...[number, ++this.#place, nowMs, id],
+      ...[number, this.#place(nowMs), nowMs, id],
     );
   }
 
@@ -62,13 +60,13 @@ export class Flags {
   served(id: string, { hasMail, number }: Notice, nowMs: number): void {
     const update =
       'UPDATE sessions SET notice = ?1, flagged_ms = ?2, place = ?3, failures = 0 WHERE id = ?4 AND notice <= ?1';
-    this.#db.run(update, number, hasMail ? nowMs : null, ++this.#place, id);
+    this.db.run(update, number, hasMail ? nowMs : null, this.#place(nowMs), id);
   }
 
   /** A session that does not answer rests, so that it holds up no other. */
   failed(id: string, nowMs: number): void {
-    const failures = this.#db.number('SELECT failures FROM sessions WHERE id = ?', id) ?? 0;
-    this.#db.run(
+    const failures = this.db.number('SELECT failures FROM sessions WHERE id = ?', id) ?? 0;
+    this.db.run(
       'UPDATE sessions SET failures = failures + 1, flagged_ms = ? WHERE id = ?',
       nowMs + backoffMs(failures),
       id,
@@ -78,12 +76,23 @@ export class Flags {
   next(most: number, nowMs: number, senders?: string[]): string[] {
     const [clause, ...bindings] = flagged(senders);
     const query = `SELECT id FROM sessions WHERE ${clause} AND flagged_ms <= ? ORDER BY flagged_ms, place ${LIMIT}`;
-    return this.#db.column(query, ...bindings, nowMs, most);
+    return this.db.column(query, ...bindings, nowMs, most);
+  }
+
+  /** Those that a poll of the last minutes may have taken mail from. One whose answer is not in yet is still flagged. */
+  recentlyPulled(nowMs: number): string[] {
+    const since = (nowMs - RECENT_MS) * PLACES_PER_MS;
+    return this.db.column('SELECT id FROM sessions WHERE flagged_ms IS NOT NULL OR place > ?', since);
   }
 
   /** From when some session is worth asking. */
   firstMs(senders?: string[]): number | null {
     const [clause, ...bindings] = flagged(senders);
-    return this.#db.number(`SELECT min(flagged_ms) FROM sessions WHERE ${clause}`, ...bindings);
+    return this.db.number(`SELECT min(flagged_ms) FROM sessions WHERE ${clause}`, ...bindings);
+  }
+
+  /** Orders sessions that were flagged in the same millisecond, and keeps up with the clock. */
+  #place(nowMs: number): number {
+    return (this.#lastPlace = Math.max(this.#lastPlace + 1, nowMs * PLACES_PER_MS));
   }
 }

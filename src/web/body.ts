@@ -2,7 +2,7 @@ import type { MiddlewareHandler } from 'hono';
 import { parseJson } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
-import { refuse } from '../contract/refusals.ts';
+import { type Refusal, refuse } from '../contract/refusals.ts';
 
 const broken = (): never => refuseField('body', 'broke off before its end');
 
@@ -66,6 +66,9 @@ function decode(bytes: Uint8Array): string {
     return refuseField('body', 'is not UTF-8');
   }
 }
+
+export const isUnparsable = ({ message }: Refusal): boolean =>
+  /^body: is not (valid JSON|UTF-8)/.test(message);
 
 /** The content type is ignored, since curl's default is not JSON's. An empty body is `{}`. */
 export async function readJson(request: Request): Promise<unknown> {

@@ -2,20 +2,15 @@ import type { RefusalCode } from '../../src/contract/refusals.ts';
 import { codeOf } from '../../src/transport/lease.ts';
 import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import type { Outbox } from '../storage/outbox.ts';
-import type { Standing, Transaction } from './transaction.ts';
+import type { Notice } from './protocol.ts';
+import type { Counts, Transaction } from './transaction.ts';
 
 export type Effect = { type: 'register' } | { type: 'ended'; code: RefusalCode };
 
 /** Both effects go under this key, so that an ending replaces a registration. */
 export const MEMBERSHIP = 'membership';
 
-/** Whether a session has mail to hand out, and the number of the last notice that said so. */
-export interface Notice {
-  hasMail: boolean;
-  number: number;
-}
-
-export interface State extends Standing {
+export interface State extends Counts {
   notice: Notice;
   noticeDueMs: number | null;
   /** Rises with every change that the directory's list shows. */
@@ -24,7 +19,7 @@ export interface State extends Standing {
 }
 
 /** Works out who must hear of what a transaction changed, and returns the state to store with it. */
-export function aftermath(
+export function nextState(
   tx: Transaction,
   before: State,
   outbox: Outbox<Effect>,

@@ -1,4 +1,4 @@
-import { Refused } from '../../src/contract/refusals.ts';
+import { Refused } from '../src/contract/refusals.ts';
 
 function describe(fault: unknown): string {
   if (fault instanceof Refused) return fault.failure.error.code;

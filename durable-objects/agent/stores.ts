@@ -1,0 +1,22 @@
+import type { Outbox } from '../storage/outbox.ts';
+import type { Open } from '../storage/stored-object.ts';
+import type { Effect } from './effects.ts';
+import type { LastRevision } from './last-revision.ts';
+import type { Pauses } from './pauses.ts';
+import type { Snapshots } from './snapshots.ts';
+import type { Jobs } from './tools/jobs.ts';
+import type { Seen } from './tools/seen.ts';
+import type { Turns } from './turns.ts';
+
+export interface AgentStores {
+  agent: string;
+  lastRevision: LastRevision;
+  turns: Turns;
+  snapshots: Snapshots;
+  pauses: Pauses;
+  jobs: Jobs;
+  seen: Seen;
+  outbox: Outbox<Effect>;
+}
+
+export type Stores = Open<AgentStores>;

@@ -1,0 +1,72 @@
+import type { AuditContext } from '../../src/contract/audit-context.ts';
+import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import type { Checked, Output } from '../../src/contract/operations.ts';
+import type { Bar, Collaboration, Session, Tally } from '../../src/contract/sessions.ts';
+import type { Party } from '../../src/transport/party.ts';
+import type { CallRules } from '../remote.ts';
+import type { SessionReport } from '../session/protocol.ts';
+
+/** Who is asking: an owner's key, or an agent and the key behind its turn. */
+export interface Actor {
+  keyId: string;
+  agent: string | null;
+}
+
+export interface Pair {
+  from: string;
+  to: string;
+}
+
+export interface Opening extends Pair {
+  /** The id that it gets if it is new. The caller mints it, so that a repeated call opens nothing more. */
+  id: string;
+  actor: Actor;
+  expiresMs?: number;
+  collaborationId?: string;
+  /** What an agent wants if the pair is barred: to be refused, or to ask the owner. */
+  whenBarred?: 'refuse' | 'ask';
+}
+
+/** An actor's decision about one session or collaboration. */
+export interface Order {
+  id: string;
+  actor: Actor;
+  reason?: string;
+  audit: AuditContext;
+}
+
+export interface DirectoryProtocol {
+  /** Called as the workspace is created. */
+  create(): void;
+  open(opening: Opening, audit: AuditContext): Output<'openSession'>;
+  /** A session as it says it stands, or failing that as it was last known. */
+  refresh(id: string): Session;
+  approve(order: Order): Output<'approveSession'>;
+  renew(order: Order, expiresMs: number): Output<'renewSession'>;
+  revoke(order: Order): Output<'revokeSession'>;
+  close(order: Order, agent: string): Output<'closeSession'>;
+  /** A `party` sees only its own. */
+  listSessions(query: Checked<'listSessions'>, party?: string): Page<Session>;
+  /** The sessions in which a send by name may have been accepted: the one it would use now, and the newest. */
+  recentSessions(pair: Pair): string[];
+  listBars(query: PageQuery): Page<Bar>;
+
+  createCollaboration(order: Order, name: string, expiresMs: number | null): Collaboration;
+  revokeCollaboration(order: Order): Output<'revokeCollaboration'>;
+  listCollaborations(query: PageQuery): Page<Collaboration>;
+  getCollaboration(id: string): Collaboration;
+
+  updateParty(party: Party): void;
+  /** Whether every session of an agent and of what it spawned has caught up, and what halting them stopped. */
+  confirmFamily(agent: string): Tally & { complete: boolean };
+  revokeKey(keyId: string): void;
+  takeReport(report: SessionReport): void;
+}
+
+// prettier-ignore
+export const DIRECTORY_CALLS: CallRules<DirectoryProtocol> = {
+  repeatable: [
+    'create', 'open', 'refresh', 'recentSessions', 'createCollaboration', 'updateParty', 'confirmFamily', 'revokeKey',
+    'takeReport',
+  ],
+};

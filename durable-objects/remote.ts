@@ -1,0 +1,111 @@
+import { REFUSALS, refuse, Refused, type Result, unwrap } from '../src/contract/refusals.ts';
+import { logFault } from './faults.ts';
+
+/** Every object answers this, besides the calls of its own protocol. */
+interface Deletable {
+  /** False, with nothing deleted, while the object still has an event to ship or an effect to deliver. */
+  deleteForGood(): boolean;
+}
+
+/** A protocol as callers see it: each method gives its value, or throws `Refused`. */
+export type Remote<Protocol> = {
+  [Name in keyof (Protocol & Deletable)]: (Protocol & Deletable)[Name] extends (
+    ...args: infer Args
+  ) => infer Value
+    ? (...args: Args) => Promise<Value>
+    : never;
+};
+
+/** A protocol as its object serves it: refusals cross as values. */
+export type Served<Protocol> = {
+  [Name in keyof Protocol]: Protocol[Name] extends (...args: infer Args) => infer Value
+    ? (...args: Args) => Result<Value> | Promise<Result<Value>>
+    : never;
+};
+
+export interface CallRules<Protocol> {
+  /** The calls that do and answer the same if they arrive twice. So does any `getX`, `listX` or `findX`. */
+  repeatable: (keyof Protocol)[];
+  /** Old and new code run side by side during a deploy, so a call keeps on the wire the name that it was released with. */
+  releasedNames?: Partial<Record<keyof Protocol, string>>;
+}
+
+type Stub = Record<string, (...args: unknown[]) => Promise<unknown>>;
+
+const RETRIES = { most: 2, firstMs: 50 };
+
+function isResult(answer: unknown): answer is Result<unknown> {
+  const { ok, error } = (answer ?? {}) as { ok?: unknown; error?: { code?: unknown } };
+  return (
+    ok === true || (ok === false && typeof error?.code === 'string' && Object.hasOwn(REFUSALS, error.code))
+  );
+}
+
+/** Unlike that of `AbortSignal.timeout`, this timer is cleared, so it keeps no object from hibernating. */
+export function withDeadline<T, Late>(work: Promise<T>, ms: number, late: () => Late): Promise<T | Late> {
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const timeIsUp = new Promise((resolve) => (timer = setTimeout(resolve, ms))).then(late);
+  return Promise.race([work, timeIsUp]).finally(() => clearTimeout(timer));
+}
+
+/** Fails with `unavailable` if the call throws or is late. The object may have committed all the same. */
+export async function awaitObject<T>(
+  what: string,
+  deadlineMs: number,
+  call: () => Promise<T>,
+  retries = 0,
+): Promise<T> {
+  const untilMs = Date.now() + deadlineMs;
+  for (let retried = 0; ; retried++) {
+    try {
+      return await withDeadline(call(), untilMs - Date.now(), () => {
+        throw new Error(`no answer in ${deadlineMs} ms`);
+      });
+    } catch (fault) {
+      logFault(what, fault);
+      const { retryable, overloaded } = Object(fault) as { retryable?: boolean; overloaded?: boolean };
+      if (retried === retries || !retryable || overloaded)
+        return refuse('unavailable', 'A part of the service did not answer.');
+      await scheduler.wait(Math.ceil(Math.random() * RETRIES.firstMs * 2 ** retried));
+    }
+  }
+}
+
+/** Each call takes a fresh stub, since one that has thrown stays broken. */
+export function remote<Protocol>(
+  namespace: DurableObjectNamespace,
+  { repeatable, releasedNames }: CallRules<Protocol>,
+  name: string,
+  deadlineMs: number,
+): Remote<Protocol> {
+  const call = async (method: keyof Protocol & string, args: unknown[]): Promise<unknown> => {
+    const once = async (): Promise<Result<unknown>> => {
+      const stub = namespace.getByName(name) as unknown as Stub;
+      const answer = await stub[releasedNames?.[method] ?? method]?.(...args);
+      if (!isResult(answer)) throw new Error('the answer is not a result');
+      return answer;
+    };
+    const isRepeatable = repeatable.includes(method) || /^(get|list|find)[A-Z]/.test(method);
+    return unwrap(
+      await awaitObject(`${method} on ${name}`, deadlineMs, once, isRepeatable ? RETRIES.most : 0),
+    );
+  };
+  return new Proxy({} as Remote<Protocol>, {
+    get:
+      (_target, method: keyof Protocol & string) =>
+      (...args: unknown[]) =>
+        call(method, args),
+  });
+}
+
+/** Has a class answer to the names that its calls were released with. */
+export function answerReleasedNames<Protocol>(prototype: Served<Protocol>, rules: CallRules<Protocol>): void {
+  for (const [name, released] of Object.entries(rules.releasedNames ?? {})) {
+    (prototype as Stub)[released as string] = async function (...args) {
+      return this[name]?.(...args);
+    };
+  }
+}
+
+export const isUnavailable = (thrown: unknown): boolean =>
+  thrown instanceof Refused && thrown.failure.error.kind === 'unavailable';
