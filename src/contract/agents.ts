@@ -4,26 +4,24 @@ import { AgentId, Complete, Id, Name, Note, seconds, Time } from './fields.ts';
 import { Grant } from './grants.ts';
 import { NewKey } from './keys.ts';
 import { LIMITS } from './limits.ts';
-import { operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { Tally } from './sessions.ts';
 
 const Approval = z
   .enum(['auto', 'owner'])
   .describe('Who approves a session that another agent opens to this one.');
 
-export const Agent = z
-  .object({
-    id: z.string(),
-    description: z.string().nullable(),
-    approval: Approval,
-    status: z
-      .enum(['active', 'suspended', 'halted'])
-      .describe('A spawned agent is halted when its time is up.'),
-    spawnedBy: z.string().nullable(),
-    createdAt: Time,
-    expiresAt: Time.nullable(),
-  })
-  .meta({ id: 'Agent' });
+export const Agent = model('Agent', {
+  id: z.string(),
+  description: z.string().nullable(),
+  approval: Approval,
+  status: z
+    .enum(['active', 'suspended', 'halted'])
+    .describe('A spawned agent is halted when its time is up.'),
+  spawnedBy: z.string().nullable(),
+  createdAt: Time,
+  expiresAt: Time.nullable(),
+});
 export type Agent = z.output<typeof Agent>;
 
 const ByAgent = z.strictObject({ id: AgentId });
@@ -31,9 +29,7 @@ const WithReason = ByAgent.extend({ reason: Note.optional() });
 const AgentChanged = z.object({ agent: Agent, complete: Complete });
 
 export const agentOperations = {
-  createAgent: operation({
-    method: 'POST',
-    path: '/v1/agents',
+  createAgent: route('POST', '/v1/agents', {
     who: ['owner', 'turn'],
     event: 'agent.create',
     summary: 'Create an agent, or from a turn spawn one with its grants',
@@ -53,36 +49,28 @@ export const agentOperations = {
     output: Agent.extend({ ...NewKey.shape, grants: z.array(Grant) }),
     statuses: [201],
   }),
-  listAgents: operation({
-    method: 'GET',
-    path: '/v1/agents',
+  listAgents: route('GET', '/v1/agents', {
     who: ['owner'],
     event: 'agent.list',
     summary: 'List agents',
     input: PageQuery.extend({ status: Agent.shape.status.optional() }),
     output: pageOf(Agent),
   }),
-  listRecipients: operation({
-    method: 'GET',
-    path: '/v1/recipients',
+  listRecipients: route('GET', '/v1/recipients', {
     who: ['turn'],
     event: 'recipient.list',
     summary: 'List the agents that this turn may message',
     input: PageQuery,
     output: pageOf(Agent.pick({ id: true, description: true })),
   }),
-  getAgent: operation({
-    method: 'GET',
-    path: '/v1/agents/{id}',
+  getAgent: route('GET', '/v1/agents/{id}', {
     who: ['owner'],
     event: 'agent.get',
     summary: 'Show an agent',
     input: ByAgent,
     output: Agent,
   }),
-  updateAgent: operation({
-    method: 'PATCH',
-    path: '/v1/agents/{id}',
+  updateAgent: route('PATCH', '/v1/agents/{id}', {
     who: ['owner'],
     event: 'agent.update',
     summary: 'Edit an agent',
@@ -90,9 +78,7 @@ export const agentOperations = {
     output: Agent.extend({ complete: Complete }),
     ...TAKES_BACK,
   }),
-  suspendAgent: operation({
-    method: 'POST',
-    path: '/v1/agents/{id}/suspend',
+  suspendAgent: route('POST', '/v1/agents/{id}/suspend', {
     who: ['owner'],
     event: 'agent.suspend',
     summary: 'Suspend an agent and what it spawned, and hold their mail',
@@ -100,9 +86,7 @@ export const agentOperations = {
     output: AgentChanged,
     ...TAKES_BACK,
   }),
-  resumeAgent: operation({
-    method: 'POST',
-    path: '/v1/agents/{id}/resume',
+  resumeAgent: route('POST', '/v1/agents/{id}/resume', {
     who: ['owner'],
     event: 'agent.resume',
     summary: 'Lift a suspension',
@@ -110,9 +94,7 @@ export const agentOperations = {
     output: AgentChanged,
     ...TAKES_BACK,
   }),
-  haltAgent: operation({
-    method: 'POST',
-    path: '/v1/agents/{id}/halt',
+  haltAgent: route('POST', '/v1/agents/{id}/halt', {
     who: ['owner', 'turn'],
     event: 'agent.halt',
     summary: 'Halt an agent and what it spawned for good: keys, grants and sessions',

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { AgentId, Id, line, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
-import { operation, pageOf, PageQuery } from './operation.ts';
+import { model, pageOf, PageQuery, route } from './operation.ts';
 import { Refusal } from './refusals.ts';
 
 export const OUTCOMES = ['allowed', 'refused', 'ended'] as const;
@@ -11,29 +11,27 @@ const { code: Code, kind: Kind } = Refusal.shape;
 /** The `prev` of a workspace's first event. */
 export const GENESIS_HASH = '0'.repeat(64);
 
-export const AuditEvent = z
-  .object({
-    seq: z.int().describe('Its place in the log, from 1, with no gaps. Events are in order of arrival.'),
-    at: Time.describe('When it was decided.'),
-    type: z.string(),
-    outcome: Outcome.describe('`ended` is something that was taken back or ran out.'),
-    agent: z.string().nullable().describe('The agent that acted. Null for an owner.'),
-    keyId: z.string().nullable(),
-    resource: z.string().nullable(),
-    action: z.string().nullable(),
-    code: Code.nullable(),
-    kind: Kind.nullable().describe('Only a refusal has one.'),
-    grantId: z.string().nullable(),
-    sessionId: z.string().nullable(),
-    messageId: z.string().nullable(),
-    turnId: z.string().nullable(),
-    traceId: z.string().nullable(),
-    count: z.int().describe('Above 1 where the event stands for a flood of like refusals.'),
-    details: z.record(z.string(), z.unknown()),
-    prev: z.string().describe('The hash of the event before it.'),
-    hash: z.string().describe('Hex SHA-256 of the RFC 8785 form of the event without `hash`.'),
-  })
-  .meta({ id: 'AuditEvent' });
+export const AuditEvent = model('AuditEvent', {
+  seq: z.int().describe('Its place in the log, from 1, with no gaps. Events are in order of arrival.'),
+  at: Time.describe('When it was decided.'),
+  type: z.string(),
+  outcome: Outcome.describe('`ended` is something that was taken back or ran out.'),
+  agent: z.string().nullable().describe('The agent that acted. Null for an owner.'),
+  keyId: z.string().nullable(),
+  resource: z.string().nullable(),
+  action: z.string().nullable(),
+  code: Code.nullable(),
+  kind: Kind.nullable().describe('Only a refusal has one.'),
+  grantId: z.string().nullable(),
+  sessionId: z.string().nullable(),
+  messageId: z.string().nullable(),
+  turnId: z.string().nullable(),
+  traceId: z.string().nullable(),
+  count: z.int().describe('Above 1 where the event stands for a flood of like refusals.'),
+  details: z.record(z.string(), z.unknown()),
+  prev: z.string().describe('The hash of the event before it.'),
+  hash: z.string().describe('Hex SHA-256 of the RFC 8785 form of the event without `hash`.'),
+});
 export type AuditEvent = z.output<typeof AuditEvent>;
 
 /** The `typ` of a checkpoint's JWS. */
@@ -103,9 +101,7 @@ export const Stats = Counts.extend({
 export type Stats = z.output<typeof Stats>;
 
 export const auditOperations = {
-  listAudit: operation({
-    method: 'GET',
-    path: '/v1/audit',
+  listAudit: route('GET', '/v1/audit', {
     who: ['owner'],
     event: 'audit.list',
     summary: 'List audit events',
@@ -116,9 +112,7 @@ export const auditOperations = {
     }),
     output: pageOf(AuditEvent),
   }),
-  exportAudit: operation({
-    method: 'GET',
-    path: '/v1/audit/export',
+  exportAudit: route('GET', '/v1/audit/export', {
     who: ['owner'],
     event: 'audit.export',
     summary: 'Export the audit log between signed checkpoints',
@@ -129,9 +123,7 @@ export const auditOperations = {
     output: z.custom<ReadableStream<Uint8Array>>(),
     media: { response: 'application/x-ndjson' },
   }),
-  getStats: operation({
-    method: 'GET',
-    path: '/v1/stats',
+  getStats: route('GET', '/v1/stats', {
     who: ['owner'],
     event: 'audit.stats',
     summary: 'Count audit events by outcome and kind, over time',

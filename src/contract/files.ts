@@ -2,21 +2,19 @@ import * as z from 'zod';
 import { Complete, line, Path, PathOrRoot, Time } from './fields.ts';
 import { TOO_LARGE } from './json.ts';
 import { LIMITS } from './limits.ts';
-import { CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
 /** The only type that a file is served as, so that no browser runs one. */
 export const FILE_MEDIA = 'application/octet-stream';
 
 export const filesResource = (path: string): string => (path === '' ? 'files' : `files/${path}`);
 
-export const StoredFile = z
-  .object({
-    path: z.string(),
-    size: z.int().describe('In bytes.'),
-    sha256: z.string().describe('In hex. In double quotes, it is the ETag.'),
-    updatedAt: Time,
-  })
-  .meta({ id: 'File' });
+export const StoredFile = model('File', {
+  path: z.string(),
+  size: z.int().describe('In bytes.'),
+  sha256: z.string().describe('In hex. In double quotes, it is the ETag.'),
+  updatedAt: Time,
+});
 export type StoredFile = z.output<typeof StoredFile>;
 
 export const etagOf = ({ sha256 }: Pick<StoredFile, 'sha256'>): string => `"${sha256}"`;
@@ -54,9 +52,7 @@ const Hit = z.object({
 export type Hit = z.output<typeof Hit>;
 
 export const fileOperations = {
-  putFile: operation({
-    method: 'PUT',
-    path: '/v1/files/{path}',
+  putFile: route('PUT', '/v1/files/{path}', {
     who: ['owner', 'turn'],
     event: 'file.write',
     summary: 'Store a file, and index it if it is text',
@@ -69,9 +65,7 @@ export const fileOperations = {
     media: { request: FILE_MEDIA },
     ...CREATES_OR_FINDS,
   }),
-  getFile: operation({
-    method: 'GET',
-    path: '/v1/files/{path}',
+  getFile: route('GET', '/v1/files/{path}', {
     who: ['owner', 'turn'],
     event: 'file.read',
     summary: 'Read a file, exactly as it was stored',
@@ -79,9 +73,7 @@ export const fileOperations = {
     output: StoredFile.extend({ content: Bytes }),
     media: { response: FILE_MEDIA },
   }),
-  deleteFile: operation({
-    method: 'DELETE',
-    path: '/v1/files/{path}',
+  deleteFile: route('DELETE', '/v1/files/{path}', {
     who: ['owner', 'turn'],
     event: 'file.delete',
     summary: 'Delete one file, leaving alone the turns that read it',
@@ -90,9 +82,7 @@ export const fileOperations = {
     // JSON both ways, but its path holds slashes and its condition is a header.
     media: {},
   }),
-  listFiles: operation({
-    method: 'GET',
-    path: '/v1/files',
+  listFiles: route('GET', '/v1/files', {
     who: ['owner', 'turn'],
     event: 'file.list',
     summary: 'List files by path',
@@ -102,9 +92,7 @@ export const fileOperations = {
     }),
     output: pageOf(StoredFile),
   }),
-  search: operation({
-    method: 'POST',
-    path: '/v1/search',
+  search: route('POST', '/v1/search', {
     who: ['owner', 'turn'],
     event: 'file.search',
     summary: 'Search the text of files',
@@ -127,9 +115,7 @@ export const fileOperations = {
       items: z.array(Hit),
     }),
   }),
-  forget: operation({
-    method: 'POST',
-    path: '/v1/forget',
+  forget: route('POST', '/v1/forget', {
     who: ['owner'],
     event: 'file.forget',
     summary: 'Erase a file or a folder, and stop every run that descends from a turn that read it',

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Action, Capabilities, Capability, Constraints, Resource, Terms } from './capabilities.ts';
 import { AgentId, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
-import { ById, CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { Refusal } from './refusals.ts';
 
 export const DEFAULT_PURPOSE = 'general';
@@ -12,24 +12,22 @@ export const Remaining = z
   .describe('The least that any link of the chain has left, or null where none sets a limit.');
 export type Remaining = z.output<typeof Remaining>;
 
-export const Grant = z
-  .object({
-    id: z.string(),
-    name: z.string().nullable(),
-    subject: z.string(),
-    issuer: z.string().nullable().describe('The agent that delegated it, or null for an owner.'),
-    parentId: z.string().nullable(),
-    ...Terms.shape,
-    status: z.enum(['active', 'revoked', 'expired']).describe('Of this link alone.'),
-    live: z.boolean().describe('False once it or an ancestor is revoked or has expired.'),
-    plain: z.boolean().describe("Whether a turn's snapshot alone decides it."),
-    narrowed: z.boolean().describe('Whether its terms are narrower than those it was issued with.'),
-    remaining: Remaining,
-    createdAt: Time,
-    revokedAt: Time.nullable(),
-    reason: z.string().nullable(),
-  })
-  .meta({ id: 'Grant' });
+export const Grant = model('Grant', {
+  id: z.string(),
+  name: z.string().nullable(),
+  subject: z.string(),
+  issuer: z.string().nullable().describe('The agent that delegated it, or null for an owner.'),
+  parentId: z.string().nullable(),
+  ...Terms.shape,
+  status: z.enum(['active', 'revoked', 'expired']).describe('Of this link alone.'),
+  live: z.boolean().describe('False once it or an ancestor is revoked or has expired.'),
+  plain: z.boolean().describe("Whether a turn's snapshot alone decides it."),
+  narrowed: z.boolean().describe('Whether its terms are narrower than those it was issued with.'),
+  remaining: Remaining,
+  createdAt: Time,
+  revokedAt: Time.nullable(),
+  reason: z.string().nullable(),
+});
 export type Grant = z.output<typeof Grant>;
 
 const Withdrawal = z.object({
@@ -50,9 +48,7 @@ const CloseTurns = z
 const Ceiling = z.object({ capabilities: z.array(Capability).max(LIMITS.capabilitiesPerGrant).nullable() });
 
 export const grantOperations = {
-  createGrant: operation({
-    method: 'POST',
-    path: '/v1/grants',
+  createGrant: route('POST', '/v1/grants', {
     who: ['owner', 'turn'],
     event: 'grant.create',
     summary: 'Issue a grant, or from a turn delegate part of one',
@@ -66,9 +62,7 @@ export const grantOperations = {
     output: Grant.extend({ created: z.boolean(), warnings }),
     ...CREATES_OR_FINDS,
   }),
-  listGrants: operation({
-    method: 'GET',
-    path: '/v1/grants',
+  listGrants: route('GET', '/v1/grants', {
     who: ['owner', 'turn'],
     event: 'grant.list',
     summary: 'List grants: for a turn, those that its agent holds or issued',
@@ -79,9 +73,7 @@ export const grantOperations = {
     }),
     output: pageOf(Grant),
   }),
-  getGrant: operation({
-    method: 'GET',
-    path: '/v1/grants/{id}',
+  getGrant: route('GET', '/v1/grants/{id}', {
     who: ['owner', 'turn'],
     event: 'grant.get',
     summary: 'Show a grant, its chain, and what it amounts to now',
@@ -97,9 +89,7 @@ export const grantOperations = {
       ),
     }),
   }),
-  narrowGrant: operation({
-    method: 'POST',
-    path: '/v1/grants/{id}/narrow',
+  narrowGrant: route('POST', '/v1/grants/{id}/narrow', {
     who: ['owner', 'turn'],
     event: 'grant.narrow',
     summary: 'Narrow a grant for good',
@@ -111,9 +101,7 @@ export const grantOperations = {
     output: Withdrawal.extend({ grant: Grant, warnings }),
     ...TAKES_BACK,
   }),
-  revokeGrant: operation({
-    method: 'POST',
-    path: '/v1/grants/{id}/revoke',
+  revokeGrant: route('POST', '/v1/grants/{id}/revoke', {
     who: ['owner', 'turn'],
     event: 'grant.revoke',
     summary: 'Revoke a grant, and so everything delegated from it',
@@ -121,18 +109,14 @@ export const grantOperations = {
     output: Withdrawal.extend({ grant: Grant }),
     ...TAKES_BACK,
   }),
-  getCeiling: operation({
-    method: 'GET',
-    path: '/v1/ceiling',
+  getCeiling: route('GET', '/v1/ceiling', {
     who: ['owner'],
     event: 'ceiling.get',
     summary: 'Show the most that a new grant can give',
     input: z.strictObject({}),
     output: Ceiling,
   }),
-  setCeiling: operation({
-    method: 'PUT',
-    path: '/v1/ceiling',
+  setCeiling: route('PUT', '/v1/ceiling', {
     who: ['owner'],
     event: 'ceiling.set',
     summary: 'Set the most that any grant can give. Lowering it narrows existing grants for good',
@@ -140,9 +124,7 @@ export const grantOperations = {
     output: Withdrawal.extend({ ...Ceiling.shape, warnings }),
     ...TAKES_BACK,
   }),
-  explain: operation({
-    method: 'POST',
-    path: '/v1/explain',
+  explain: route('POST', '/v1/explain', {
     who: ['owner'],
     event: 'grant.explain',
     summary:

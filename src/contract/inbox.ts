@@ -2,26 +2,24 @@ import * as z from 'zod';
 import { AgentId, Complete, Id, Label, Note, seconds, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { DeliveryState, MessageId, WaitSeconds } from './messages.ts';
-import { operation } from './operation.ts';
+import { model, route } from './operation.ts';
 import { Refusal } from './refusals.ts';
 import { Route } from './sessions.ts';
 
 export const DEFAULT_DEVICE = 'default';
 export const DEFAULT_RUNTIME = 'default';
 
-export const Message = z
-  .object({
-    messageId: z.string(),
-    sessionId: z.string(),
-    seq: z.int(),
-    sender: z.string(),
-    purpose: z.string(),
-    traceId: z.string(),
-    payload: z.unknown(),
-    attempt: z.int(),
-    createdAt: Time,
-  })
-  .meta({ id: 'Message' });
+export const Message = model('Message', {
+  messageId: z.string(),
+  sessionId: z.string(),
+  seq: z.int(),
+  sender: z.string(),
+  purpose: z.string(),
+  traceId: z.string(),
+  payload: z.unknown(),
+  attempt: z.int(),
+  createdAt: Time,
+});
 export type Message = z.output<typeof Message>;
 
 export const Ack = z
@@ -42,14 +40,12 @@ export const Ack = z
   .meta({ id: 'Ack' });
 export type Ack = z.output<typeof Ack>;
 
-export const Acked = z
-  .object({
-    sessionId: z.string(),
-    messageId: z.string(),
-    state: DeliveryState.nullable().describe('Null if the message is unknown or could not be reached.'),
-    error: Refusal.optional().describe('After "started", run the handler only if this is absent.'),
-  })
-  .meta({ id: 'Acked' });
+export const Acked = model('Acked', {
+  sessionId: z.string(),
+  messageId: z.string(),
+  state: DeliveryState.nullable().describe('Null if the message is unknown or could not be reached.'),
+  error: Refusal.optional().describe('After "started", run the handler only if this is absent.'),
+});
 export type Acked = z.output<typeof Acked>;
 
 const Acks = z.array(Ack).min(1).max(LIMITS.batch);
@@ -77,9 +73,7 @@ export type FrameDown =
   | { type: 'error'; error: Refusal; id?: string };
 
 export const inboxOperations = {
-  registerDevice: operation({
-    method: 'POST',
-    path: '/v1/devices',
+  registerDevice: route('POST', '/v1/devices', {
     who: ['key'],
     event: 'device.register',
     summary: "Get a token for the agent's device, or move the agent to another",
@@ -98,9 +92,7 @@ export const inboxOperations = {
     status: (output) => (output.complete ? 201 : 202),
     idempotent: true,
   }),
-  receive: operation({
-    method: 'POST',
-    path: '/v1/inbox/receive',
+  receive: route('POST', '/v1/inbox/receive', {
     who: ['device'],
     event: 'message.receive',
     summary: 'Take messages, waiting for them if asked',
@@ -113,9 +105,7 @@ export const inboxOperations = {
     output: z.object({ items: z.array(Message) }),
     idempotent: true,
   }),
-  ack: operation({
-    method: 'POST',
-    path: '/v1/inbox/ack',
+  ack: route('POST', '/v1/inbox/ack', {
     who: ['device'],
     event: 'message.ack',
     summary: 'Say how far messages have got',
@@ -123,9 +113,7 @@ export const inboxOperations = {
     output: z.object({ items: z.array(Acked) }),
     idempotent: true,
   }),
-  openSocket: operation({
-    method: 'GET',
-    path: '/v1/inbox/socket',
+  openSocket: route('GET', '/v1/inbox/socket', {
     who: ['device'],
     event: 'socket.open',
     summary: "Receive all of the agent's mail over a WebSocket",

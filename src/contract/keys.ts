@@ -1,28 +1,24 @@
 import * as z from 'zod';
 import { AgentId, Complete, Label, Time } from './fields.ts';
-import { ById, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
-export const Key = z
-  .object({
-    id: z.string(),
-    kind: z.enum(['owner', 'agent']),
-    agent: z.string().nullable(),
-    label: z.string().nullable(),
-    device: z.string().nullable().describe('The only device that it may register.'),
-    status: z.enum(['active', 'revoked']),
-    createdAt: Time,
-    lastUsedAt: Time.nullable().describe('To the nearest minute.'),
-    revokedAt: Time.nullable(),
-  })
-  .meta({ id: 'Key' });
+export const Key = model('Key', {
+  id: z.string(),
+  kind: z.enum(['owner', 'agent']),
+  agent: z.string().nullable(),
+  label: z.string().nullable(),
+  device: z.string().nullable().describe('The only device that it may register.'),
+  status: z.enum(['active', 'revoked']),
+  createdAt: Time,
+  lastUsedAt: Time.nullable().describe('To the nearest minute.'),
+  revokedAt: Time.nullable(),
+});
 export type Key = z.output<typeof Key>;
 
 export const NewKey = z.object({ key: z.string().describe('Shown this once.'), keyId: z.string() });
 
 export const keyOperations = {
-  createAgentKey: operation({
-    method: 'POST',
-    path: '/v1/agents/{id}/keys',
+  createAgentKey: route('POST', '/v1/agents/{id}/keys', {
     who: ['owner'],
     event: 'key.create',
     summary: 'Create another key for an agent',
@@ -30,27 +26,21 @@ export const keyOperations = {
     output: NewKey,
     statuses: [201],
   }),
-  listKeys: operation({
-    method: 'GET',
-    path: '/v1/keys',
+  listKeys: route('GET', '/v1/keys', {
     who: ['owner'],
     event: 'key.list',
     summary: 'List keys',
     input: PageQuery.extend({ agent: AgentId.optional(), kind: Key.shape.kind.optional() }),
     output: pageOf(Key),
   }),
-  getKey: operation({
-    method: 'GET',
-    path: '/v1/keys/{id}',
+  getKey: route('GET', '/v1/keys/{id}', {
     who: ['owner'],
     event: 'key.get',
     summary: 'Show a key',
     input: ById,
     output: Key,
   }),
-  revokeKey: operation({
-    method: 'POST',
-    path: '/v1/keys/{id}/revoke',
+  revokeKey: route('POST', '/v1/keys/{id}/revoke', {
     who: ['owner'],
     event: 'key.revoke',
     summary: 'Revoke a key, with its turns, device tokens and sockets',

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { AgentId, Id, line, Purpose, seconds, Time } from './fields.ts';
 import { Payload } from './json.ts';
 import { LIMITS } from './limits.ts';
-import { operation, pageOf } from './operation.ts';
+import { model, pageOf, route } from './operation.ts';
 import { OrderedQuery } from './sessions.ts';
 
 export const DeliveryState = z.enum([
@@ -26,39 +26,35 @@ export const MessageId = line(LIMITS.messageIdChars).refine(
 
 export const WaitSeconds = seconds(LIMITS.waitSeconds.most, 0);
 
-export const Receipt = z
-  .object({
-    status: z.literal('accepted'),
-    messageId: z.string(),
-    sessionId: z.string(),
-    seq: z.int(),
-    parked: z.boolean().describe('True if the session was still pending.'),
-    grantId: z.string(),
-    duplicate: z.literal(true).optional().describe('Set if this is the receipt of an earlier send.'),
-  })
-  .meta({ id: 'Receipt' });
+export const Receipt = model('Receipt', {
+  status: z.literal('accepted'),
+  messageId: z.string(),
+  sessionId: z.string(),
+  seq: z.int(),
+  parked: z.boolean().describe('True if the session was still pending.'),
+  grantId: z.string(),
+  duplicate: z.literal(true).optional().describe('Set if this is the receipt of an earlier send.'),
+});
 export type Receipt = z.output<typeof Receipt>;
 
 const Reply = z.object({ payload: z.unknown() });
 
-export const Delivery = z
-  .object({
-    messageId: z.string(),
-    sessionId: z.string(),
-    seq: z.int(),
-    state: DeliveryState,
-    parked: z.boolean(),
-    attempts: z.int().describe('Every dispatch so far.'),
-    traceId: z.string(),
-    createdAt: Time,
-    expiresAt: Time,
-    firstDispatchedAt: Time.nullable(),
-    finishedAt: Time.nullable(),
-    reason: z.string().nullable().describe("Why it failed, or the route's code if it was revoked."),
-    reply: Reply.partial().nullable().describe('An owner sees its payload only with include=payload.'),
-    payload: z.unknown().optional(),
-  })
-  .meta({ id: 'Delivery' });
+export const Delivery = model('Delivery', {
+  messageId: z.string(),
+  sessionId: z.string(),
+  seq: z.int(),
+  state: DeliveryState,
+  parked: z.boolean(),
+  attempts: z.int().describe('Every dispatch so far.'),
+  traceId: z.string(),
+  createdAt: Time,
+  expiresAt: Time,
+  firstDispatchedAt: Time.nullable(),
+  finishedAt: Time.nullable(),
+  reason: z.string().nullable().describe("Why it failed, or the route's code if it was revoked."),
+  reply: Reply.partial().nullable().describe('An owner sees its payload only with include=payload.'),
+  payload: z.unknown().optional(),
+});
 export type Delivery = z.output<typeof Delivery>;
 
 const Outgoing = z.strictObject({
@@ -80,9 +76,7 @@ const OfMessage = z.strictObject({ sessionId: Id, messageId: MessageId });
 const Include = z.literal('payload').optional().describe('Owners only, and audited.');
 
 export const messageOperations = {
-  send: operation({
-    method: 'POST',
-    path: '/v1/messages',
+  send: route('POST', '/v1/messages', {
     who: ['turn'],
     event: 'message.send',
     summary: 'Send a message',
@@ -90,9 +84,7 @@ export const messageOperations = {
     output: Receipt,
     statuses: [202],
   }),
-  sendBatch: operation({
-    method: 'POST',
-    path: '/v1/messages/batch',
+  sendBatch: route('POST', '/v1/messages/batch', {
     who: ['turn'],
     event: 'message.send',
     summary: 'Send several messages on one session, all or none',
@@ -100,9 +92,7 @@ export const messageOperations = {
     output: z.object({ items: z.array(Receipt) }),
     statuses: [202],
   }),
-  request: operation({
-    method: 'POST',
-    path: '/v1/requests',
+  request: route('POST', '/v1/requests', {
     who: ['turn'],
     event: 'message.send',
     summary: 'Send a message and wait for its reply',
@@ -117,18 +107,14 @@ export const messageOperations = {
     statuses: [200, 202],
     status: (output) => (output.reply ? 200 : 202),
   }),
-  listDeliveries: operation({
-    method: 'GET',
-    path: '/v1/sessions/{sessionId}/messages',
+  listDeliveries: route('GET', '/v1/sessions/{sessionId}/messages', {
     who: ['owner', 'turn'],
     event: 'message.read',
     summary: "List a session's deliveries",
     input: OrderedQuery.extend({ sessionId: Id, state: DeliveryState.optional(), include: Include }),
     output: pageOf(Delivery),
   }),
-  getDelivery: operation({
-    method: 'GET',
-    path: '/v1/sessions/{sessionId}/messages/{messageId}',
+  getDelivery: route('GET', '/v1/sessions/{sessionId}/messages/{messageId}', {
     who: ['owner', 'turn'],
     event: 'message.read',
     summary: 'Show a delivery, waiting if asked for its end or its reply',
@@ -139,9 +125,7 @@ export const messageOperations = {
     }),
     output: Delivery,
   }),
-  reply: operation({
-    method: 'POST',
-    path: '/v1/sessions/{sessionId}/messages/{messageId}/reply',
+  reply: route('POST', '/v1/sessions/{sessionId}/messages/{messageId}/reply', {
     who: ['turn'],
     event: 'message.reply',
     summary: 'Answer a message, once',

@@ -42,6 +42,18 @@ export const operation = <
   definition: Operation<In, Out> & { who: Who },
 ): Operation<In, Out> & { who: Who } => definition;
 
+export const route = <In extends z.ZodObject, Out extends z.ZodType, const Who extends readonly CallerKind[]>(
+  method: Operation['method'],
+  path: string,
+  definition: Omit<Operation<In, Out>, 'method' | 'path'> & { who: Who },
+): Operation<In, Out> & { who: Who } => ({ method, path, ...definition });
+
+/** An answer that the OpenAPI document lists under this name. */
+export const model = <Shape extends z.ZodRawShape>(
+  id: string,
+  shape: Shape,
+): ReturnType<typeof z.object<Shape>> => z.object(shape).meta({ id });
+
 /** What every operation that takes something back has in common. */
 export const TAKES_BACK = {
   idempotent: true,

@@ -1,10 +1,8 @@
 import * as z from 'zod';
 import { AgentId, Complete, Id, Label, Note, Time } from './fields.ts';
-import { ById, CREATES_OR_FINDS, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
-export const Route = z
-  .object({ device: z.string(), runtime: z.string(), epoch: z.int() })
-  .meta({ id: 'Route' });
+export const Route = model('Route', { device: z.string(), runtime: z.string(), epoch: z.int() });
 export type Route = z.output<typeof Route>;
 
 export const Tally = z.object({
@@ -14,46 +12,40 @@ export const Tally = z.object({
 });
 export type Tally = z.output<typeof Tally>;
 
-export const Session = z
-  .object({
-    id: z.string(),
-    from: z.string(),
-    to: z.string(),
-    status: z.enum(['pending', 'active', 'revoked', 'expired', 'closed', 'moved']),
-    approved: z.boolean(),
-    held: z.boolean().describe('True while either party is suspended.'),
-    route: Route.nullable(),
-    openedBy: z.enum(['owner', 'agent']),
-    collaborationId: z.string().nullable(),
-    createdAt: Time,
-    expiresAt: Time,
-    endedAt: Time.nullable(),
-    reason: z.string().nullable().describe('What whoever ended it said.'),
-    backlog: z.int().describe('Unfinished deliveries. In a list it may lag by a second or two.'),
-    tally: Tally.describe('What its ending found, or for a live session what an ending would find now.'),
-  })
-  .meta({ id: 'Session' });
+export const Session = model('Session', {
+  id: z.string(),
+  from: z.string(),
+  to: z.string(),
+  status: z.enum(['pending', 'active', 'revoked', 'expired', 'closed', 'moved']),
+  approved: z.boolean(),
+  held: z.boolean().describe('True while either party is suspended.'),
+  route: Route.nullable(),
+  openedBy: z.enum(['owner', 'agent']),
+  collaborationId: z.string().nullable(),
+  createdAt: Time,
+  expiresAt: Time,
+  endedAt: Time.nullable(),
+  reason: z.string().nullable().describe('What whoever ended it said.'),
+  backlog: z.int().describe('Unfinished deliveries. In a list it may lag by a second or two.'),
+  tally: Tally.describe('What its ending found, or for a live session what an ending would find now.'),
+});
 export type Session = z.output<typeof Session>;
 
-export const Collaboration = z
-  .object({
-    id: z.string(),
-    name: z.string(),
-    status: z.enum(['active', 'revoked', 'expired']),
-    createdAt: Time,
-    expiresAt: Time.nullable(),
-  })
-  .meta({ id: 'Collaboration' });
+export const Collaboration = model('Collaboration', {
+  id: z.string(),
+  name: z.string(),
+  status: z.enum(['active', 'revoked', 'expired']),
+  createdAt: Time,
+  expiresAt: Time.nullable(),
+});
 export type Collaboration = z.output<typeof Collaboration>;
 
-export const Bar = z
-  .object({
-    from: z.string(),
-    to: z.string(),
-    code: z.enum(['route_lease_revoked', 'collaboration_ended']),
-    createdAt: Time,
-  })
-  .meta({ id: 'Bar' });
+export const Bar = model('Bar', {
+  from: z.string(),
+  to: z.string(),
+  code: z.enum(['route_lease_revoked', 'collaboration_ended']),
+  createdAt: Time,
+});
 export type Bar = z.output<typeof Bar>;
 
 export const OrderedQuery = PageQuery.extend({
@@ -66,9 +58,7 @@ const SessionEnded = Tally.extend({ session: Session, complete: Complete });
 const SessionChanged = Session.extend({ complete: Complete });
 
 export const sessionOperations = {
-  openSession: operation({
-    method: 'POST',
-    path: '/v1/sessions',
+  openSession: route('POST', '/v1/sessions', {
     who: ['owner', 'turn'],
     event: 'session.open',
     summary: 'Open a route from one agent to another',
@@ -81,9 +71,7 @@ export const sessionOperations = {
     output: Session.extend({ created: z.boolean() }),
     ...CREATES_OR_FINDS,
   }),
-  listSessions: operation({
-    method: 'GET',
-    path: '/v1/sessions',
+  listSessions: route('GET', '/v1/sessions', {
     who: ['owner', 'turn'],
     event: 'session.list',
     summary: 'List sessions: for a turn, those of its agent',
@@ -97,18 +85,14 @@ export const sessionOperations = {
     }),
     output: pageOf(Session),
   }),
-  getSession: operation({
-    method: 'GET',
-    path: '/v1/sessions/{id}',
+  getSession: route('GET', '/v1/sessions/{id}', {
     who: ['owner', 'turn'],
     event: 'session.get',
     summary: 'Show a session',
     input: ById,
     output: Session,
   }),
-  approveSession: operation({
-    method: 'POST',
-    path: '/v1/sessions/{id}/approve',
+  approveSession: route('POST', '/v1/sessions/{id}/approve', {
     who: ['owner'],
     event: 'session.approve',
     summary: 'Approve a session, and lift the bar on its pair',
@@ -116,9 +100,7 @@ export const sessionOperations = {
     output: SessionChanged,
     ...TAKES_BACK,
   }),
-  renewSession: operation({
-    method: 'POST',
-    path: '/v1/sessions/{id}/renew',
+  renewSession: route('POST', '/v1/sessions/{id}/renew', {
     who: ['owner'],
     event: 'session.renew',
     summary: 'Change when a live session expires',
@@ -126,9 +108,7 @@ export const sessionOperations = {
     output: SessionChanged,
     ...TAKES_BACK,
   }),
-  revokeSession: operation({
-    method: 'POST',
-    path: '/v1/sessions/{id}/revoke',
+  revokeSession: route('POST', '/v1/sessions/{id}/revoke', {
     who: ['owner'],
     event: 'session.revoke',
     summary: 'End a session, stop its mail and bar its pair',
@@ -138,9 +118,7 @@ export const sessionOperations = {
     }),
     ...TAKES_BACK,
   }),
-  closeSession: operation({
-    method: 'POST',
-    path: '/v1/sessions/{id}/close',
+  closeSession: route('POST', '/v1/sessions/{id}/close', {
     who: ['turn'],
     event: 'session.close',
     summary: 'End a session as one of its parties',
@@ -148,18 +126,14 @@ export const sessionOperations = {
     output: SessionEnded,
     ...TAKES_BACK,
   }),
-  listBars: operation({
-    method: 'GET',
-    path: '/v1/bars',
+  listBars: route('GET', '/v1/bars', {
     who: ['owner'],
     event: 'bar.list',
     summary: 'List the pairs that only an owner can connect again',
     input: PageQuery,
     output: pageOf(Bar),
   }),
-  createCollaboration: operation({
-    method: 'POST',
-    path: '/v1/collaborations',
+  createCollaboration: route('POST', '/v1/collaborations', {
     who: ['owner'],
     event: 'collaboration.create',
     summary: 'Create a group of sessions that end together',
@@ -167,27 +141,21 @@ export const sessionOperations = {
     output: Collaboration,
     statuses: [201],
   }),
-  listCollaborations: operation({
-    method: 'GET',
-    path: '/v1/collaborations',
+  listCollaborations: route('GET', '/v1/collaborations', {
     who: ['owner'],
     event: 'collaboration.list',
     summary: 'List collaborations',
     input: PageQuery,
     output: pageOf(Collaboration),
   }),
-  getCollaboration: operation({
-    method: 'GET',
-    path: '/v1/collaborations/{id}',
+  getCollaboration: route('GET', '/v1/collaborations/{id}', {
     who: ['owner'],
     event: 'collaboration.get',
     summary: 'Show a collaboration',
     input: ById,
     output: Collaboration,
   }),
-  revokeCollaboration: operation({
-    method: 'POST',
-    path: '/v1/collaborations/{id}/revoke',
+  revokeCollaboration: route('POST', '/v1/collaborations/{id}/revoke', {
     who: ['owner'],
     event: 'collaboration.revoke',
     summary: 'End a collaboration and its sessions, and bar their pairs',

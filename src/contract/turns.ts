@@ -3,29 +3,25 @@ import { Capability } from './capabilities.ts';
 import { AgentId, Complete, Id, Purpose, seconds, Time } from './fields.ts';
 import { DEFAULT_PURPOSE } from './grants.ts';
 import { LIMITS } from './limits.ts';
-import { ById, operation, pageOf, PageQuery, TAKES_BACK } from './operation.ts';
+import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
-export const Turn = z
-  .object({
-    id: z.string(),
-    agent: z.string(),
-    keyId: z.string(),
-    purpose: z.string(),
-    traceId: z.string(),
-    parentId: z.string().nullable(),
-    status: z.enum(['open', 'closed', 'paused', 'expired']),
-    createdAt: Time,
-    expiresAt: Time,
-  })
-  .meta({ id: 'Turn' });
+export const Turn = model('Turn', {
+  id: z.string(),
+  agent: z.string(),
+  keyId: z.string(),
+  purpose: z.string(),
+  traceId: z.string(),
+  parentId: z.string().nullable(),
+  status: z.enum(['open', 'closed', 'paused', 'expired']),
+  createdAt: Time,
+  expiresAt: Time,
+});
 export type Turn = z.output<typeof Turn>;
 
 const Reach = z.array(Capability).describe('Advice only: each call is authorized by itself.');
 
 export const turnOperations = {
-  openTurn: operation({
-    method: 'POST',
-    path: '/v1/turns',
+  openTurn: route('POST', '/v1/turns', {
     who: ['key'],
     event: 'turn.open',
     summary: "Open a turn, with a snapshot of the agent's grants",
@@ -43,36 +39,28 @@ export const turnOperations = {
     output: Turn.extend({ token: z.string(), reach: Reach }),
     statuses: [201],
   }),
-  getReach: operation({
-    method: 'GET',
-    path: '/v1/reach',
+  getReach: route('GET', '/v1/reach', {
     who: ['turn'],
     event: 'turn.reach',
     summary: 'List what this turn may do',
     input: z.strictObject({}),
     output: z.object({ reach: Reach }),
   }),
-  listTurns: operation({
-    method: 'GET',
-    path: '/v1/turns',
+  listTurns: route('GET', '/v1/turns', {
     who: ['owner'],
     event: 'turn.list',
     summary: 'List open turns',
     input: PageQuery.extend({ agent: AgentId.optional() }),
     output: pageOf(Turn),
   }),
-  getTurn: operation({
-    method: 'GET',
-    path: '/v1/turns/{id}',
+  getTurn: route('GET', '/v1/turns/{id}', {
     who: ['owner', 'turn'],
     event: 'turn.get',
     summary: 'Show a turn',
     input: ById,
     output: Turn,
   }),
-  closeTurn: operation({
-    method: 'POST',
-    path: '/v1/turns/{id}/close',
+  closeTurn: route('POST', '/v1/turns/{id}/close', {
     who: ['owner', 'turn'],
     event: 'turn.close',
     summary: 'End a turn',
@@ -80,9 +68,7 @@ export const turnOperations = {
     output: Turn.extend({ complete: Complete }),
     ...TAKES_BACK,
   }),
-  pauseTurn: operation({
-    method: 'POST',
-    path: '/v1/turns/{id}/pause',
+  pauseTurn: route('POST', '/v1/turns/{id}/pause', {
     who: ['turn'],
     event: 'turn.pause',
     summary: 'End this turn, keeping its ancestry for one later resume',

@@ -1,17 +1,13 @@
 import * as z from 'zod';
 import { Id, Label, Time } from './fields.ts';
 import { NewKey } from './keys.ts';
-import { operation, pageOf, PageQuery } from './operation.ts';
+import { model, pageOf, PageQuery, route } from './operation.ts';
 
-export const Workspace = z
-  .object({ id: z.string(), name: z.string(), createdAt: Time })
-  .meta({ id: 'Workspace' });
+export const Workspace = model('Workspace', { id: z.string(), name: z.string(), createdAt: Time });
 export type Workspace = z.output<typeof Workspace>;
 
 export const workspaceOperations = {
-  createWorkspace: operation({
-    method: 'POST',
-    path: '/v1/workspaces',
+  createWorkspace: route('POST', '/v1/workspaces', {
     who: ['admin'],
     event: 'workspace.create',
     summary: 'Create a workspace and its first owner key',
@@ -19,27 +15,21 @@ export const workspaceOperations = {
     output: Workspace.extend({ ownerKey: z.string(), keyId: z.string() }),
     statuses: [201],
   }),
-  listWorkspaces: operation({
-    method: 'GET',
-    path: '/v1/workspaces',
+  listWorkspaces: route('GET', '/v1/workspaces', {
     who: ['admin'],
     event: 'workspace.list',
     summary: 'List the workspaces of this deployment',
     input: PageQuery,
     output: pageOf(Workspace),
   }),
-  getWorkspace: operation({
-    method: 'GET',
-    path: '/v1/workspace',
+  getWorkspace: route('GET', '/v1/workspace', {
     who: ['owner'],
     event: 'workspace.get',
     summary: 'Show the workspace of this owner key',
     input: z.strictObject({}),
     output: Workspace.extend({ keyId: z.string() }),
   }),
-  createOwnerKey: operation({
-    method: 'POST',
-    path: '/v1/workspaces/{id}/keys',
+  createOwnerKey: route('POST', '/v1/workspaces/{id}/keys', {
     who: ['owner', 'admin'],
     event: 'key.create',
     summary: 'Create another owner key',
