@@ -1,5 +1,4 @@
-import type { Input, Message, Output } from '../client/index.ts';
-import type { AuditEvent } from '../contract/audit.ts';
+import type { AuditEvent, Input, Message, Output } from '../client/index.ts';
 import { TOOL_SEPARATOR } from '../contract/tools.ts';
 import { eventually } from './checks.ts';
 import type { Actor, Driver } from './drivers/driver.ts';

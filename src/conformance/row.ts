@@ -11,9 +11,12 @@ export interface Row {
   /** The faces that have no way to try it, and why. */
   inexpressible?: Partial<Record<Face, string>>;
   needsUpstream?: true;
-  /** Sets up and runs the control. What it returns then checks the promise. Either throws to fail. */
-  run(fixture: Fixture): Promise<() => Promise<void>>;
+  /** Sets up and runs the control, yields once, and then checks the promise. It throws to fail. */
+  run(fixture: Fixture): AsyncGenerator<void, void>;
 }
+
+/** Rows by their ids. */
+export type Rows = Record<string, Omit<Row, 'id'>>;
 
 export interface RowResult {
   id: string;

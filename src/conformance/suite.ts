@@ -72,9 +72,10 @@ async function runRow(row: Row, target: Target, attempt = 1): Promise<RowResult>
   const fixture = new Fixture(target, `${face}-${ROWS.indexOf(row) + 1}-${attempt}`);
   let reached: 'control' | 'promise' = 'control';
   try {
-    const checkPromise = await row.run(fixture);
+    const steps = row.run(fixture);
+    await steps.next();
     reached = 'promise';
-    await checkPromise();
+    await steps.next();
     return { ...about, status: 'holds' };
   } catch (thrown) {
     // Repeating one call could do its work twice, so the whole row starts again with new agents.

@@ -8,7 +8,7 @@ import { type Report, runConformance } from '../../src/conformance/index.ts';
 import { serveUpstream } from '../../src/conformance/local-upstream.ts';
 import { ROWS } from '../../src/conformance/rows/index.ts';
 import { runSuite } from '../../src/conformance/suite.ts';
-import { conformanceTable } from '../../src/conformance/table.ts';
+import { conformanceTable } from './table.ts';
 import { deploy } from './deployment.ts';
 
 let deployment: Awaited<ReturnType<typeof deploy>>;

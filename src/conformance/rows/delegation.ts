@@ -1,5 +1,5 @@
 import { check, completed, refused } from '../checks.ts';
-import type { Row } from '../row.ts';
+import type { Rows } from '../row.ts';
 import { type AgentActor, can, type Fixture, type TurnActor } from '../fixture.ts';
 
 interface Chain {
@@ -32,15 +32,14 @@ async function delegatedTwice(fixture: Fixture): Promise<Chain> {
   return { lead, worker, turn, rootId: root.id, plan, notes };
 }
 
-export const delegationRows: Row[] = [
-  {
-    id: 'over-broad-delegation',
+export const delegationRows: Rows = {
+  'over-broad-delegation': {
     promise: 'A delegation that is wider than its parent is refused, and not cut down to fit.',
     control: 'A narrower one is issued.',
     expected:
       '`delegation_refused` for a wider path, another action and more uses, and no such grant exists.',
     inexpressible: { mcp: 'MCP has no tool that delegates.' },
-    async run(fixture) {
+    async *run(fixture) {
       const [lead, worker] = [await fixture.agent('lead'), await fixture.agent('worker')];
       const parent = await fixture.grant(lead, readAll(fixture), { delegationDepth: 1, maxUses: 5 });
       const child = { subject: worker.id, parentId: parent.id };
@@ -49,63 +48,56 @@ export const delegationRows: Row[] = [
         capabilities: [can(`files/${fixture.name}/part`, 'read')],
       });
 
-      return async () => {
-        for (const wider of [
-          { capabilities: [can('files', 'read')] },
-          { capabilities: [can(`files/${fixture.name}`, 'read', 'write')] },
-          { capabilities: readAll(fixture), constraints: { maxUses: 6 } },
-        ])
-          await refused(lead.createGrant({ ...child, ...wider }), 'delegation_refused');
-        check('the grants', await fixture.owner.listGrants({ subject: worker.id }), { items: [{ id }] });
-      };
+      yield;
+      for (const wider of [
+        { capabilities: [can('files', 'read')] },
+        { capabilities: [can(`files/${fixture.name}`, 'read', 'write')] },
+        { capabilities: readAll(fixture), constraints: { maxUses: 6 } },
+      ])
+        await refused(lead.createGrant({ ...child, ...wider }), 'delegation_refused');
+      check('the grants', await fixture.owner.listGrants({ subject: worker.id }), { items: [{ id }] });
     },
   },
-  {
-    id: 'ancestor-revoked',
+  'ancestor-revoked': {
     promise: 'Revoking a grant stops all that was delegated from it, in turns that are already open.',
     control: 'A worker two links down reads a file.',
     expected: '`ancestor_revoked`, naming the revoked grant.',
-    async run(fixture) {
+    async *run(fixture) {
       const { turn, rootId, plan } = await delegatedTwice(fixture);
 
-      return async () => {
-        await completed(() => fixture.owner.revokeGrant({ id: rootId }));
-        await refused(turn.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
-      };
+      yield;
+      await completed(() => fixture.owner.revokeGrant({ id: rootId }));
+      await refused(turn.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
     },
   },
-  {
-    id: 'ancestor-narrowed',
+  'ancestor-narrowed': {
     promise: 'Narrowing a grant narrows all that was delegated from it.',
     control: 'A worker two links down reads two files.',
     expected: '`ancestor_narrowed` for the file that was cut off, while the other is still read.',
-    async run(fixture) {
+    async *run(fixture) {
       const { turn, rootId, plan, notes } = await delegatedTwice(fixture);
 
-      return async () => {
-        await completed(() =>
-          fixture.owner.narrowGrant({ id: rootId, capabilities: [can(`files/${notes}`, 'read')] }),
-        );
-        await refused(turn.getFile({ path: plan }), 'ancestor_narrowed', { grantId: rootId });
-        await turn.getFile({ path: notes });
-      };
+      yield;
+      await completed(() =>
+        fixture.owner.narrowGrant({ id: rootId, capabilities: [can(`files/${notes}`, 'read')] }),
+      );
+      await refused(turn.getFile({ path: plan }), 'ancestor_narrowed', { grantId: rootId });
+      await turn.getFile({ path: notes });
     },
   },
-  {
-    id: 'ancestor-regranted',
+  'ancestor-regranted': {
     promise: 'Granting the same again does not revive what was delegated from a revoked grant.',
     control: "The new grant's holder reads the file.",
     expected: "`ancestor_revoked`, in the worker's old turn and in a new one.",
-    async run(fixture) {
+    async *run(fixture) {
       const { lead, worker, turn, rootId, plan } = await delegatedTwice(fixture);
       await completed(() => fixture.owner.revokeGrant({ id: rootId }));
       await fixture.grant(lead, readAll(fixture), { delegationDepth: 2 });
       await lead.getFile({ path: plan });
 
-      return async () => {
-        for (const each of [turn, await fixture.turn(worker)])
-          await refused(each.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
-      };
+      yield;
+      for (const each of [turn, await fixture.turn(worker)])
+        await refused(each.getFile({ path: plan }), 'ancestor_revoked', { grantId: rootId });
     },
   },
-];
+};

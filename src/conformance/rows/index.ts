@@ -6,11 +6,6 @@ import { identityRows } from './identity.ts';
 import { routeRows } from './routes.ts';
 import { toolRows } from './tools.ts';
 
-export const ROWS: Row[] = [
-  ...routeRows,
-  ...grantRows,
-  ...delegationRows,
-  ...identityRows,
-  ...fileRows,
-  ...toolRows,
-];
+const BY_ID = { ...routeRows, ...grantRows, ...delegationRows, ...identityRows, ...fileRows, ...toolRows };
+
+export const ROWS: Row[] = Object.entries(BY_ID).map(([id, row]) => ({ id, ...row }));

@@ -1,6 +1,6 @@
-import { type Face, FACES } from './drivers/driver.ts';
-import type { Row } from './row.ts';
-import { ROWS } from './rows/index.ts';
+import { type Face, FACES } from '../../src/conformance/drivers/driver.ts';
+import type { Row } from '../../src/conformance/row.ts';
+import { ROWS } from '../../src/conformance/rows/index.ts';
 
 const HEADINGS: Record<Face, string> = { http: 'HTTP', mcp: 'MCP', binding: 'Binding' };
 
