@@ -24,6 +24,7 @@ const layer = (files, ...patterns) => ({
 });
 
 const ONE_WAY = 'Imports run one way: faces, kernel, objects, pure cores, contract.';
+const ON_THE_API = 'This is built on the client and the public API alone.';
 const NOT_AUTHORITY = {
   regex: '/(authority|agent|files)/|/contract/(grants|capabilities|turns)\\.ts$',
   message: 'Transport knows nothing of authority.',
@@ -110,9 +111,14 @@ export default defineConfig(
     folders([...SERVER_ONLY, ...ON_THE_CLIENT], 'The client is built on the contract alone.'),
     NO_RUNTIME,
   ),
+  layer([`src/{${ON_THE_CLIENT.join(',')}}/**`], folders(SERVER_ONLY, ON_THE_API)),
+  // It foresees what the service would take as a narrowing, by the service's own pure rule.
   layer(
-    [`src/{${ON_THE_CLIENT.join(',')}}/**`],
-    folders(SERVER_ONLY, 'This is built on the client and the public API alone.'),
+    ['src/cli/apply/grants.ts'],
+    folders(
+      SERVER_ONLY.map((name) => name.replace(/^authority$/, 'authority(?!/terms\\.ts$)')),
+      ON_THE_API,
+    ),
   ),
   {
     files: ['src/transport/**', ...TRANSPORT_OBJECTS],

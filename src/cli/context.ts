@@ -7,12 +7,6 @@ import { Terminal } from './terminal.ts';
 export const DEFAULT_PORT = 8787;
 export const DEFAULT_URL = `http://127.0.0.1:${DEFAULT_PORT}`;
 
-interface GlobalOptions {
-  url?: string;
-  key?: string;
-  json?: boolean;
-}
-
 /** Where each kind of key is looked for, in order, when there is no `--key`. */
 const KEY_VARIABLES = {
   owner: ['LEASEHOLD_KEY'],
@@ -31,7 +25,7 @@ export class Context {
     this.#program = program;
   }
 
-  get #options(): GlobalOptions {
+  get #options(): { url?: string; key?: string; json?: boolean } {
     return this.#program.opts();
   }
 

@@ -39,24 +39,24 @@ export class Verdict extends Error {
   }
 }
 
-export function exitOf({ kind, code }: Pick<Refusal, 'kind' | 'code'>): Exit {
-  switch (kind) {
-    case 'credential':
-    case 'route':
-      return kind;
-    case 'authority':
-    case 'flow':
-    case 'lineage':
-      return 'denied';
-    case 'request':
-      if (code === 'not_found') return 'missing';
-      return code === 'conflict' ? 'conflict' : 'usage';
-    case 'limit':
-      return code === 'too_large' ? 'usage' : 'later';
-    case 'unavailable':
-      return 'later';
-  }
-}
+const BY_KIND: Record<Refusal['kind'], Exit> = {
+  credential: 'credential',
+  authority: 'denied',
+  flow: 'denied',
+  lineage: 'denied',
+  route: 'route',
+  request: 'usage',
+  limit: 'later',
+  unavailable: 'later',
+};
+const BY_CODE: Partial<Record<string, Exit>> = {
+  not_found: 'missing',
+  conflict: 'conflict',
+  too_large: 'usage',
+};
+
+export const exitOf = ({ kind, code }: Pick<Refusal, 'kind' | 'code'>): Exit =>
+  BY_CODE[code] ?? BY_KIND[kind];
 
 /** The `code` of a Node or library error, such as `ENOENT`. */
 export const codeOf = (thrown: unknown): unknown =>

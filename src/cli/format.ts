@@ -59,12 +59,8 @@ export const details = (answer: object): string[] =>
   );
 
 /** Hints speak of details, so those are shown, less the fields that the message has named already. */
-export function refusalLines({
-  code,
-  message,
-  hint,
-  details: { fields: _named, ...rest },
-}: Refusal): string[] {
+export function refusalLines({ code, message, hint, details }: Refusal): string[] {
+  const { fields: _named, ...rest } = details;
   const facts = aligned(Object.entries(rest).map(([name, value]) => [`  ${name}`, value]));
   return [`${code}: ${message}`, ...facts, hint];
 }

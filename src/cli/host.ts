@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 
 /** All that a command knows of the process that runs it. */
@@ -12,3 +13,8 @@ export interface Host {
   /** Takes over Ctrl-C and `kill`, for a command that runs until it is told to stop. */
   stopSignal(): AbortSignal;
 }
+
+type PackageJson = { version: string; devDependencies: { wrangler: string } };
+
+export const packageOf = ({ packageRoot }: Host): PackageJson =>
+  JSON.parse(readFileSync(new URL('package.json', packageRoot), 'utf8')) as PackageJson;

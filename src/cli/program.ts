@@ -9,13 +9,12 @@ import { addMessages } from './commands/messages.ts';
 import { Context, DEFAULT_URL } from './context.ts';
 import { EXIT, exitOf, Failure, messageOf, Verdict } from './failure.ts';
 import { refusalLines } from './format.ts';
-import type { Host } from './host.ts';
+import { type Host, packageOf } from './host.ts';
 import { addDemo } from './local/demo.ts';
 import { addDev } from './local/dev.ts';
 import { addInit } from './local/init.ts';
 import { addSecrets } from './local/secrets.ts';
 import { addOwnerCommands } from './owner/generate.ts';
-import { packageOf } from './package.ts';
 import type { Terminal } from './terminal.ts';
 
 const HEADINGS = {

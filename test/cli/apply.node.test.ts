@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { excessOf } from '../../src/authority/terms.ts';
-import { fits } from '../../src/cli/apply/fits.ts';
 import { parseManifest } from '../../src/cli/apply/manifest.ts';
+import { fits } from './fits.ts';
 import { ROOT } from './processes.ts';
 import { PATIENTLY, workspaces } from './terminal.ts';
 
@@ -271,7 +271,7 @@ describe('a warning names the line and the fix', () => {
   });
 });
 
-test('the plan foresees a narrowing exactly as the service judges one', () => {
+test('the rule by which the plan foresees a narrowing agrees with an independent one', () => {
   const one = fc.constantFrom;
   const time = one('2030-01-01T00:00:00.000Z', '2031-01-01T00:00:00.000Z');
   const capabilities = fc.array(

@@ -1,13 +1,20 @@
+import { excessOf } from '../../authority/terms.ts';
 import { type Client, type Grant, LIMITS } from '../../client/index.ts';
 import { Failure } from '../failure.ts';
-import { fits } from './fits.ts';
 import { type Entry, grantKey } from './manifest.ts';
-import { all, barrierOf, hasPassed, type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
+import {
+  all,
+  barrierOf,
+  type Change,
+  hasPassed,
+  type Planning,
+  PRUNED,
+  type Step,
+  TO_REOPEN,
+} from './step.ts';
 
 /** Marks a revocation that only made way for new terms, so that a run which broke off can be finished. */
 const REPLACED = 'Replaced by leasehold apply';
-
-type Change = Pick<Step, 'action' | 'why' | 'run'>;
 
 const revoke = (owner: Client, { id }: Grant, reason: string): Promise<{ grant: Grant }> =>
   owner.untilComplete('revokeGrant', { id, reason, closeTurns: true });
@@ -20,8 +27,8 @@ async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promi
 
 /** `last` is the newest grant that has had the entry's name. */
 function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: Grant): Change {
-  if (last?.live && fits(entry, last)) {
-    if (fits(last, entry)) return { action: 'keep' };
+  if (last?.live && !excessOf(entry, last)) {
+    if (!excessOf(last, entry)) return { action: 'keep' };
     const { capabilities } = entry;
     const constraints = {
       ...(last.constraints.delegationDepth && { delegationDepth: 0 }),
@@ -75,7 +82,7 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
     // Found out only after the old grant was revoked, these would leave the agent with neither.
     if (change.action !== 'create' && change.action !== 'replace') continue;
     const { notBefore, expiresAt } = entry.constraints;
-    if (ceiling && !fits(entry, { capabilities: ceiling, constraints: entry.constraints }))
+    if (ceiling && excessOf(entry, { capabilities: ceiling, constraints: entry.constraints }))
       problem([...place, 'capabilities'], 'goes beyond the workspace ceiling');
     if (notBefore && expiresAt && Date.parse(notBefore) >= Date.parse(expiresAt))
       problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');

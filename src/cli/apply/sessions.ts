@@ -1,14 +1,19 @@
 import { type Client, LIMITS, type Session } from '../../client/index.ts';
 import { isLive } from '../commands/connect.ts';
 import { type Entry, pairKey } from './manifest.ts';
-import { all, barrierOf, hasPassed, type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
+import {
+  all,
+  barrierOf,
+  type Change,
+  hasPassed,
+  type Planning,
+  PRUNED,
+  type Step,
+  TO_REOPEN,
+} from './step.ts';
 
-function changeFor(
-  { owner, reopen }: Planning,
-  entry: Entry<'sessions'>,
-  live: Session[],
-  isBarred: boolean,
-): Pick<Step, 'action' | 'why' | 'run'> {
+function changeFor(planning: Planning, entry: Entry<'sessions'>, live: Session[], isBarred: boolean): Change {
+  const { owner, reopen } = planning;
   const { expiresAt } = entry;
   const [session] = live;
   if (hasPassed(expiresAt)) return { action: 'hold', why: 'Its expiresAt has passed.' };

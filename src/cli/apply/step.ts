@@ -8,17 +8,20 @@ export interface ApplyOptions {
   updateHeaders?: boolean;
 }
 
-export interface Step {
-  kind: 'agent' | 'grant' | 'session' | 'upstream';
-  name: string;
+export interface Change {
   /** `keep` is what already agrees with the file. `hold` is what does not, and is left as it is. */
   action:
     'keep' | 'hold' | 'create' | 'update' | 'narrow' | 'replace' | 'resume' | 'suspend' | 'revoke' | 'delete';
   why?: string;
-  /** Its entry in the file. What is pruned has none. */
-  place?: Place;
   /** Makes the change, and answers with what the user should know of it. */
   run?: () => Promise<object>;
+}
+
+export interface Step extends Change {
+  kind: 'agent' | 'grant' | 'session' | 'upstream';
+  name: string;
+  /** Its entry in the file. What is pruned has none. */
+  place?: Place;
 }
 
 /** What each kind's planner works from. Planning only reads. */

@@ -5,6 +5,7 @@ import { SingleBar } from 'cli-progress';
 import { hasCode } from '../../client/errors.ts';
 import { type Client, LeaseholdError, LIMITS } from '../../client/index.ts';
 import { Path, PathOrRoot } from '../../contract/fields.ts';
+import { all } from '../apply/step.ts';
 import type { Context } from '../context.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { count } from '../format.ts';
@@ -63,13 +64,10 @@ async function localFiles(
 }
 
 async function storedHashes(owner: Client, under: string): Promise<Map<string, string>> {
-  const hashes = new Map<string, string>();
-  for await (const { path, sha256 } of owner.paginate('listFiles', {
-    under: under || undefined,
-    limit: LIMITS.page.most,
-  }))
-    hashes.set(path, sha256);
-  return hashes;
+  const files = await all(
+    owner.paginate('listFiles', { under: under || undefined, limit: LIMITS.page.most }),
+  );
+  return new Map(files.map(({ path, sha256 }) => [path, sha256]));
 }
 
 async function contentOf(file: string): Promise<Buffer> {

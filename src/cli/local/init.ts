@@ -5,8 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Context } from '../context.ts';
 import { Failure } from '../failure.ts';
-import type { Host } from '../host.ts';
-import { packageOf } from '../package.ts';
+import { type Host, packageOf } from '../host.ts';
 import { ensureSecrets } from './secrets.ts';
 
 const SECRETS_FILE = '.secrets.env';

@@ -1,4 +1,4 @@
-import type { Capability, Constraints, Terms } from '../../contract/capabilities.ts';
+import type { Capability, Constraints, Terms } from '../../src/contract/capabilities.ts';
 
 const covers = (
   outer: Capability,
@@ -24,7 +24,7 @@ const leeway = ({
   delegationDepth: constraints.delegationDepth ?? 0,
 });
 
-/** Foresees whether the service would take `inner` as a narrowing of `outer`. A test holds it to the service's rule. */
+/** Whether `inner` is a narrowing of `outer`, worked out another way than by `excessOf`. */
 export function fits(inner: Terms, outer: Terms): boolean {
   const [small, large] = [leeway(inner.constraints), leeway(outer.constraints)];
   const { purposes } = outer.constraints;
