@@ -166,6 +166,19 @@ test('forget is previewed without erasing anything', async () => {
   expect((await owner.listFiles()).items).toMatchObject([{ path: 'hr-public.md' }]);
 });
 
+test('a forget that has to be repeated counts each file once', async () => {
+  const owner = await rig.server.workspace();
+  const page = await rig.open(owner, 'files?under=hr');
+  const dialog = await openDialog(page, button(page, 'Forget this path'));
+  await expectText(dialog).toContain('0 files to erase');
+  let calls = 0;
+  await page.route('**/v1/forget', (route) =>
+    route.fulfill({ json: { erased: 7, readers: [], readerCount: 0, complete: ++calls > 1 } }),
+  );
+  await button(dialog, 'Forget for good').click();
+  await expectText(dialog).toMatch(/Complete\..* 7 files erased/);
+});
+
 test('an agent is created, granted and has its key revoked', async () => {
   const owner = await rig.server.workspace();
   const page = await rig.open(owner);

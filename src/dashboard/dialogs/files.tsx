@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useRef } from 'preact/hooks';
 import type { Output } from '../../client/index.ts';
 import { count } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
@@ -38,8 +37,6 @@ function ForgetFigures({ found, isDone }: { found: Output<'forget'>; isDone: boo
 }
 
 export function Forget({ path }: { path: string }): VNode {
-  // Each call counts only the files that it hid, so a repeat would report none.
-  const erased = useRef(0);
   return (
     <TakeBack
       title="Forget files"
@@ -66,10 +63,9 @@ export function Forget({ path }: { path: string }): VNode {
       }}
       act={async (api) => {
         const found = await api.forget({ path });
-        erased.current += found.erased;
         const report = (
           <>
-            <ForgetFigures found={{ ...found, erased: erased.current }} isDone />
+            <ForgetFigures found={found} isDone />
             <p>What an agent had already copied elsewhere is not recalled.</p>
           </>
         );

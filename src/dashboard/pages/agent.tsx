@@ -74,14 +74,8 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
         />
       </div>
       <Panel title="Sessions" actions={<a href={href('', { agent: id })}>On the map</a>}>
-        <Loaded live={sessions}>
-          {({ items, isPartial }) => (
-            <>
-              <SessionTable sessions={items} pageRows={ROWS} />
-              {isPartial && <PartialNote />}
-            </>
-          )}
-        </Loaded>
+        <Loaded live={sessions}>{({ items }) => <SessionTable sessions={items} pageRows={ROWS} />}</Loaded>
+        {sessions.data?.isPartial && <PartialNote />}
       </Panel>
       <Panel
         title="Grants"

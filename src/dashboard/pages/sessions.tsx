@@ -68,17 +68,15 @@ export function SessionsPage({ query }: PageProps): VNode {
     >
       <Panel title={shown ? count(shown.length, 'session') : 'Sessions'} actions={filters}>
         <Loaded live={sessions}>
-          {({ isPartial }) => (
-            <>
-              <SessionTable
-                key={JSON.stringify(query)}
-                sessions={shown ?? []}
-                empty={Object.keys(query).length > 0 ? <NoMatch /> : undefined}
-              />
-              {isPartial && <PartialNote />}
-            </>
+          {() => (
+            <SessionTable
+              key={JSON.stringify(query)}
+              sessions={shown ?? []}
+              empty={Object.keys(query).length > 0 ? <NoMatch /> : undefined}
+            />
           )}
         </Loaded>
+        {sessions.data?.isPartial && <PartialNote />}
       </Panel>
       <Panel
         title="Barred pairs"

@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { Delivery, Session } from '../../client/index.ts';
-import type { AuditEvent } from '../../contract/audit.ts';
+import type { AuditEvent, Delivery, Session } from '../../client/index.ts';
 import { DeliveryState } from '../../contract/messages.ts';
 import { dateTime, duration } from '../model/format.ts';
 import { oneOf, type Query } from '../state/address.ts';

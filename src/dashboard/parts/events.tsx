@@ -1,6 +1,5 @@
 import type { VNode } from 'preact';
-import type { Input, RefusalKind } from '../../client/index.ts';
-import type { AuditEvent } from '../../contract/audit.ts';
+import type { AuditEvent, Input, RefusalKind } from '../../client/index.ts';
 import { REFUSALS } from '../../contract/refusals.ts';
 import { number, timeBefore } from '../model/format.ts';
 import { href } from '../state/address.ts';

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { type Client, LeaseholdError } from '../../client/index.ts';
-import { LIMITS } from '../../contract/limits.ts';
+import { type Client, LeaseholdError, LIMITS } from '../../client/index.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll, useLive } from '../state/live.ts';
 import { CloseButton, Dialog } from './dialog.tsx';
