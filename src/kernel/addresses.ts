@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { Pair } from '../../durable-objects/directory/protocol.ts';
+import type { Opening, Pair } from '../../durable-objects/directory/protocol.ts';
+import type { Output } from '../contract/operations.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import type { Session } from '../contract/sessions.ts';
 import { isMinted, mintId } from '../crypto/ids.ts';
@@ -19,7 +20,7 @@ export const aboutSession = <C extends Call, T>(
   work: (call: C) => Promise<T>,
 ): Promise<T> => (isMinted('ses', sessionId) ? about(call, { sessionId }, work) : noSuchSession());
 
-export function rememberParties({ objects }: Call, { id, from, to }: Session): void {
+function rememberParties({ objects }: Call, { id, from, to }: Session): void {
   partiesBySession.set(objects.nameOf(id), { from, to });
 }
 
@@ -57,13 +58,20 @@ const pairName = ({ objects, caller }: Call<'turn'>, to: string): string =>
 export const guessSession = (call: Call<'turn'>, to: string): string | undefined =>
   sessionByPair.get(pairName(call, to));
 
+export async function openSession(
+  call: Call<'owner' | 'turn'>,
+  opening: Omit<Opening, 'id' | 'actor'>,
+): Promise<Output<'openSession'>> {
+  const { actor, audit } = by(call);
+  const session = await call.objects.directory.open({ ...opening, id: mintId('ses'), actor }, audit);
+  rememberParties(call, session);
+  return session;
+}
+
 /** A live session of the pair, opened now if there is none. */
 export async function findSession(call: Call<'turn'>, to: string): Promise<string> {
   sessionByPair.delete(pairName(call, to));
-  const { actor, audit } = by(call);
-  const opening = { id: mintId('ses'), from: call.caller.agent, to, actor, whenBarred: 'refuse' } as const;
-  const session = await call.objects.directory.open(opening, audit);
-  rememberParties(call, session);
+  const session = await openSession(call, { from: call.caller.agent, to, whenBarred: 'refuse' });
   // One that waits for approval is not kept: the owner may open a better one at any moment.
   if (session.approved) sessionByPair.set(pairName(call, to), session.id);
   return session.id;

@@ -14,21 +14,13 @@ import { live, orUnresolved, unresolved } from './failures.ts';
 import { prove } from './lineage.ts';
 import { knownSnapshot, readSnapshot } from './snapshots.ts';
 
-/** What each kind of credential can serve as. */
-const SERVES: Record<Presented['kind'], CallerKind[]> = {
-  admin: ['admin'],
-  owner: ['owner'],
-  agent: ['key', 'turn', 'device'],
-  turn: ['turn'],
-  device: ['device'],
-};
-
-const NAMES: Record<Presented['kind'], string> = {
-  admin: 'the admin key',
-  owner: 'an owner key',
-  agent: 'an agent key',
-  turn: 'a turn token',
-  device: 'a device token',
+/** What each kind of credential is called, and what it can serve as. */
+const KINDS: Record<Presented['kind'], { name: string; serves: CallerKind[] }> = {
+  admin: { name: 'the admin key', serves: ['admin'] },
+  owner: { name: 'an owner key', serves: ['owner'] },
+  agent: { name: 'an agent key', serves: ['key', 'turn', 'device'] },
+  turn: { name: 'a turn token', serves: ['turn'] },
+  device: { name: 'a device token', serves: ['device'] },
 };
 
 const PurposeHeader = z.object({ 'Leasehold-Purpose': Purpose.default(DEFAULT_PURPOSE) });
@@ -43,16 +35,11 @@ export function recognise(env: Env, token: string | undefined): Presented {
 }
 
 export function callerKindOf({ kind }: Presented, who: readonly CallerKind[]): CallerKind {
-  const served = who.find((each) => SERVES[kind].includes(each));
+  const served = who.find((each) => KINDS[kind].serves.includes(each));
   if (served) return served;
-  const accepted = (Object.keys(SERVES) as Presented['kind'][]).filter((each) =>
-    SERVES[each].some((one) => who.includes(one)),
-  );
-  return refuse(
-    'wrong_credential',
-    `This takes ${accepted.map((each) => NAMES[each]).join(' or ')}, not ${NAMES[kind]}.`,
-    { accepted },
-  );
+  const others = Object.entries(KINDS).filter(([, { serves }]) => serves.some((each) => who.includes(each)));
+  const message = `This takes ${others.map(([, { name }]) => name).join(' or ')}, not ${KINDS[kind].name}.`;
+  return refuse('wrong_credential', message, { accepted: others.map(([other]) => other) });
 }
 
 type Unadmitted = Omit<Call, 'caller'>;

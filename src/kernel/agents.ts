@@ -36,18 +36,15 @@ async function enrol(
 
 function spawn(call: Call<'turn'>, input: Checked<'createAgent'>): Promise<Output<'createAgent'>> {
   const { objects, caller } = call;
-  return authorized(
-    call,
-    { need: { resource: 'agents', action: 'spawn' }, skipProof: true },
-    async (call) => {
-      // The child inherits the turn's captures, so they are proved and then kept for as long as it lives.
-      const lineage = lineageOf(caller);
-      const ancestry = ancestryFrom(lineage);
-      await prove(objects, lineage, Date.now() + millis(input.ttlSeconds ?? LIMITS.spawnSeconds.default));
-      for (const { parentId } of input.grants ?? []) requireHeld(caller, parentId);
-      return enrol(call, { ...input, id: `${caller.agent}.${input.id}` }, ancestry);
-    },
-  );
+  const need = { resource: 'agents', action: 'spawn' } as const;
+  return authorized(call, { need, skipProof: true }, async (call) => {
+    // The child inherits the turn's captures, so they are proved and then kept for as long as it lives.
+    const lineage = lineageOf(caller);
+    const ancestry = ancestryFrom(lineage);
+    await prove(objects, lineage, Date.now() + millis(input.ttlSeconds ?? LIMITS.spawnSeconds.default));
+    for (const { parentId } of input.grants ?? []) requireHeld(caller, parentId);
+    return enrol(call, { ...input, id: `${caller.agent}.${input.id}` }, ancestry);
+  });
 }
 
 /** The authority has told the directory, or will. This asks the directory about the sessions in turn. */

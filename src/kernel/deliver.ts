@@ -6,6 +6,9 @@ import { about, type Call } from './call.ts';
 
 export type Mail = Omit<Send, 'audit'>;
 
+/** The recipient, and the session if the sender named one. */
+type Address = { to: string; named: string | undefined };
+
 export interface Delivered {
   sessionId: string;
   accepted: Acceptance[];
@@ -14,51 +17,40 @@ export interface Delivered {
 const STILL_OPENING = refusal('unavailable', 'The session is still being opened.');
 
 /** Hands messages to the session that was named, or else to a live one of the pair. */
-export async function deliver(
-  call: Call<'turn'>,
-  named: string | undefined,
-  to: string,
-  outgoing: Mail,
-): Promise<Delivered> {
-  if (named !== undefined) return sendOn(call, named, outgoing);
+export async function deliver(call: Call<'turn'>, { to, named }: Address, mail: Mail): Promise<Delivered> {
+  if (named !== undefined) return sendOn(call, named, mail);
   const guess = guessSession(call, to);
   try {
-    if (guess !== undefined) return await sendOn(call, guess, outgoing, true);
+    if (guess !== undefined) return await sendOn(call, guess, mail, true);
   } catch (thrown) {
     if (asFailure(thrown).error.kind !== 'route') throw thrown;
   }
-  return sendOn(call, await findSession(call, to).catch(beforeEffect), outgoing);
+  return sendOn(call, await findSession(call, to).catch(beforeEffect), mail);
 }
 
 /** Looks for the first receipts without sending anything, or opening a session to look in. */
 export async function findReceipts(
   { objects, caller, audit }: Call<'turn'>,
-  named: string | undefined,
-  to: string,
-  outgoing: Mail,
+  { to, named }: Address,
+  mail: Mail,
 ): Promise<Delivered | undefined> {
   const candidates =
     named === undefined ? await objects.directory.recentSessions({ from: caller.agent, to }) : [named];
   for (const sessionId of candidates) {
     const accepted = await objects
       .session(sessionId)
-      .findReceipts({ ...outgoing, audit })
+      .findReceipts({ ...mail, audit })
       .catch(unlessStillOpening);
     if (accepted) return { sessionId, accepted };
   }
   return undefined;
 }
 
-const sendOn = (
-  call: Call<'turn'>,
-  sessionId: string,
-  outgoing: Mail,
-  tentative = false,
-): Promise<Delivered> =>
+const sendOn = (call: Call<'turn'>, sessionId: string, mail: Mail, tentative = false): Promise<Delivered> =>
   about(call, { sessionId }, async ({ objects, audit }) => {
     const accepted = await objects
       .session(sessionId)
-      .send({ ...outgoing, audit }, tentative)
+      .send({ ...mail, audit }, tentative)
       .catch(unlessStillOpening);
     return accepted ? { sessionId, accepted } : unwrap({ ...failure(STILL_OPENING), didNothing: true });
   });

@@ -17,13 +17,9 @@ const ANYTHING = '.';
 type Permits = Map<string, Permit>;
 
 /** Null where authority says no. What could not be decided is never taken for a no. */
-async function unlessDenied<T>(attempt: Promise<T>): Promise<T | null> {
-  try {
-    return await attempt;
-  } catch (thrown) {
-    if (asFailure(thrown).error.kind === 'authority') return null;
-    throw thrown;
-  }
+function unlessDenied(thrown: unknown): null {
+  if (asFailure(thrown).error.kind === 'authority') return null;
+  throw thrown;
 }
 
 async function permit(call: Call<'turn'>, permits: Permits, action: Browse, root: Root): Promise<Root> {
@@ -33,7 +29,8 @@ async function permit(call: Call<'turn'>, permits: Permits, action: Browse, root
   const verdict = authorize(snapshot, { need, purpose, nowMs: Date.now() });
   const paid = verdict.kind === 'confirm' ? verdict.grantIds.filter((id) => permits.has(id)) : [];
   return about(call, { resource: filesResource(root.path), action }, async (call) => {
-    if (paid.length > 0 && (await unlessDenied(confirmLive(call, paid, { need, uses: 0 })))) return root;
+    if (paid.length > 0 && (await confirmLive(call, paid, { need, uses: 0 }).catch(unlessDenied)))
+      return root;
     const obtained = await obtainPermit(call, { need, skipProof: true });
     permits.set(obtained.grantId, obtained);
     return root;
@@ -65,7 +62,7 @@ const namedRoots = (call: Call<'turn'>, permits: Permits, action: Browse, paths:
   outermost(
     paths.map(subtree),
     async (root) =>
-      (await unlessDenied(permit(call, permits, action, root))) ??
+      (await permit(call, permits, action, root).catch(unlessDenied)) ??
       permit(call, permits, action, { ...root, scope: 'exact' }),
   );
 
@@ -77,7 +74,7 @@ async function reachedRoots(call: Call<'turn'>, permits: Permits, action: Browse
       'limit_reached',
       `The turn reaches more than ${LIMITS.reachedRoots} roots. Name the ones to ${action}.`,
     );
-  const roots = await outermost(reached, (root) => unlessDenied(permit(call, permits, action, root)));
+  const roots = await outermost(reached, (root) => permit(call, permits, action, root).catch(unlessDenied));
   if (roots.length > 0) return roots;
   // With nothing in reach, asking for what the agent last held gets a refusal that says what became of it.
   const held = call.caller.snapshot.grants.flatMap(({ issued }) => rootsIn(issued.capabilities, action));

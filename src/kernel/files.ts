@@ -44,12 +44,8 @@ export const fileHandlers: Handlers<typeof fileOperations> = {
   putFile(call, { path, content, ...conditions }) {
     const text = decodeText(content);
     const store = async (call: FileCall): Promise<Output<'putFile'>> => {
-      const file = {
-        path,
-        content,
-        sha256: sha256(content),
-        document: isBinary(text) ? null : toDocument(text),
-      };
+      const document = isBinary(text) ? null : toDocument(text);
+      const file = { path, content, sha256: sha256(content), document };
       const stored = await call.objects.files.put(file, conditions, writerOf(call), call.audit);
       const line = stored.indexed && unreadableLine(text);
       const warning = `Line ${line || ''} is not UTF-8, so a search misses the words with such bytes. Save the file as UTF-8.`;

@@ -12,11 +12,8 @@ export function mintKey(
   agent: string | null,
   { label, device }: { label?: string; device?: string } = {},
 ): { token: string; key: NewKey } {
-  const { token, hash } = mintCredential(env, {
-    kind: agent === null ? 'owner' : 'agent',
-    workspace,
-    agent: agent ?? '',
-  });
+  const kind = agent === null ? 'owner' : 'agent';
+  const { token, hash } = mintCredential(env, { kind, workspace, agent: agent ?? '' });
   return { token, key: { id: mintId('key'), hash, agent, label: label ?? null, device: device ?? null } };
 }
 

@@ -1,17 +1,13 @@
 import type { Lineage } from '../../durable-objects/files/protocol.ts';
-import { DEADLINES_MS, type Objects } from '../../durable-objects/objects.ts';
+import type { Objects } from '../../durable-objects/objects.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuse } from '../contract/refusals.ts';
 import type { ActiveTurn, Call } from './call.ts';
-import { orUnresolved, unresolved } from './failures.ts';
+import { live, orUnresolved, unresolved } from './failures.ts';
 
 /** A turn and its ancestors: the captures that it answers for, and that whatever descends from it inherits. */
-export function lineageOf({
-  id,
-  ancestry,
-  captured,
-  bare,
-}: Pick<ActiveTurn, 'id' | 'ancestry' | 'captured' | 'bare'>): Lineage {
+export function lineageOf(turn: Pick<ActiveTurn, 'id' | 'ancestry' | 'captured' | 'bare'>): Lineage {
+  const { id, ancestry, captured, bare } = turn;
   if (bare) return { kept: ancestry, fresh: [] };
   return captured ? { kept: [...ancestry, id], fresh: [] } : { kept: ancestry, fresh: [id] };
 }
@@ -27,7 +23,7 @@ export function ancestryFrom({ kept, fresh }: Lineage): string[] {
 /** Refuses unless no forget covers what the lineage has read. Given a time, its captures are kept until then. */
 export async function prove(objects: Objects, lineage: Lineage, keepUntilMs?: number): Promise<void> {
   if (lineage.kept.length + lineage.fresh.length === 0) return;
-  const files = objects.within(DEADLINES_MS.liveCheck).files;
+  const { files } = live(objects);
   const proved = await orUnresolved<unknown>('lineage_unresolved', files.prove(lineage, keepUntilMs));
   if (proved !== true) unresolved('lineage_unresolved');
 }

@@ -5,10 +5,8 @@ import type { Handler } from './call.ts';
 
 export const reply: Handler<'reply'> = (call, { sessionId, messageId, payload }) =>
   aboutSession({ ...call, audit: { ...call.audit, messageId } }, sessionId, async (call) => {
-    const need = {
-      resource: messagesResource(await otherParty(call, sessionId, 'to')),
-      action: 'reply',
-    } as const;
+    const sender = await otherParty(call, sessionId, 'to');
+    const need = { resource: messagesResource(sender), action: 'reply' } as const;
     return authorized(call, { need, content: payload }, async ({ objects, caller, audit }, { grantId }) => {
       const written = { recipient: caller.agent, messageId, payload: JSON.stringify(payload), audit };
       return { messageId, sessionId, state: await objects.session(sessionId).reply(written), grantId };

@@ -2,13 +2,13 @@ import { isUnavailable } from '../../durable-objects/remote.ts';
 import { asFailure, refusal, refuse, Refused } from '../contract/refusals.ts';
 import { about, type Handler } from './call.ts';
 import { deliveryView, watch } from './deliveries.ts';
-import { send } from './send.ts';
+import { sendOne } from './send.ts';
 
 /** A send, and then a wait for its reply. */
 export const request: Handler<'request'> = async (call, { waitSeconds, ...message }) => {
-  const receipt = await send(call, message).catch(asNotAccepted);
+  const [receipt, need] = await sendOne(call, message).catch(asNotAccepted);
   const { sessionId, messageId, grantId } = receipt;
-  return about(call, { sessionId, messageId, grantId }, async (call) => {
+  return about(call, { ...need, sessionId, messageId, grantId }, async (call) => {
     try {
       const wait = { sessionId, messageId, until: 'reply', waitSeconds } as const;
       const { delivery, routeError } = await watch(call, { sender: call.caller.agent }, wait);

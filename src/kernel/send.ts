@@ -1,4 +1,4 @@
-import { messagesResource } from '../contract/capabilities.ts';
+import { messagesResource, type Need } from '../contract/capabilities.ts';
 import { millis } from '../contract/fields.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
@@ -12,38 +12,41 @@ import { deliver, type Delivered, findReceipts, type Mail } from './deliver.ts';
 
 type Messages = Checked<'sendBatch'>['messages'];
 
-export const send: Handler<'send'> = async (call, { payload, id, ...envelope }) => {
-  const [receipt] = await sendAll(call, envelope, [{ payload, id }]);
-  return receipt as Receipt;
-};
+/** The receipt, and what the send was authorized as. */
+export async function sendOne(call: Call<'turn'>, input: Checked<'send'>): Promise<[Receipt, Need]> {
+  const [[receipt], need] = await sendAll(call, input, [{ payload: input.payload, id: input.id }]);
+  return [receipt as Receipt, need];
+}
+
+export const send: Handler<'send'> = async (call, input) => (await sendOne(call, input))[0];
 
 export const sendBatch: Handler<'sendBatch'> = async (call, { messages, ...envelope }) => ({
-  items: await sendAll(call, envelope, messages),
+  items: (await sendAll(call, envelope, messages))[0],
 });
 
 /** The turn has been admitted. Authority is judged here, and then the route, by the session, as it writes. */
-function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Promise<Receipt[]> {
+function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Promise<[Receipt[], Need]> {
   const mail = prepare(call, envelope, messages);
   return withRecipient(call, envelope, async (call, to) => {
+    const address = { to, named: envelope.sessionId };
     const need = { resource: messagesResource(to), action: 'send' } as const;
     // The purpose is the agent's own text too, and travels with each message.
     const use = { need, uses: messages.length, content: [messages, call.caller.purpose] };
     try {
       return await authorized(call, use, async (call, permit) => {
-        const delivered = await deliver(call, envelope.sessionId, to, mail);
+        const delivered = await deliver(call, address, mail);
         const repeats = delivered.accepted.filter(({ first }) => first).length;
         if (repeats > 0) await permit.release(repeats);
-        return receipts(delivered, permit.grantId);
+        return [receipts(delivered, permit.grantId), need];
       });
     } catch (thrown) {
       // A retry of an accepted send gets its receipt even if that send took the grant's last use.
       const { code, details } = asFailure(thrown).error;
       const isSpent = code === 'grant_exhausted' || 'spentGrantId' in details;
       const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
-      const earlier =
-        mayBeRetry && (await about(call, need, (call) => findReceipts(call, envelope.sessionId, to, mail)));
+      const earlier = mayBeRetry && (await about(call, need, (call) => findReceipts(call, address, mail)));
       if (!earlier) throw thrown;
-      return receipts(earlier, '');
+      return [receipts(earlier, ''), need];
     }
   });
 }

@@ -1,10 +1,9 @@
 import type { Order } from '../../durable-objects/directory/protocol.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { refuseField } from '../contract/operation.ts';
-import type { Checked, Output } from '../contract/operations.ts';
 import type { sessionOperations } from '../contract/sessions.ts';
 import { mintId } from '../crypto/ids.ts';
-import { aboutSession, readSession, rememberParties } from './addresses.ts';
+import { aboutSession, openSession, readSession } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import { agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
 
@@ -14,36 +13,19 @@ const ordering = <T>(
   act: (order: Order) => Promise<T>,
 ): Promise<T> => aboutSession(call, id, (call) => act({ id, reason, ...by(call) }));
 
-async function open(
-  call: Call<'owner' | 'turn'>,
-  from: string,
-  input: Checked<'openSession'>,
-): Promise<Output<'openSession'>> {
-  const { to, collaborationId, expiresAt } = input;
-  const { actor, audit } = by(call);
-  const expiresMs = expiresAt === undefined ? undefined : Date.parse(expiresAt);
-  const opening = {
-    id: mintId('ses'),
-    from,
-    to,
-    actor,
-    expiresMs,
-    collaborationId,
-    whenBarred: 'ask',
-  } as const;
-  const session = await call.objects.directory.open(opening, audit);
-  rememberParties(call, session);
-  return session;
-}
-
 export const sessionHandlers: Handlers<typeof sessionOperations> = {
   /** An agent opens a session only from itself, and only to an agent that it may message. Opening takes no use. */
-  openSession(call, input) {
-    if (!isTurn(call)) return open(call, input.from ?? refuseField('from', 'is required of an owner'), input);
-    if (input.from !== undefined) refuseField('from', 'is only for owners');
-    if (input.collaborationId !== undefined) refuseField('collaborationId', 'is only for owners');
-    const need = { resource: messagesResource(input.to), action: 'send' } as const;
-    return authorized(call, { need, uses: 0 }, (call) => open(call, call.caller.agent, input));
+  openSession(call, { from, to, collaborationId, expiresAt }) {
+    const expiresMs = expiresAt === undefined ? undefined : Date.parse(expiresAt);
+    const opening = { to, expiresMs, collaborationId, whenBarred: 'ask' } as const;
+    if (!isTurn(call))
+      return openSession(call, { ...opening, from: from ?? refuseField('from', 'is required of an owner') });
+    if (from !== undefined) refuseField('from', 'is only for owners');
+    if (collaborationId !== undefined) refuseField('collaborationId', 'is only for owners');
+    const need = { resource: messagesResource(to), action: 'send' } as const;
+    return authorized(call, { need, uses: 0 }, (call) =>
+      openSession(call, { ...opening, from: call.caller.agent }),
+    );
   },
   listSessions: (call, query) => call.objects.directory.listSessions(query, agentOf(call)),
   getSession: (call, { id }) => aboutSession(call, id, (call) => readSession(call, id)),

@@ -38,6 +38,28 @@ describe('a sender that waits for a reply', () => {
     expect(kept!.ms).toBeGreaterThan(Date.now() + 29 * DAY);
   });
 
+  test('has a route that ends meanwhile recorded with what the send was authorized as', async () => {
+    const w = await workspace();
+    const { turn, sessionId, device } = await w.pair();
+    const told = refused(
+      turn.request({ sessionId, id: 'asked', payload: 1, waitSeconds: 60 }),
+      'route_lease_revoked',
+    );
+    await take(device, 1);
+    await w.revokeSession({ id: sessionId });
+    await told;
+    const refusals = async () => (await w.listAudit({ type: 'message.send', outcome: 'refused' })).items;
+    await expect.poll(refusals, { timeout: 10_000 }).toMatchObject([
+      {
+        resource: 'messages/bob',
+        action: 'send',
+        grantId: expect.any(String),
+        sessionId,
+        messageId: 'asked',
+      },
+    ]);
+  });
+
   test("is an owner too, who is shown no payload once the owner's key is revoked", async () => {
     const w = await workspace();
     const { turn, sessionId, bob, device } = await w.pair();
