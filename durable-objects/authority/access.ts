@@ -47,7 +47,7 @@ export function revokeKey(stores: Stores, id: string, { audit }: By): void {
     keys.revoke(id, nowMs);
     announce.keyRevoked(key);
   } else if (key.agent !== null && agents.require(key.agent).status === 'halted') {
-    // A halt revokes keys as well. Its news may still be on its way, and this call must not be complete before it.
+    // A halt revokes keys as well. Its announcement may still be on its way, and this call must not be complete before it.
     announce.keyRevoked(key);
   }
   journal.record(audit, { details: { revokedKeyId: id, holder: key.agent } });

@@ -105,11 +105,8 @@ export class Agents extends Store {
       ['id > ?', after],
       ["iif(expires_ms <= ?, 'halted', status) = ?", nowMs, status],
     );
-    const rows = this.db.all<StoredAgent>(
-      `${SELECT} WHERE ${clause} ORDER BY id LIMIT ?`,
-      ...bindings,
-      limit + 1,
-    );
+    const query = `${SELECT} WHERE ${clause} ORDER BY id LIMIT ?`;
+    const rows = this.db.all<StoredAgent>(query, ...bindings, limit + 1);
     return toPage(rows, limit, 'id', (row) => agentView(row, nowMs));
   }
 }

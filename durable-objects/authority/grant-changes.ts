@@ -84,7 +84,7 @@ export function revoke(stores: Stores, order: Checked<'revokeGrant'>, { actor, a
   const grant = requireOwn(stores, actor, id);
   const isChange = grant.revokedMs === null;
   const closeTurns = order.closeTurns && mayCloseTurns(actor, grant);
-  // A halt revokes grants as well. Its news may still be on its way, and this call must not be complete before it.
+  // A halt revokes grants as well. Its announcement may still be on its way, and this call must not be complete before it.
   if (stores.agents.require(grant.subject).status === 'halted') withdraw(stores, grant, true, true);
   else withdraw(stores, grant, isChange, closeTurns);
   if (isChange) stores.grants.revoke([id], reason ?? null, stores.nowMs);
@@ -99,11 +99,11 @@ const mayCloseTurns = ({ agent }: Actor, { subject }: StoredGrant): boolean =>
 function withdraw(
   { grants, announce, nowMs }: Stores,
   grant: StoredGrant,
-  isNews: boolean,
+  isChange: boolean,
   closeTurns: boolean,
 ): void {
   const topic = TOPICS.grant(grant.id);
-  if (!isNews) {
+  if (!isChange) {
     if (closeTurns) announce.closeTurnsOf(topic, () => bySubject([grant]));
     return;
   }

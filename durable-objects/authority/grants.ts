@@ -11,10 +11,9 @@ import { type Filter, pageByRow } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
 
-export interface StoredGrant extends Pick<
-  Grant,
-  'id' | 'name' | 'subject' | 'issuer' | 'parentId' | 'reason'
-> {
+type Names = Pick<Grant, 'id' | 'name' | 'subject' | 'issuer' | 'parentId'>;
+
+export interface StoredGrant extends Names, Pick<Grant, 'reason'> {
   n: number;
   era: number;
   usesSpent: number;
@@ -29,10 +28,7 @@ export interface StoredGrant extends Pick<
   issued?: Terms;
 }
 
-export type NewGrant = Pick<
-  StoredGrant,
-  'id' | 'name' | 'subject' | 'issuer' | 'parentId' | 'era' | 'terms'
-> & { madeUnder: string };
+type NewGrant = Names & Pick<StoredGrant, 'era' | 'terms'> & { madeUnder: string };
 
 export type Holding = Pick<StoredGrant, 'id' | 'subject'>;
 
@@ -200,11 +196,8 @@ export class Grants extends Store {
     nowMs: number,
   ): void {
     const pool = 'SELECT sum(bytes) FROM grants WHERE subject = ? AND ends_ms > ? AND (issuer IS NULL) = ?';
-    if (
-      (this.db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0) + bytes >
-      LIMITS.heldGrantBytes
-    ) {
+    const held = this.db.number(pool, subject, nowMs, Number(issuer === null)) ?? 0;
+    if (held + bytes > LIMITS.heldGrantBytes)
       refuse('limit_reached', `The live grants of ${subject} would pass ${LIMITS.heldGrantBytes} bytes.`);
-    }
   }
 }

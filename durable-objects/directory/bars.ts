@@ -7,7 +7,14 @@ import { pageByRow } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import type { Pair } from './protocol.ts';
 
-/** The pairs that an owner has parted. Without this, a revoked sender would simply open another session. */
+const barView = ({ from, to, way, createdMs }: Pair & { way: EndReason; createdMs: number }): Bar => ({
+  from,
+  to,
+  code: way === 'revoked' ? 'route_lease_revoked' : 'collaboration_ended',
+  createdAt: timeText(createdMs),
+});
+
+/** The pairs that only an owner can connect again. Without this, a revoked sender would simply open another session. */
 export class Bars extends Store {
   add({ from, to }: Pair, way: EndReason, nowMs: number): void {
     this.db.run(
@@ -23,25 +30,12 @@ export class Bars extends Store {
   /** The ending that bars this pair, or bars any of those that spawned its two parties. */
   find({ from, to }: Pair): EndReason | undefined {
     const query = `SELECT way FROM bars WHERE sender ${IN_LIST} AND recipient ${IN_LIST} ORDER BY n DESC LIMIT 1`;
-    return this.db.column<EndReason>(
-      query,
-      JSON.stringify(spawnLine(from)),
-      JSON.stringify(spawnLine(to)),
-    )[0];
+    const lines = [from, to].map((agent) => JSON.stringify(spawnLine(agent)));
+    return this.db.column<EndReason>(query, ...lines)[0];
   }
 
   list(query: PageQuery): Page<Bar> {
     const select = 'SELECT n, sender AS "from", recipient AS "to", way, created_ms AS createdMs FROM bars';
-    return pageByRow(
-      this.db,
-      select,
-      query,
-      ({ from, to, way, createdMs }: Pair & { way: EndReason; createdMs: number }) => ({
-        from,
-        to,
-        code: way === 'revoked' ? 'route_lease_revoked' : 'collaboration_ended',
-        createdAt: timeText(createdMs),
-      }),
-    );
+    return pageByRow(this.db, select, query, barView);
   }
 }

@@ -14,18 +14,12 @@ export interface StoredCollaboration extends Pick<Collaboration, 'id' | 'name' |
 const SELECT =
   'SELECT n, id, name, status, created_ms AS createdMs, expires_ms AS expiresMs FROM collaborations';
 
-export const collaborationView = ({
+export const collaborationView = ({ id, name, status, ...times }: StoredCollaboration): Collaboration => ({
   id,
   name,
   status,
-  createdMs,
-  expiresMs,
-}: StoredCollaboration): Collaboration => ({
-  id,
-  name,
-  status,
-  createdAt: timeText(createdMs),
-  expiresAt: timeOrNull(expiresMs),
+  createdAt: timeText(times.createdMs),
+  expiresAt: timeOrNull(times.expiresMs),
 });
 
 export class Collaborations extends Store {

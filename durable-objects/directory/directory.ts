@@ -26,6 +26,8 @@ import type { DirectoryStores, Stores } from './stores.ts';
 const OPEN_TRIES = 8;
 const ALSO_ENDED_LISTED = 100;
 
+type Change<T> = (stores: Stores, order: Order) => T;
+
 /** A workspace's sessions, collaborations and barred pairs. Sessions are born here, and owners end them here first. */
 export class Directory extends StoredObject<DirectoryStores> implements Served<DirectoryProtocol> {
   readonly #outbox: Outbox<SessionTerms> = this.openOutbox(async (terms) => {
@@ -78,16 +80,17 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     return ok(this.#view(id));
   }
 
-  approve({ id, ...order }: Order): Promise<Result<Output<'approveSession'>>> {
-    return this.#amend(id, order, (stores) => approve(stores, id, order.audit));
+  approve(order: Order): Promise<Result<Output<'approveSession'>>> {
+    return this.#amend(order, approve);
   }
 
-  renew({ id, ...order }: Order, expiresMs: number): Promise<Result<Output<'renewSession'>>> {
-    return this.#amend(id, order, (stores) => renew(stores, id, expiresMs, order.audit));
+  renew(order: Order, expiresMs: number): Promise<Result<Output<'renewSession'>>> {
+    return this.#amend(order, (stores) => renew(stores, order, expiresMs));
   }
 
-  async revoke({ id, reason, ...order }: Order): Promise<Result<Output<'revokeSession'>>> {
-    const pair = this.#change(order, (stores) => ending.revoke(stores, id, reason, order.audit));
+  async revoke(order: Order): Promise<Result<Output<'revokeSession'>>> {
+    const { id } = order;
+    const pair = this.#change(order, ending.revoke);
     if (!pair.ok) return pair;
     const complete = await this.#confirm([ENDED, ...ending.underBar(pair.value)]);
     const others = this.stores.sessions.ids(['ended_by = ?1 AND id != ?1', id]).slice(0, ALSO_ENDED_LISTED);
@@ -95,31 +98,26 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     return ok({ session, complete, ...session.tally, alsoEnded: others.map((other) => this.#view(other)) });
   }
 
-  async close({ id, reason, ...order }: Order, agent: string): Promise<Result<Output<'closeSession'>>> {
-    const closed = this.#change(order, (stores) => ending.close(stores, id, agent, reason, order.audit));
+  async close(order: Order, agent: string): Promise<Result<Output<'closeSession'>>> {
+    const closed = this.#change(order, (stores) => ending.close(stores, order, agent));
     if (!closed.ok) return closed;
-    const complete = await this.#confirm(only(id));
-    const session = this.#view(id);
+    const complete = await this.#confirm(only(order.id));
+    const session = this.#view(order.id);
     return ok({ session, complete, ...session.tally });
   }
 
-  createCollaboration(
-    { id, ...order }: Order,
-    name: string,
-    expiresMs: number | null,
-  ): Result<Collaboration> {
-    return this.#change(order, ({ collaborations, nowMs }) => {
+  createCollaboration(order: Order, name: string, expiresMs: number | null): Result<Collaboration> {
+    return this.#change(order, ({ collaborations, journal, nowMs }, { id, audit }) => {
       if (expiresMs !== null && expiresMs <= nowMs) refuseField('expiresAt', 'must be in the future');
       if (collaborations.add({ id, name, status: 'active', createdMs: nowMs, expiresMs }))
-        this.journal.record(order.audit, { details: { collaborationId: id } });
+        journal.record(audit, { details: { collaborationId: id } });
       return collaborationView(collaborations.require(id));
     });
   }
 
-  async revokeCollaboration({ id, reason, ...order }: Order): Promise<Result<Output<'revokeCollaboration'>>> {
-    const revoked = this.#change(order, (stores) =>
-      ending.revokeCollaboration(stores, id, reason, order.audit),
-    );
+  async revokeCollaboration(order: Order): Promise<Result<Output<'revokeCollaboration'>>> {
+    const { id } = order;
+    const revoked = this.#change(order, ending.revokeCollaboration);
     if (!revoked.ok) return revoked;
     const complete = await this.#confirm([ending.concernedBy(id)]);
     const collaboration = collaborationView(this.stores.collaborations.require(id));
@@ -181,19 +179,16 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   /** The actor is checked again in the transaction that acts for it. */
-  #change<T>({ actor, audit }: Omit<Order, 'id'>, work: (stores: Stores) => T): Result<T> {
+  #change<T>(order: Order, change: Change<T>): Result<T> {
     return this.#afterExpiries((stores) => {
-      stores.parties.requireActor(actor, stores.nowMs);
-      return work(stores);
-    }, audit);
+      stores.parties.requireActor(order.actor, stores.nowMs);
+      return change(stores, order);
+    }, order.audit);
   }
 
-  async #amend(
-    id: string,
-    order: Omit<Order, 'id'>,
-    work: (stores: Stores) => void,
-  ): Promise<Result<Session & { complete: boolean }>> {
-    const amended = this.#change(order, work);
+  async #amend(order: Order, change: Change<void>): Promise<Result<Session & { complete: boolean }>> {
+    const { id } = order;
+    const amended = this.#change(order, change);
     if (!amended.ok) return amended;
     const complete = await this.#confirm(only(id));
     // The session may have found that it had expired before the change reached it.

@@ -1,10 +1,9 @@
-import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { spawnLine } from '../../src/contract/fields.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { codeOf, type Ending, type EndReason } from '../../src/transport/lease.ts';
 import type { Party } from '../../src/transport/party.ts';
 import { type Filter, inFamily } from '../storage/pages.ts';
-import type { Pair } from './protocol.ts';
+import type { Order, Pair } from './protocol.ts';
 import { ENDED, involving, LIVE } from './sessions.ts';
 import type { Stores } from './stores.ts';
 
@@ -31,10 +30,8 @@ function end({ sessions }: Stores, id: string, ending: Ending, ender: string): v
 /** Bars pairs, and ends what their agents, or any that they spawned, opened for themselves. */
 function barPairs(stores: Stores, pairs: Pair[], ending: Ending, ender: string): void {
   // By sender, so that a thousand pairs around one agent do not each search that agent's sessions.
-  const recipientsBySender = new Map<string, Set<string>>();
-  for (const { from, to } of pairs)
-    recipientsBySender.set(from, (recipientsBySender.get(from) ?? new Set<string>()).add(to));
-  for (const [from, recipients] of recipientsBySender) {
+  for (const [from, ofSender] of Map.groupBy(pairs, (pair) => pair.from)) {
+    const recipients = new Set(ofSender.map(({ to }) => to));
     // guard: revoke-bars-the-pair
     for (const to of recipients) stores.bars.add({ from, to }, ending.way, stores.nowMs);
     for (const { id, to } of stores.sessions.openedByFamily(from)) {
@@ -43,7 +40,7 @@ function barPairs(stores: Stores, pairs: Pair[], ending: Ending, ender: string):
   }
 }
 
-export function revoke(stores: Stores, id: string, reason: string | undefined, audit: AuditContext): Pair {
+export function revoke(stores: Stores, { id, reason, audit }: Order): Pair {
   const { from, to } = stores.sessions.require(id);
   const ending: Ending = { way: 'revoked', atMs: stores.nowMs, reason };
   end(stores, id, ending, id);
@@ -52,25 +49,14 @@ export function revoke(stores: Stores, id: string, reason: string | undefined, a
   return { from, to };
 }
 
-export function close(
-  stores: Stores,
-  id: string,
-  agent: string,
-  reason: string | undefined,
-  audit: AuditContext,
-): void {
+export function close(stores: Stores, { id, reason, audit }: Order, agent: string): void {
   const { from, to } = stores.sessions.require(id);
   if (agent !== from && agent !== to) refuse('not_found', 'There is no such session.');
   end(stores, id, { way: 'closed', atMs: stores.nowMs, reason }, id);
   stores.journal.record(audit, { details: { from, to, reason } });
 }
 
-export function revokeCollaboration(
-  stores: Stores,
-  id: string,
-  reason: string | undefined,
-  audit: AuditContext,
-): void {
+export function revokeCollaboration(stores: Stores, { id, reason, audit }: Order): void {
   if (stores.collaborations.require(id).status === 'active') {
     stores.collaborations.setStatus(id, 'revoked');
     endMembers(stores, id, { way: 'collaboration_revoked', atMs: stores.nowMs, reason });
@@ -83,12 +69,11 @@ export function expireCollaborations(stores: Stores): void {
   for (const { id, expiresMs } of stores.collaborations.overdue(stores.nowMs)) {
     stores.collaborations.setStatus(id, 'expired');
     endMembers(stores, id, { way: 'collaboration_expired', atMs: expiresMs });
-    const facts = {
-      outcome: 'ended',
-      code: codeOf('collaboration_expired'),
-      details: { collaborationId: id },
-    } as const;
-    stores.journal.record({ type: 'collaboration.expire' }, facts);
+    const code = codeOf('collaboration_expired');
+    stores.journal.record(
+      { type: 'collaboration.expire' },
+      { outcome: 'ended', code, details: { collaborationId: id } },
+    );
   }
 }
 

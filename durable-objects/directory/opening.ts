@@ -4,7 +4,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { asOf, type Lease, routeRefusal } from '../../src/transport/lease.ts';
-import type { Opening } from './protocol.ts';
+import type { Opening, Order } from './protocol.ts';
 import type { Stores } from './stores.ts';
 
 /** An owner always gets a new session. An agent gets the pair's live one, if there is one. */
@@ -50,14 +50,14 @@ export function open(stores: Stores, opening: Opening, audit: AuditContext): str
   return id;
 }
 
-export function approve(stores: Stores, id: string, audit: AuditContext): void {
+export function approve(stores: Stores, { id, audit }: Order): void {
   const lease = requireLive(stores, id);
   stores.bars.lift(lease);
   if (!lease.approved) stores.sessions.amend(lease, { approved: true });
   stores.journal.record(audit);
 }
 
-export function renew(stores: Stores, id: string, wishedMs: number, audit: AuditContext): void {
+export function renew(stores: Stores, { id, audit }: Order, wishedMs: number): void {
   const lease = requireLive(stores, id);
   const partiesMs = [lease.from, lease.to].map((agent) => stores.parties.find(agent)?.expiresMs ?? null);
   const expiresMs = expiry(wishedMs, [lease.collaborationExpiresMs, ...partiesMs], stores.nowMs);

@@ -17,13 +17,13 @@ import { type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 
 interface Row {
-  n: number;
   lease: string;
   tally: string;
 }
 
 type Entry = Pick<Lease, 'id' | 'from' | 'to'>;
 
+const SELECT = 'SELECT n, lease, tally FROM sessions';
 const SELECT_ENTRY = 'SELECT id, sender AS "from", recipient AS "to" FROM sessions';
 
 export const LIVE: Filter = ["status IN ('pending', 'active')"];
@@ -34,7 +34,7 @@ export const involving = (agent: string | undefined): Filter => ['sender = ? OR 
 const viewOf = (row: Row, nowMs: number): Session =>
   sessionView(asOf(JSON.parse(row.lease) as Lease, nowMs), JSON.parse(row.tally) as Tally);
 
-/** The index of sessions. Every change to a terms is queued for its session in the same transaction. */
+/** The index of sessions. Every change to a session's terms is queued for it in the same transaction. */
 export class Sessions extends Store {
   readonly #outbox: Outbox<SessionTerms>;
 
@@ -142,20 +142,12 @@ export class Sessions extends Store {
       involving(query.agent),
       involving(party),
     ];
-    return pageByRow(
-      this.db,
-      'SELECT n, lease, tally FROM sessions',
-      query,
-      (row: Row) => viewOf(row, nowMs),
-      ...filters,
-    );
+    return pageByRow(this.db, SELECT, query, (row: Row) => viewOf(row, nowMs), ...filters);
   }
 
   #row(id: string): Row {
-    return (
-      this.db.first<Row>('SELECT n, lease, tally FROM sessions WHERE id = ?', id) ??
-      refuse('not_found', 'There is no such session.')
-    );
+    const row = this.db.first<Row>(`${SELECT} WHERE id = ?`, id);
+    return row ?? refuse('not_found', 'There is no such session.');
   }
 
   #store(lease: Lease): void {

@@ -1,9 +1,8 @@
 import type { Output } from '../../src/contract/operations.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
-import type { Database } from '../storage/database.ts';
 import { Store } from '../storage/store.ts';
-import type { FileStore } from './file-store.ts';
+import { FileStore } from './file-store.ts';
 import { spans, within } from './spans.ts';
 
 /** Taking a file out of the index costs a seek for each of its terms, so a batch is smaller than the usual. */
@@ -14,12 +13,7 @@ const COUNT_KEPT_MS = 10 * 60_000;
 
 /** Forgets under way. One small write hides a subtree, and its files are then erased a batch at a time. */
 export class Erasures extends Store {
-  readonly #fileStore: FileStore;
-
-  constructor(db: Database, fileStore: FileStore) {
-    super(db);
-    this.#fileStore = fileStore;
-  }
+  readonly #files = new FileStore(this.db);
 
   countVisible(path: string): number {
     return this.db.number(`SELECT count(*) FROM ${within('visible_files')}`, spans(subtree(path))) ?? 0;
@@ -30,12 +24,7 @@ export class Erasures extends Store {
     // Whoever repeats the call until it is complete is told the whole count each time.
     const before = this.db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
     const erased = before + this.countVisible(path);
-    this.db.run(
-      'INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)',
-      path,
-      this.#fileStore.lastWrite,
-      erased,
-    );
+    this.db.run('INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)', path, this.#files.lastWrite, erased);
     const complete = this.#advance(path, nowMs);
     if (complete) this.db.run('DELETE FROM erasures WHERE path = ?', path);
     return { erased, complete };
@@ -62,7 +51,7 @@ export class Erasures extends Store {
       hidden,
       ...bindings,
     );
-    for (const file of batch) this.#fileStore.remove(file.path);
+    for (const file of batch) this.#files.remove(file.path);
     if (this.db.has(hidden, ...bindings)) return false;
     this.db.run('UPDATE erasures SET due_ms = ? WHERE path = ?', nowMs + COUNT_KEPT_MS, path);
     return true;

@@ -37,7 +37,7 @@ function requireVersion(file: FileRow | undefined, { ifMatch, ifNoneMatch }: Con
 export class Files extends StoredObject implements Served<FilesProtocol> {
   readonly #files = new FileStore(this.db);
   readonly #captures = new Captures(this.db);
-  readonly #erasures = new Erasures(this.db, this.#files);
+  readonly #erasures = new Erasures(this.db);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, { name: 'files', schema: FILES_SCHEMA, whenAbsent: NO_SUCH_FILE });

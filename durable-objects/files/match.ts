@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../src/crypto/sha256.ts';
 import type { Phrase } from '../../src/search/query.ts';
 import { pathsDownTo, type Root, subtree } from '../../src/search/roots.ts';
 
 /** A root as one term of the index. No word of a file or a query can start with "§". */
-const rootTerm = ({ path, scope }: Root): string =>
-  `§${createHash('sha256').update(`${scope}:${path}`).digest('hex').slice(0, 32)}`;
+const rootTerm = ({ path, scope }: Root): string => `§${sha256(`${scope}:${path}`).slice(0, 32)}`;
 
 /** Every root that holds a file, less the whole tree. */
 export const rootTerms = (path: string): string =>
@@ -14,7 +13,7 @@ export const rootTerms = (path: string): string =>
 const PLACE = { folders: 6, folderBits: 5, fileBits: 22 };
 
 const hashBits = (text: string, bits: number): number =>
-  createHash('sha256').update(text).digest().readUInt32BE() >>> (32 - bits);
+  parseInt(sha256(text).slice(0, 8), 16) >>> (32 - bits);
 
 /**
  * An id beside those of the other files in the same folders. FTS5 keeps each term's files in order of id, so a search

@@ -113,11 +113,9 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     const items = await relayAcks(
       this.objects,
       { agent: this.ownId, route, acks, audit },
-      {
-        notice: (sessionId, notice) => this.#takeNotice(sessionId, notice),
-        unanswered: ({ sessionId, messageId, error }) =>
-          void this.transaction(() => this.journal.recordRefusal({ ...audit, sessionId, messageId }, error)),
-      },
+      (sessionId, notice) => this.#takeNotice(sessionId, notice),
+      ({ sessionId, messageId, error }) =>
+        void this.transaction(() => this.journal.recordRefusal({ ...audit, sessionId, messageId }, error)),
     );
     return ok(items);
   }
@@ -135,10 +133,7 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
   }
 
   sessionEnded(sessionId: string, code: RefusalCode): Result<void> {
-    const result = this.transaction(EVEN_IF_EMPTY, () => {
-      this.#ready.forget(sessionId);
-      this.#push.forget(sessionId);
-    });
+    const result = this.transaction(EVEN_IF_EMPTY, () => this.#ready.forget(sessionId));
     for (const socket of this.#sockets.open) socket.send({ type: 'revoked', sessionId, code });
     return result;
   }
@@ -163,7 +158,6 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     if (!admitted.ok) return Response.json(admitted);
     this.#push.reclaim();
     const accepted = this.transaction({ audit }, () => {
-      this.#sockets.requireRoom();
       this.journal.record(audit, { keyId: admitted.value.keyId });
       return this.#sockets.accept(proof, ackMs);
     });
@@ -223,8 +217,9 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     return value;
   }
 
+  /** Ends every socket and wait whose credential is no longer good. */
   #dropRefused(): void {
-    this.#push.closeRefused();
+    for (const socket of this.#sockets.open) this.#push.admit(socket);
     this.#polls.wake();
   }
 
@@ -244,15 +239,9 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     const nonce = randomHex();
     // By then the ack deadline has done the same.
     const untilMs = Date.now() + LIMITS.ackSeconds.most * 1000;
+    const release = { holder, neverLeft, nonce, untilMs };
     for (const sessionId of sessionIds)
-      this.#outbox.add(`release/${sessionId}/${holder}`, {
-        type: 'release',
-        sessionId,
-        holder,
-        neverLeft,
-        nonce,
-        untilMs,
-      });
+      this.#outbox.add(`release/${sessionId}/${holder}`, { type: 'release', sessionId, ...release });
   }
 
   async #tellSession(effect: Effect): Promise<void> {

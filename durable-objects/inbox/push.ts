@@ -33,11 +33,6 @@ export class Push implements AlarmJob {
     return (this.#running ??= this.#rounds());
   }
 
-  /** Closes every socket whose credential is no longer good. */
-  closeRefused(): void {
-    for (const socket of this.#parts.sockets.open) this.admit(socket);
-  }
-
   /** Takes mail back from sockets that are gone, or as good as gone, for a receiver that has just shown up. */
   reclaim(): void {
     this.#closeSilent();
@@ -56,10 +51,6 @@ export class Push implements AlarmJob {
   close(socket: Socket, code: number, reason: string): void {
     this.#giveBackHoldings(socket.attachment.id);
     socket.close(code, reason);
-  }
-
-  forget(sessionId: string): void {
-    this.#parts.db.run('DELETE FROM holdings WHERE session_id = ?', sessionId);
   }
 
   /** A silent socket would otherwise take every redelivery from a receiver that works. */

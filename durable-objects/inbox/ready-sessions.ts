@@ -33,6 +33,7 @@ export class ReadySessions extends Store {
   /** Leaves a tombstone, in case the ending has overtaken the registration. */
   forget(id: string): void {
     this.db.run('DELETE FROM sessions WHERE id = ?', id);
+    this.db.run('DELETE FROM holdings WHERE session_id = ?', id);
     const n = this.db.number('INSERT OR IGNORE INTO ended_sessions (id) VALUES (?) RETURNING n', id);
     if (n !== null) this.db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
   }

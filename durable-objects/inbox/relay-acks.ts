@@ -4,28 +4,22 @@ import { isMinted } from '../../src/crypto/ids.ts';
 import type { Objects } from '../objects.ts';
 import { type Acknowledgement, NO_SUCH_MESSAGE, type Notice } from '../session/protocol.ts';
 
-interface Listeners {
-  /** An ack may free a slot, and so give a session mail to hand out. */
-  notice: (sessionId: string, notice: Notice) => void;
-  /** For acks that no session has recorded. */
-  unanswered: (item: Required<Acked>) => void;
-}
-
-/** Takes each session its own acks, and puts the answers back in the order asked. */
+/** Takes each session its own acks, and puts the answers back in the order asked. An ack may free a slot for more mail. */
 export async function relayAcks(
   objects: Objects,
   request: Acknowledgement,
-  listeners: Listeners,
+  takeNotice: (sessionId: string, notice: Notice) => void,
+  recordUnanswered: (item: Required<Acked>) => void,
 ): Promise<Acked[]> {
   const answers = new Map<string, Acked[]>();
+  const bySession = Map.groupBy(request.acks, (ack) => ack.sessionId);
   await Promise.all(
-    Array.from(new Set(request.acks.map((ack) => ack.sessionId)), async (sessionId) => {
-      const acks = request.acks.filter((ack) => ack.sessionId === sessionId);
+    Array.from(bySession, async ([sessionId, acks]) => {
       let error = NO_SUCH_MESSAGE;
       try {
         if (isMinted('ses', sessionId)) {
           const { items, notice } = await objects.session(sessionId).acknowledge({ ...request, acks });
-          listeners.notice(sessionId, notice);
+          takeNotice(sessionId, notice);
           return answers.set(sessionId, items);
         }
       } catch (thrown) {
@@ -33,7 +27,7 @@ export async function relayAcks(
         if (refused.code !== 'not_found') error = refused;
       }
       const items = acks.map(({ messageId }) => ({ sessionId, messageId, state: null, error }));
-      items.forEach(listeners.unanswered);
+      items.forEach(recordUnanswered);
       return answers.set(sessionId, items);
     }),
   );

@@ -94,13 +94,10 @@ export class Sockets {
       .filter((socket) => socket.isOpen);
   }
 
-  requireRoom(): void {
-    if (this.open.length >= LIMITS.socketsPerAgent)
-      refuse('limit_reached', `An agent may have ${LIMITS.socketsPerAgent} sockets open.`);
-  }
-
   /** Returns the device's end. */
   accept(proof: Proof, ackMs: number): WebSocket {
+    if (this.open.length >= LIMITS.socketsPerAgent)
+      refuse('limit_reached', `An agent may have ${LIMITS.socketsPerAgent} sockets open.`);
     const { 0: theirs, 1: ours } = new WebSocketPair();
     this.#ctx.acceptWebSocket(ours);
     ours.serializeAttachment({ id: mintId('socket'), proof, ackMs, unanswered: null } satisfies Attachment);

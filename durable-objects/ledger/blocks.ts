@@ -1,10 +1,9 @@
 import { type AuditEvent, GENESIS_HASH } from '../../src/contract/audit.ts';
 import type { JournalEvent } from '../../src/contract/events.ts';
 import { Cell } from '../storage/cell.ts';
-import type { Database } from '../storage/database.ts';
 import { Store } from '../storage/store.ts';
 import { chain, readEvents, splitLines } from './chain.ts';
-import type { Periods } from './periods.ts';
+import { Periods } from './periods.ts';
 import type { ChainLink } from './protocol.ts';
 import { termsOf } from './terms.ts';
 
@@ -25,13 +24,8 @@ export interface Block {
 const NEWEST = 'FROM blocks ORDER BY first_seq DESC LIMIT 1';
 
 export class Blocks extends Store {
-  readonly #periods: Periods;
+  readonly #periods = new Periods(this.db);
   readonly #pruned = new Cell<ChainLink>(this.db, 'pruned');
-
-  constructor(db: Database, periods: Periods) {
-    super(db);
-    this.#periods = periods;
-  }
 
   /** The link that the oldest kept event hangs from. */
   anchor(): ChainLink {

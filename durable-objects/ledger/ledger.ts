@@ -23,7 +23,7 @@ const CENTURY_DAYS = 36_500;
 
 /** A workspace's audit log: a hash chain, fed in batches by every other object's journal. */
 export class Ledger extends StoredObject implements Served<LedgerProtocol> {
-  readonly #log: Log;
+  readonly #log: Log = { db: this.db, blocks: new Blocks(this.db), periods: new Periods(this.db) };
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -31,8 +31,6 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
       schema: LEDGER_SCHEMA,
       whenAbsent: refusal('not_found', 'The audit log is empty.'),
     });
-    const periods = new Periods(this.db);
-    this.#log = { db: this.db, periods, blocks: new Blocks(this.db, periods) };
   }
 
   append(source: string, entries: JournalEntry[]): Result<void> {

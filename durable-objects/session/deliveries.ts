@@ -22,18 +22,7 @@ export interface Stored extends Progress {
   replyBytes: number | null;
 }
 
-export type Accepted = Pick<
-  Stored,
-  | 'seq'
-  | 'messageId'
-  | 'createdMs'
-  | 'expiresMs'
-  | 'parked'
-  | 'purpose'
-  | 'traceId'
-  | 'context'
-  | 'payloadBytes'
-> & { payload: string };
+type Accepted = Omit<Stored, keyof Progress | 'replyBytes'> & { expiresMs: number; payload: string };
 
 const SELECT = `SELECT seq, message_id AS messageId, state, attempts, strikes, retries, due_ms AS dueMs, ack_ms AS ackMs,
   holder, created_ms AS createdMs, expires_ms AS expiresMs, first_dispatched_ms AS firstDispatchedMs,

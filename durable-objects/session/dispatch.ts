@@ -1,12 +1,11 @@
 import { timeText } from '../../src/contract/fields.ts';
-import { withRoute } from '../../src/transport/lease.ts';
 import type { Dispatched, Pull, Recipient } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
 
-/** Whether this is the device that the session is frozen to. A newer one is news of a move, and ends the session. */
+/** Whether this is the device that the session is frozen to. A newer one means that it has moved, which ends the session. */
 export function isFrozenTo(tx: Transaction, { agent, route }: Recipient): boolean {
   if (agent !== tx.lease.to) return false;
-  if (tx.lease.route) tx.lease = withRoute(tx.lease, route, tx.nowMs);
+  if (tx.lease.route) tx.learnRoute(route);
   return tx.lease.route?.epoch === route.epoch;
 }
 

@@ -30,9 +30,9 @@ export function nextState(
 
   const justAccepted = lastSeq > before.lastSeq;
   const hasMail = tx.freeSlots > 0 && (justAccepted || tx.deliveries.hasReady());
-  const isNews = hasMail && !before.notice.hasMail;
-  const notice = { hasMail, number: before.notice.number + Number(isNews) };
-  const noticeDueMs = isNews ? nowMs + noticeDelayMs : hasMail ? before.noticeDueMs : null;
+  const hasNewMail = hasMail && !before.notice.hasMail;
+  const notice = { hasMail, number: before.notice.number + Number(hasNewMail) };
+  const noticeDueMs = hasNewMail ? nowMs + noticeDelayMs : hasMail ? before.noticeDueMs : null;
 
   const state = { ...before, lease, tally, inFlight, lastSeq, notice, noticeDueMs };
   if (lease !== before.lease) return { ...state, version: before.version + 1, reportDueMs: nowMs };

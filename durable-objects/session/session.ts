@@ -5,7 +5,7 @@ import type { Page } from '../../src/contract/operation.ts';
 import { asFailure, failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
 import { isFinal } from '../../src/transport/delivery.ts';
-import { NO_MAIL, type SessionTerms, withRoute, withTerms } from '../../src/transport/lease.ts';
+import { NO_MAIL, type SessionTerms, withTerms } from '../../src/transport/lease.ts';
 import type { Env } from '../env.ts';
 import { answerReleasedNames, type Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
@@ -70,17 +70,18 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
   }
 
   send(send: Send, tentative = false): Result<Acceptance[]> {
-    const { result, isNews } = this.#step((tx) => accept(tx, send), {
+    const hadMail = this.#hasMail();
+    const result = this.#step((tx) => accept(tx, send), {
       audit: tentative ? undefined : send.audit,
       noticeDelayMs: FALLBACK_NOTICE_MS,
       alarmSlackMs: NEAREST_DEADLINE_MS,
     });
-    if (isNews) this.ctx.waitUntil(this.#notices.giveNotice().catch(asFailure));
+    if (!hadMail && this.#hasMail()) this.ctx.waitUntil(this.#notices.giveNotice().catch(asFailure));
     return result;
   }
 
   findReceipts(send: Send): Result<Acceptance[] | null> {
-    return this.#step((tx) => findReceipts(tx, send)).result;
+    return this.#step((tx) => findReceipts(tx, send));
   }
 
   dispatch(pull: Pull): Result<ToInbox<Dispatched>> {
@@ -96,21 +97,15 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
 
   release(holder: string, neverLeft = false): Result<ToInbox<never>> {
     if (neverLeft) this.#undone.set(holder, true);
-    return this.#forInbox((tx) => {
-      release(tx, holder, neverLeft);
-      return [];
-    });
+    return this.#forInbox((tx) => release(tx, holder, neverLeft));
   }
 
   reply(request: Reply): Result<DeliveryState> {
-    return this.#step((tx) => reply(tx, request), { audit: request.audit }).result;
+    return this.#step((tx) => reply(tx, request), { audit: request.audit });
   }
 
   learnRoute(route: Route): Result<ToInbox<never>> {
-    return this.#forInbox((tx) => {
-      tx.lease = withRoute(tx.lease, route, tx.nowMs);
-      return [];
-    });
+    return this.#forInbox((tx) => tx.learnRoute(route));
   }
 
   async sync(terms: SessionTerms): Promise<Result<SessionReport>> {
@@ -127,19 +122,18 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
   }
 
   report(): Result<SessionReport> {
-    const { result } = this.#step(() => undefined);
+    const result = this.#step(() => undefined);
     if (!result.ok) return result;
     const { lease, tally, version } = this.#state.require();
     return ok({ lease, tally, version });
   }
 
   list(viewer: Viewer, query: Listing): Result<Page<Inspected>> {
-    return this.#step((tx) => inspectPage(tx, viewer, query)).result;
+    return this.#step((tx) => inspectPage(tx, viewer, query));
   }
 
   async watch(viewer: Viewer, { messageId, until, waitMs }: Watch): Promise<Result<DeliveryStatus>> {
-    const look = (by: Viewer): Result<DeliveryStatus> =>
-      this.#step((tx) => inspectOne(tx, by, messageId)).result;
+    const look = (by: Viewer): Result<DeliveryStatus> => this.#step((tx) => inspectOne(tx, by, messageId));
     const untilMs = Date.now() + waitMs;
     for (let waiting = waitMs > 0; waiting;) {
       const seen = look('sender' in viewer ? viewer : { payloadsUnder: null });
@@ -158,7 +152,7 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
           const { ending, expiresMs } = this.#state.require().lease;
           return earliest(this.#deliveries.nextDueMs(ending?.atMs), ending ? null : expiresMs);
         },
-        run: () => this.#step((tx) => tx.catchUp()).result,
+        run: () => this.#step((tx) => tx.catchUp()),
       },
       {
         name: 'retention',
@@ -170,29 +164,26 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
   }
 
   /** Every change to a session is one of these: load the lease, do the work, store both, with no await between. */
-  #step<T>(
-    work: (tx: Transaction) => T,
-    { noticeDelayMs = 0, ...options }: Options & { noticeDelayMs?: number } = {},
-  ): { result: Result<T>; isNews: boolean } {
-    let isNews = false;
-    const step = ({ nowMs }: { nowMs: number }): T => {
+  #step<T>(work: (tx: Transaction) => T, options: Options & { noticeDelayMs?: number } = {}): Result<T> {
+    return this.transaction(options, ({ nowMs }) => {
       const before = this.#state.require();
       const tx = new Transaction(this.db, this.journal, before, nowMs);
       const value = work(tx);
-      const after = nextState(tx, before, this.#outbox, noticeDelayMs);
+      const after = nextState(tx, before, this.#outbox, options.noticeDelayMs ?? 0);
       this.#state.set(after);
-      isNews = after.notice.number > before.notice.number;
       // Waiters run after this transaction, and read what it left.
       this.#waiters.wake(after.lease === before.lease ? tx.touched : undefined);
       return value;
-    };
-    const result = this.transaction(options, step);
-    return { result, isNews };
+    });
   }
 
-  #forInbox<Item>(work: (tx: Transaction) => Item[], alarmSlackMs = 0): Result<ToInbox<Item>> {
-    const { result } = this.#step(work, { noticeDelayMs: FALLBACK_NOTICE_MS, alarmSlackMs });
-    return result.ok ? ok({ items: result.value, notice: this.#state.require().notice }) : result;
+  #hasMail(): boolean {
+    return this.db.exists && this.#state.require().notice.hasMail;
+  }
+
+  #forInbox<Item>(work: (tx: Transaction) => Item[] | void, alarmSlackMs = 0): Result<ToInbox<Item>> {
+    const result = this.#step(work, { noticeDelayMs: FALLBACK_NOTICE_MS, alarmSlackMs });
+    return result.ok ? ok({ items: result.value ?? [], notice: this.#state.require().notice }) : result;
   }
 
   async #tellInbox(effect: Effect): Promise<void> {
@@ -200,11 +191,11 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
     const inbox = this.objects.inbox(to);
     if (effect.type === 'ended') return inbox.sessionEnded(id, effect.code);
     const route = await inbox.register(id, from);
-    if (route) this.#step((tx) => void (tx.lease = withRoute(tx.lease, route, tx.nowMs)));
+    if (route) this.#step((tx) => tx.learnRoute(route));
   }
 }
 
-/** The state before the first terms is applied, so that an opening has the same nextState as any other change. */
+/** The state before any terms are applied, so that an opening is announced as any other change is. */
 const initialState = (terms: SessionTerms): State => ({
   lease: { ...terms, approved: false, ending: null, route: null, revision: 0 },
   tally: NO_MAIL,

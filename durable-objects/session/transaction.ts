@@ -1,7 +1,7 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import type { Tally } from '../../src/contract/sessions.ts';
+import type { Route, Tally } from '../../src/contract/sessions.ts';
 import {
   advance,
   elapse,
@@ -10,7 +10,7 @@ import {
   type Step,
   tallyOf,
 } from '../../src/transport/delivery.ts';
-import { asOf, codeOf, type Lease, letsMailOut, routeRefusal } from '../../src/transport/lease.ts';
+import { asOf, codeOf, type Lease, letsMailOut, routeRefusal, withRoute } from '../../src/transport/lease.ts';
 import { eachRow } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
 import type { Facts, Journal } from '../storage/journal.ts';
@@ -52,6 +52,10 @@ export class Transaction implements Counts {
   /** The lease check. */
   requireLive(): void {
     if (this.lease.ending) refuse(routeRefusal(this.lease.ending.way, { sessionId: this.lease.id }));
+  }
+
+  learnRoute(route: Route): void {
+    this.lease = withRoute(this.lease, route, this.nowMs);
   }
 
   /** How many more messages may go out now. */

@@ -19,7 +19,7 @@ export class Database {
     this.#storage = storage;
     this.cells = new CellRow(storage.sql);
     this.#schemas = schemas;
-    this.#exists = this.#hasTables();
+    this.#exists = this.has("SELECT 1 FROM sqlite_master WHERE name = 'schema_versions'");
     if (this.#exists) this.transaction(() => this.#migrate());
   }
 
@@ -119,10 +119,6 @@ export class Database {
     this.#exists = false;
     this.cells.forget();
     await this.#storage.deleteAll();
-  }
-
-  #hasTables(): boolean {
-    return this.has("SELECT 1 FROM sqlite_master WHERE name = 'schema_versions'");
   }
 
   #migrate(): void {

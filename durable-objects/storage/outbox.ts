@@ -46,17 +46,9 @@ export class Outbox<Effect> implements AlarmJob {
   }
 
   /** Replaces whatever waits under the same key, so the newer effect must say all that the older did. */
-  add(key: string, effect: Effect, dueMs = Date.now()): void {
-    this.#db.run(
-      'INSERT OR REPLACE INTO outbox (key, effect, due_ms) VALUES (?, ?, ?)',
-      key,
-      JSON.stringify(effect),
-      dueMs,
-    );
-  }
-
-  remove(key: string): void {
-    this.#db.run('DELETE FROM outbox WHERE key = ?', key);
+  add(key: string, effect: Effect): void {
+    const insert = 'INSERT OR REPLACE INTO outbox (key, effect, due_ms) VALUES (?, ?, ?)';
+    this.#db.run(insert, key, JSON.stringify(effect), Date.now());
   }
 
   /** Tries these keys now, and says whether all of them have arrived. */

@@ -22,7 +22,7 @@ export interface Credential extends Claims {
 const FORM =
   /^(lh_(owner|agent|turn|device)_(ws_[0-9a-f]{32})\.([a-z0-9_.-]{0,256})\.[0-9a-f]{64})\.([0-9a-f]{32})$/;
 
-const tagOf = (body: string, key: Uint8Array): string =>
+export const tagOf = (body: string, key: Uint8Array): string =>
   createHmac('sha256', key).update(body).digest('hex').slice(0, 32);
 
 const encoder = new TextEncoder();
@@ -43,7 +43,7 @@ export function mintCredential(secrets: SigningSecrets, claims: Claims): { token
 // A tag that matched a key always will. Whether the credential is still good is never kept.
 const verified = new LRUCache<string, { key: Uint8Array; credential: Credential }>({ max: 10_000 });
 
-/** Checks the tag, so that a made-up credential is turned away without touching any object. */
+/** Checks the tag, so that a made-up credential is refused without touching any object. */
 export function readCredential(secrets: SigningSecrets, token: string): Credential | undefined {
   const keys = keysFor(secrets, 'credential-tag');
   const known = verified.get(token);

@@ -1,12 +1,10 @@
-import { createHmac } from 'node:crypto';
-import { isSameSecret } from './credentials.ts';
+import { isSameSecret, tagOf } from './credentials.ts';
 import { mintId } from './ids.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
 
 const PREFIX = 'lh_round';
 
-const tagged = (body: string, key: Uint8Array): string =>
-  `${body}.${createHmac('sha256', key).update(body).digest('hex').slice(0, 32)}`;
+const tagged = (body: string, key: Uint8Array): string => `${body}.${tagOf(body, key)}`;
 
 /** The `requestState` that an agent is given. It only names a stored round: the upstream's own state stays here. */
 export const mintRoundState = (secrets: SigningSecrets): string =>

@@ -8,10 +8,9 @@ import { publicKeys } from '../crypto/signer.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
 import { faulted } from '../kernel/failures.ts';
 import { perform } from '../kernel/perform.ts';
-import { answer, json, refusalAnswer } from '../web/answers.ts';
+import { answer, json, PRIVATE, refusalAnswer } from '../web/answers.ts';
 import { discardUnread } from '../web/body.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
-import { routeAuditExport } from './audit-export.ts';
 import { routeFiles } from './files.ts';
 import { openApiDocument } from './openapi.ts';
 import { readInput } from './request.ts';
@@ -45,7 +44,12 @@ for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Op
 }
 routeSocket(app);
 routeFiles(app);
-routeAuditExport(app);
+
+app.get(OPERATIONS.exportAudit.path, async (c) => {
+  const result = await perform('exportAudit', incomingOf(c), () => readInput(c, OPERATIONS.exportAudit));
+  const headers = { ...PRIVATE, 'content-type': 'application/x-ndjson' };
+  return result.ok ? new Response(result.value, { headers }) : refusalAnswer(result.error);
+});
 
 let document: object | undefined;
 app.get('/openapi.json', (c) =>

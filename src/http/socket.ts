@@ -10,11 +10,7 @@ import { readQuery } from './request.ts';
 export function routeSocket(app: Hono<HttpEnv>): void {
   app.get(OPERATIONS.openSocket.path, async (c) => {
     // A browser cannot set headers on a socket, so it offers its token as a second subprotocol.
-    const offered =
-      c.req
-        .header('sec-websocket-protocol')
-        ?.split(',')
-        .map((name) => name.trim()) ?? [];
+    const offered = (c.req.header('sec-websocket-protocol') ?? '').split(',').map((name) => name.trim());
     const incoming = incomingOf(c);
     const token = incoming.token ?? offered.find((name) => name !== SOCKET.subprotocol);
     const result = await perform('openSocket', { ...incoming, token }, () => {
