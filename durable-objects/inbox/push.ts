@@ -49,7 +49,7 @@ export class Push implements AlarmJob {
   }
 
   close(socket: Socket, code: number, reason: string): void {
-    this.#giveBackHoldings(socket.attachment.id);
+    if (this.#parts.db.exists) this.#giveBackHoldings(socket.attachment.id);
     socket.close(code, reason);
   }
 
