@@ -89,16 +89,23 @@ export const LIMITS = {
   upstreamUrlChars: 2 * KiB,
   upstreamHeaders: { most: 16, chars: 4 * KiB },
   upstreamTools: 1000,
+  /** Each list of tools, prompts, resources or templates, over all its pages. */
+  upstreamList: { entries: 10_000, pages: 2000, chars: 4 * MiB },
+  upstreamInstructionChars: 64 * KiB,
   costPerExchange: 1_000_000_000,
-  /** A task's id or a round's state, as the upstream issues it. */
-  upstreamHandleChars: { task: KiB, round: 256 * KiB },
+  /** A round's state, or the id of a task, session or request, as the upstream issues it. */
+  upstreamHandleChars: { task: KiB, round: 256 * KiB, session: KiB, request: 256 },
   exchangesPerTask: 20_000,
   /** The longest that a task stays open, and how long it is kept once closed. */
   taskSeconds: { open: 30 * DAY, kept: 7 * DAY },
   inputRoundSeconds: DAY,
   /** How long an upstream that does not answer is still told to cancel. */
   owedCancelSeconds: DAY,
+  /** One message from an upstream, and all that it sends in one conversation. */
   upstreamResultBytes: 4 * MiB,
+  upstreamConversationBytes: 32 * MiB,
+  /** While one request waits for its answer. Further progress is dropped, and the others end the request. */
+  upstreamStream: { progress: 1000, requests: 100, resumptions: 500 },
   upstreamSeconds: { list: 5, call: 60 },
   openTasksPerAgent: 1024,
   inputRoundsPerAgent: 1024,

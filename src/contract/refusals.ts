@@ -132,6 +132,11 @@ export const REFUSALS = {
     503,
     'The tool server did not answer properly. Retry with backoff.',
   ),
+  upstream_unauthorized: final(
+    'unavailable',
+    503,
+    "The tool server turned Leasehold's credentials away. An owner must register it again with ones that work.",
+  ),
   unavailable: passing(
     'unavailable',
     503,

@@ -2,9 +2,9 @@ const LOOPBACK = /^(127(\.\d+){3}|\[::1\]|localhost)$/;
 const IP_ADDRESS = /^(\d+(\.\d+){3}|\[.*\])$/;
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|internal|home\.arpa)$/;
 
-function parse(text: string): URL | undefined {
+export function parseUrl(text: string, base?: string): URL | undefined {
   try {
-    return new URL(text);
+    return new URL(text, base);
   } catch {
     return undefined;
   }
@@ -12,7 +12,7 @@ function parse(text: string): URL | undefined {
 
 /** Why Leasehold will not talk to this URL, if it will not. Parsing it first undoes other spellings of an address. */
 export function flawInAddress(text: string, env: { ALLOW_LOOPBACK_UPSTREAMS?: string }): string | undefined {
-  const url = parse(text);
+  const url = parseUrl(text);
   if (!url) return 'must be a URL, such as https://tools.example.com/mcp';
   const { protocol, hostname, username, password, hash } = url;
   if (username || password) return 'must not hold credentials: put them in headers';

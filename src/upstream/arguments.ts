@@ -1,86 +1,72 @@
-// Checks arguments against a schema that an upstream wrote, without letting that schema take the Worker's time.
-import type { JsonSchemaType, Tool } from '@modelcontextprotocol/server';
-import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/server/validators/cf-worker';
+// Checks arguments against a schema that an upstream wrote. The upstream owns it, so every verdict may be "unsure", and
+// only a sure flaw refuses. No regular expression is run, and the work is counted.
+import type { Tool } from '@modelcontextprotocol/server';
 import { LIMITS } from '../contract/limits.ts';
-import { unavailable } from './connection.ts';
 import { isObject, type JsonObject } from './json.ts';
+import { ANNOTATIONS, KEYWORDS } from './keywords.ts';
+import { hasOwnBase, resolve } from './schemas.ts';
+import { all, flaw, type Place, type Verdict } from './verdicts.ts';
 
-type Check = (json: string) => string | undefined;
+/** References can double the work with each line of a schema. */
+const MOST_STEPS = 200_000;
+const MOST_DEPTH = 200;
 
-/** Left to the upstream. A regular expression can run for years, and the last can hide one from `subschemasOf`. */
-const UNCHECKED = ['pattern', 'patternProperties', 'format', 'dependencies'];
-/** These could refuse good arguments, once something that they depend on goes unchecked. */
-const NEED_EVERY_CHECK = ['not', 'if', 'oneOf', 'maxContains', 'unevaluatedProperties', 'unevaluatedItems'];
-const HOLD_NAMED_SCHEMAS = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
-const HOLD_VALUES = ['const', 'enum', 'dependentRequired'];
+const SINCE_DRAFT_6 = ['const', 'if'];
+const SINCE_2019 = ['prefixItems', 'dependentRequired'];
 
-/** How many subschemas one check may apply. References can double that with each line of a schema. */
-const MOST_STEPS = { always: 20_000, perChar: 4 };
-/** A large subschema counts as several, since the validator goes through it and quotes it in each error. */
-const CHARS_PER_STEP = 250;
-
-const checks = new WeakMap<Tool, Check>();
-
-/** Why the arguments do not fit the tool's schema, if they do not. */
-export function flawInArguments(upstream: string, tool: Tool, args: JsonObject): string | undefined {
-  try {
-    const check = checks.get(tool) ?? compile(tool);
-    checks.set(tool, check);
-    // As JSON, because the validator knows no integer that is kept as digits.
-    return check(JSON.stringify(args))?.slice(0, LIMITS.noteChars);
-  } catch {
-    return unavailable(upstream, 'gives this tool a schema that cannot be checked');
-  }
+/** The keywords that a validator for this dialect might not know. MCP's default is 2020-12. */
+function unknownIn(dialect: unknown): string[] {
+  if (typeof dialect !== 'string' || dialect.includes('2020-12')) return [];
+  return /draft-07|2019-09/.test(dialect) ? SINCE_2019 : [...SINCE_DRAFT_6, ...SINCE_2019];
 }
 
-function compile({ inputSchema }: Tool): Check {
-  const schema = structuredClone(inputSchema) as JsonSchemaType;
-  const draft = /draft-0/.test(String(inputSchema.$schema)) ? '7' : '2020-12';
-  // The validator indexes the schema here, so a reference into a part that is removed below still resolves.
-  const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(schema);
-  const subschemas = subschemasOf(schema);
-  if (subschemas.some((each) => UNCHECKED.some((keyword) => keyword in each))) subschemas.forEach(loosen);
-
-  let stepsLeft = 0;
-  const all = new Set<unknown>(subschemas);
-  for (const each of subschemas) {
-    const ownText = JSON.stringify(each, (_, value: unknown) =>
-      value !== each && all.has(value) ? 0 : value,
-    );
-    const steps = Math.ceil(ownText.length / CHARS_PER_STEP);
-    onEachUse(each, () => {
-      if ((stepsLeft -= steps) < 0) throw new Error('too many steps');
-    });
-  }
-  return (json) => {
-    stepsLeft = MOST_STEPS.always + MOST_STEPS.perChar * json.length;
-    return validate(JSON.parse(json)).errorMessage;
+function verdictOn(root: JsonObject, args: JsonObject): Verdict {
+  const unknown = unknownIn(root.$schema);
+  let stepsLeft = MOST_STEPS;
+  const spend = (steps: number): void => {
+    if ((stepsLeft -= steps) < 0) throw new RangeError('too many steps');
   };
+
+  function check(schema: unknown, value: unknown, path: string, depth: number, base: unknown): Verdict {
+    spend(1);
+    if (schema === true) return 'fits';
+    if (schema === false) return flaw(path, () => 'must be left out');
+    if (!isObject(schema) || depth > MOST_DEPTH) return 'unsure';
+    if (value === null && (schema.nullable || schema['x-nullable'])) return 'unsure';
+    const innerBase = schema !== root && hasOwnBase(schema) ? undefined : base;
+    const place: Place = {
+      schema,
+      value,
+      path,
+      spend,
+      check: (inner, innerValue = value, innerPath = path) =>
+        check(inner, innerValue, innerPath, depth + 1, innerBase),
+    };
+    const keywords = Object.keys(schema);
+    spend(keywords.length);
+    const apply = (keyword: string): Verdict => {
+      if (ANNOTATIONS.has(keyword)) return 'fits';
+      if (keyword === '$ref') {
+        spend(typeof schema.$ref === 'string' ? schema.$ref.length / 10 : 0);
+        return place.check(resolve(innerBase, schema.$ref));
+      }
+      // The older drafts ignore whatever stands beside a reference.
+      if (unknown.includes(keyword) || (unknown.length > 0 && '$ref' in schema)) return 'unsure';
+      return KEYWORDS.get(keyword)?.(schema[keyword], place) ?? 'unsure';
+    };
+    return all(keywords, apply);
+  }
+
+  return check(root, args, '', 0, root);
 }
 
-function subschemasOf(schema: unknown): JsonObject[] {
-  if (Array.isArray(schema)) return schema.flatMap(subschemasOf);
-  if (!isObject(schema)) return [];
-  const inner = Object.entries(schema)
-    .filter(([keyword]) => !HOLD_VALUES.includes(keyword))
-    .map(([keyword, value]) => (HOLD_NAMED_SCHEMAS.includes(keyword) ? Object.values(value ?? {}) : value));
-  return [schema, ...subschemasOf(inner)];
-}
-
-/** Afterwards the schema accepts all that it did before. */
-function loosen(schema: JsonObject): void {
-  schema.anyOf ??= schema.oneOf;
-  if (schema.patternProperties) delete schema.additionalProperties;
-  for (const keyword of [...UNCHECKED, ...NEED_EVERY_CHECK]) schema[keyword] = undefined;
-}
-
-/** The validator has no hook for this, but it reads `type` whenever it applies a subschema. */
-function onEachUse(schema: JsonObject, listener: () => void): void {
-  const { type } = schema;
-  Object.defineProperty(schema, 'type', {
-    get() {
-      listener();
-      return type;
-    },
-  });
+/** What to change in the arguments, if it is sure that the tool's schema refuses them. It may quote that schema. */
+export function flawInArguments({ inputSchema }: Tool, args: JsonObject): string | undefined {
+  try {
+    const verdict = verdictOn(inputSchema, args);
+    return typeof verdict === 'object' ? verdict.say().slice(0, LIMITS.noteChars) : undefined;
+  } catch {
+    // Out of steps or of stack, which leaves it to the upstream.
+    return undefined;
+  }
 }

@@ -1,6 +1,7 @@
 import { LIMITS } from '../contract/limits.ts';
-import type { Connection, RpcAnswer } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { TASKS_CAPABILITY } from './requests.ts';
+import type { RpcAnswer } from './rpc.ts';
 import { type Endpoint, type Gateway, talkTo } from './talk.ts';
 
 export const requestCancel = (connection: Connection, taskId: string): Promise<RpcAnswer> =>

@@ -1,9 +1,12 @@
 // What may go to an upstream. Each part is rebuilt from the fields that MCP defines, so nothing else rides along.
+import { LIMITS } from '../contract/limits.ts';
 import { isObject, type JsonObject, member, pick } from './json.ts';
+import { INTERNAL_ERROR, type RpcAnswer } from './rpc.ts';
 
 export const MODERN_VERSION = '2026-07-28';
+/** The revisions that begin with a handshake, newest first. */
+export const HANDSHAKE_VERSIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05', '2024-10-07'];
 export const IDENTITY = { name: 'leasehold', version: '0.1.0' };
-export const CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 export const TASKS_CAPABILITY = { extensions: { [TASKS_EXTENSION]: {} } };
 
@@ -34,7 +37,7 @@ export function relayedCapabilities(declared: unknown): JsonObject {
 export const envelopeOf = (capabilities: JsonObject): JsonObject => ({
   'io.modelcontextprotocol/protocolVersion': MODERN_VERSION,
   'io.modelcontextprotocol/clientInfo': IDENTITY,
-  [CAPABILITIES_KEY]: capabilities,
+  'io.modelcontextprotocol/clientCapabilities': capabilities,
 });
 
 const BLOCK_FIELDS = [
@@ -61,16 +64,44 @@ function contentOf(content: unknown): unknown {
   };
 }
 
-/** An answer to an elicitation, to a request for roots, or to one for sampling. */
-function responseOf(response: unknown): JsonObject {
-  if (member(response, 'action') !== undefined) return pick(response, 'action', 'content');
-  const [roots, content] = [member(response, 'roots'), member(response, 'content')];
-  if (Array.isArray(roots)) return { roots: roots.map((root) => pick(root, 'uri', 'name')) };
+const elicited = (response: unknown): JsonObject => pick(response, 'action', 'content');
+
+function rootsOf(response: unknown): JsonObject {
+  const roots = member(response, 'roots');
+  return { roots: Array.isArray(roots) ? roots.map((root) => pick(root, 'uri', 'name')) : [] };
+}
+
+function sampled(response: unknown): JsonObject {
+  const content = member(response, 'content');
   return {
     ...pick(response, 'role', 'model', 'stopReason'),
     ...(content !== undefined && { content: contentOf(content) }),
   };
 }
 
+/** An answer in a round does not say what it answers, so its fields have to. */
+function responseOf(response: unknown): JsonObject {
+  if (member(response, 'action') !== undefined) return elicited(response);
+  return Array.isArray(member(response, 'roots')) ? rootsOf(response) : sampled(response);
+}
+
 export const inputResponsesOf = (responses: JsonObject): JsonObject =>
   Object.fromEntries(Object.entries(responses).map(([key, response]) => [key, responseOf(response)]));
+
+const RESULTS = new Map([
+  ['elicitation/create', elicited],
+  ['sampling/createMessage', sampled],
+  ['roots/list', rootsOf],
+]);
+
+/** A client's reply to a request that was relayed to it. `reply` has its `result` or its `error`. */
+export function replyOf(method: string, reply: unknown): RpcAnswer {
+  const error = member(reply, 'error');
+  if (!isObject(error)) return { result: RESULTS.get(method)?.(member(reply, 'result')) ?? {} };
+  return {
+    error: {
+      code: Number.isSafeInteger(error.code) ? Number(error.code) : INTERNAL_ERROR,
+      message: typeof error.message === 'string' ? error.message.slice(0, LIMITS.noteChars) : '',
+    },
+  };
+}

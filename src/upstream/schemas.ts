@@ -1,13 +1,9 @@
 // What Leasehold reads from the JSON Schemas that an upstream hands out.
-import { Buffer } from 'node:buffer';
 import type { Tool } from '@modelcontextprotocol/server';
 import { holdsARun } from '../authority/flow-text.ts';
-import { isObject, member } from './json.ts';
+import { entriesOf, isObject, type JsonObject, member } from './json.ts';
 
 const ISSUED = { most: 256, chars: 256 };
-const BASE64 = /^=\?base64\?(.*)\?=$/;
-
-const entriesOf = (value: unknown): [string, unknown][] => (isObject(value) ? Object.entries(value) : []);
 
 function* namesIn(schema: unknown): Generator {
   if (typeof schema !== 'object' || schema === null) return;
@@ -30,30 +26,46 @@ export const issuedByRequests = (inputRequests: unknown): string[] =>
     .filter(isHandle)
     .slice(0, ISSUED.most);
 
-/** The arguments that a schema's `x-mcp-header` repeats in headers, by the header's name. */
-export function mirroredArguments(
-  schema: unknown,
-  args: unknown,
-): [header: string, value: string | number | boolean][] {
-  return entriesOf(member(schema, 'properties')).flatMap(([field, property]) => {
-    const [name, value] = [member(property, 'x-mcp-header'), member(args, field)];
-    if (typeof name !== 'string') return mirroredArguments(property, value);
-    const isPrimitive = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
-    return isPrimitive && /^[\w!#$%&'*+.^`|~-]+$/.test(name) ? [[`Mcp-Param-${name}`, value]] : [];
+/** Keywords that hold a subschema or a list of them, and those that hold subschemas by name. */
+export const HOLD_ONE = [
+  'items',
+  'additionalItems',
+  'unevaluatedItems',
+  'contains',
+  'additionalProperties',
+  'unevaluatedProperties',
+  'propertyNames',
+  'not',
+  'if',
+  'then',
+  'else',
+];
+export const HOLD_LIST = ['allOf', 'anyOf', 'oneOf', 'prefixItems'];
+export const HOLD_NAMED = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
+export const TYPES = ['null', 'boolean', 'integer', 'number', 'string', 'array', 'object'];
+
+/** A schema and all the schemas in it, but for `true` and `false`. */
+export function subschemasOf(schema: unknown): JsonObject[] {
+  if (!isObject(schema)) return [];
+  const inner = Object.entries(schema).flatMap(([keyword, value]) => {
+    if (HOLD_NAMED.includes(keyword)) return entriesOf(value).map(([, each]) => each);
+    return HOLD_ONE.includes(keyword) || HOLD_LIST.includes(keyword) ? value : [];
   });
+  return [schema, ...inner.flatMap(subschemasOf)];
 }
 
-export function headerText(value: string | number | boolean): string {
-  const text = String(value);
-  const isPlain = /^[\x20-\x7e]+$/.test(text) && text === text.trim() && !BASE64.test(text);
-  return isPlain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`;
-}
+/** References inside such a schema may be relative to it, and not to the root. */
+export const hasOwnBase = (schema: unknown): boolean =>
+  typeof member(schema, '$id') === 'string' || typeof member(schema, 'id') === 'string';
 
-export function headerSays(header: string | null, value: string | number | boolean): boolean {
-  if (header === null) return false;
-  const encoded = BASE64.exec(header)?.[1];
-  if (encoded !== undefined) return encoded === Buffer.from(String(value)).toString('base64');
-  return typeof value === 'number' && /^-?\d+(\.\d+)?$/.test(header)
-    ? Number(header) === value
-    : header === String(value);
+/** What a `$ref` points to, if it is a plain JSON pointer that leads somewhere in this same schema. */
+export function resolve(root: unknown, reference: unknown): unknown {
+  if (typeof reference !== 'string' || !/^#(\/[^%]+)?$/.test(reference)) return undefined;
+  let found = root;
+  for (const step of reference.split('/').slice(1)) {
+    const name = step.replaceAll('~1', '/').replaceAll('~0', '~');
+    found = Array.isArray(found) && /^(0|[1-9]\d*)$/.test(name) ? found[Number(name)] : member(found, name);
+    if (hasOwnBase(found)) return undefined;
+  }
+  return found;
 }

@@ -1,8 +1,11 @@
 import { openHeaders } from '../crypto/sealed-headers.ts';
 import type { SigningSecrets } from '../crypto/secrets.ts';
 import { flawInAddress } from './address.ts';
-import { Connection, unavailable } from './connection.ts';
-import type { ByteMeter } from './wire.ts';
+import { Connection, type UpstreamSession } from './connection.ts';
+import { fail } from './failures.ts';
+import { MemoryShare } from './memory.ts';
+import { withDeadline } from './waiting.ts';
+import type { ByteMeter, HeaderValues } from './wire.ts';
 
 export type Gateway = SigningSecrets & { ALLOW_LOOPBACK_UPSTREAMS?: string };
 
@@ -12,39 +15,33 @@ export interface Endpoint {
   sealedHeaders: string;
 }
 
-interface Talk {
+export interface Talk {
   /** For everything that is said, from the handshake on. */
   seconds: number;
   signal?: AbortSignal;
   meter?: ByteMeter;
+  /** Without one, the connection speaks 2026-07-28 until it is initialized. */
+  session?: UpstreamSession;
+  /** Asked anew for each HTTP request. */
+  headers?: () => Promise<HeaderValues>;
 }
 
-/** Runs a conversation within its limits. Whatever goes wrong with the upstream is `upstream_unavailable`. */
+/** Runs a conversation within its limits. Its end drops every request that is still open, and ends no session. */
 export async function talkTo<T>(
   env: Gateway,
   { name, url, sealedHeaders }: Endpoint,
-  { seconds, signal, meter = { bytes: 0 } }: Talk,
+  talk: Talk,
   converse: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  if (flawInAddress(url, env)) unavailable(name, 'has an address that this deployment does not allow');
-  const headers =
-    (await openHeaders(env, url, sealedHeaders)) ??
-    unavailable(name, 'was registered under a retired signing secret, so an owner must register it again');
-  // Loaded on first use: it is large, and most isolates never call a tool.
-  const sdk = await import('@modelcontextprotocol/client');
-  const connection = new Connection(sdk, { name, url, headers }, meter);
-  const stop = AbortSignal.any([AbortSignal.timeout(seconds * 1000), ...(signal ? [signal] : [])]);
-  const leave = (): void =>
-    connection.break(
-      signal?.aborted ? 'was left, because the caller went away' : `did not answer in ${seconds} seconds`,
-    );
-  stop.addEventListener('abort', leave);
-  if (stop.aborted) leave();
-  try {
-    await connection.start();
-    return await converse(connection);
-  } finally {
-    stop.removeEventListener('abort', leave);
-    await connection.close();
-  }
+  if (flawInAddress(url, env)) fail(name, 'address', { notRun: true });
+  const stored =
+    (await openHeaders(env, url, sealedHeaders)) ?? fail(name, 'retired_secret', { notRun: true });
+  const headers = async (): Promise<HeaderValues> => ({ ...stored, ...(await talk.headers?.()) });
+  const { meter = { bytes: 0 }, session } = talk;
+  const ms = talk.seconds * 1000;
+  const memory = new MemoryShare(Date.now() + ms);
+  return withDeadline(ms, (deadline) => {
+    const signal = talk.signal ? AbortSignal.any([deadline, talk.signal]) : deadline;
+    return converse(new Connection({ name, url, headers, signal, meter, memory }, session));
+  }).finally(() => memory.release());
 }

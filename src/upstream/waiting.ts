@@ -1,0 +1,38 @@
+// `AbortSignal.timeout` cannot be called off, and a pending timer keeps a Durable Object awake. These leave none behind.
+
+/** Gives up on the work once the signal is aborted. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', giveUp);
+    if (signal.aborted) giveUp();
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
+  });
+}
+
+export function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  let timer: ReturnType<typeof setTimeout>;
+  const elapsed = new Promise<void>((resolve) => (timer = setTimeout(resolve, ms)));
+  return untilAborted(elapsed, signal).finally(() => clearTimeout(timer));
+}
+
+export const TIMED_OUT = new Error('timed out');
+
+/** The signal is aborted with `TIMED_OUT` when time is up, and otherwise when the work ends, to drop what it left open. */
+export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(TIMED_OUT), ms);
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    controller.abort();
+  }
+}
+
+/** Undefined if the work takes longer. It is not stopped. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  let timer: ReturnType<typeof setTimeout>;
+  const elapsed = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms)));
+  return Promise.race([work, elapsed]).finally(() => clearTimeout(timer));
+}
