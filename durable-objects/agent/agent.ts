@@ -2,6 +2,7 @@ import type { FlowText } from '../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import {
+  asFailure,
   failure,
   ok,
   refusal,
@@ -13,12 +14,14 @@ import {
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { ToolJob } from '../../src/tasks/job.ts';
+import type { UpstreamSession } from '../../src/upstream/connection.ts';
 import type { Env } from '../env.ts';
 import { answerReleasedNames, type Served } from '../remote.ts';
+import type { Outbox } from '../storage/outbox.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
-import { deliverEffect } from './effects.ts';
+import { deliverEffect, type Effect } from './effects.ts';
 import { LastRevision } from './last-revision.ts';
 import { Pauses } from './pauses.ts';
 import {
@@ -27,10 +30,15 @@ import {
   type CallBegun,
   type CallFinished,
   type CallRefused,
+  type CallsAffected,
+  type Cleared,
   type Finding,
   type HoldRelease,
+  type KeyRevoked,
   type NewTurn,
   type PausedTurn,
+  type Question,
+  type SessionWanted,
   type Settled,
   type Standing,
   type StoredTurn,
@@ -40,24 +48,26 @@ import {
 import { AGENT_SCHEMA } from './schema.ts';
 import { Snapshots } from './snapshots.ts';
 import type { AgentStores, Stores } from './stores.ts';
+import { revokeKey, updateStanding, withdraw } from './take-backs.ts';
+import { Calls } from './tools/calls.ts';
 import { applyRechecks, expireJobs } from './tools/endings.ts';
-import { beginCall, finishCall, refuseCall } from './tools/exchanges.ts';
+import { beginCall, finishCall, hearDuringCall, refuseCall } from './tools/exchanges.ts';
 import { Jobs } from './tools/jobs.ts';
 import { receiptsPage, taskInFull, tasksPage } from './tools/reports.ts';
 import { Seen } from './tools/seen.ts';
-import {
-  closeTurn,
-  endTurns,
-  openTurn,
-  pauseTurn,
-  requireOpen,
-  TURN_ENDED,
-  withdraw,
-} from './turn-changes.ts';
+import { applySessionChecks, keepSession, shakeHands } from './tools/session-changes.ts';
+import { expireCalls, stopCalls } from './tools/stopping.ts';
+import { UpstreamSessions } from './tools/upstream-sessions.ts';
+import { Watchers } from './tools/watchers.ts';
+import { closeTurn, openTurn, pauseTurn, requireOpen, TURN_ENDED } from './turn-changes.ts';
 import { Turns, turnView } from './turns.ts';
 
 /** An agent's turns, pauses and tool tasks, and the untrusted text it has seen. Every request of the agent's starts here. */
 export class Agent extends StoredObject<AgentStores> implements Served<AgentProtocol> {
+  readonly #outbox: Outbox<Effect> = this.openOutbox<Effect>(async (effect, key) => {
+    const wasHeard = await deliverEffect(this.env, this.objects, this.ownId, effect);
+    return () => void (wasHeard && 'taskId' in effect && this.stores.jobs.confirmCancel(key));
+  });
   protected override readonly stores: AgentStores = {
     agent: this.ownId,
     lastRevision: new LastRevision(this.db),
@@ -65,10 +75,14 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
     snapshots: new Snapshots(this.db),
     pauses: new Pauses(this.db),
     jobs: new Jobs(this.db),
+    calls: new Calls(this.db),
+    watchers: new Watchers(),
+    sessions: new UpstreamSessions(this.db, this.#outbox),
     seen: new Seen(this.db),
-    outbox: this.openOutbox((effect) => deliverEffect(this.env, this.objects, effect)),
+    outbox: this.#outbox,
   };
   readonly #rate = new RateLimit(this.env);
+  readonly #handshakes = new Map<string, Promise<Result<UpstreamSession>>>();
 
   static {
     answerReleasedNames(this.prototype, AGENT_CALLS);
@@ -133,7 +147,7 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
     );
   }
 
-  closeTurn(id: string, audit: AuditContext): Result<Turn> {
+  closeTurn(id: string, audit: AuditContext): Result<Turn & { calls: number }> {
     return this.transaction({ audit }, (stores) => closeTurn(stores, id, audit));
   }
 
@@ -165,8 +179,41 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
 
   // Tool calls
 
-  beginCall(call: CallBegun, audit: AuditContext): Result<boolean> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => beginCall(stores, call, audit));
+  beginCall(call: CallBegun, audit: AuditContext): Result<Cleared | null | boolean> {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => {
+      const cleared = beginCall(stores, call, audit);
+      return cleared && !call.flight ? cleared.tainted : cleared;
+    });
+  }
+
+  hearDuringCall(id: string, text: FlowText, question?: Question): Result<void> {
+    return this.transaction((stores) => hearDuringCall(stores, id, text, question));
+  }
+
+  async watchRequest(
+    callId: string | undefined,
+    request: string | undefined,
+  ): Promise<Result<Refusal | null>> {
+    const { watchers, calls } = this.stores;
+    const stopOf = (): Refusal | null | undefined => {
+      const call = callId === undefined ? undefined : (calls.find(callId) ?? null);
+      return call && call.stop?.refusal;
+    };
+    return ok(await watchers.watch(callId ?? '', request, stopOf));
+  }
+
+  cancelRequest(request: string): Result<void> {
+    return ok(this.stores.watchers.cancel(request));
+  }
+
+  stopCalls(stops: { id: string; refusal: Refusal }[], cause: string): Result<string[]> {
+    const refusals = new Map(stops.map(({ id, refusal }) => [id, refusal]));
+    return this.transaction((stores) => stopCalls(stores, cause, ({ id }) => refusals.get(id)));
+  }
+
+  findQuestion(id: string): Result<ReturnType<AgentProtocol['findQuestion']>> {
+    const [question, call] = (this.db.exists && this.stores.calls.findQuestion(id)) || [];
+    return ok(question && call ? { ...question, callId: call.id, session: call.session } : null);
   }
 
   finishCall(call: CallFinished, audit: AuditContext): Result<Settled> {
@@ -193,6 +240,38 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
     return this.read((stores) => receiptsPage(stores, taskId, query));
   }
 
+  // Upstream sessions
+
+  openUpstreamSession(wanted: SessionWanted): Result<UpstreamSession> | Promise<Result<UpstreamSession>> {
+    const { upstream, holder, gone } = wanted;
+    const held = this.db.exists ? this.stores.sessions.use(upstream.id, holder, Date.now()) : undefined;
+    if (held && held.id !== gone) return ok(held);
+    const name = `${holder} ${upstream.id}`;
+    const opening =
+      this.#handshakes.get(name) ??
+      shakeHands(this.env, wanted)
+        .then(
+          (session) =>
+            this.transaction(EVEN_IF_EMPTY, (stores) => (keepSession(stores, wanted, session), session)),
+          asFailure,
+        )
+        .finally(() => this.#handshakes.delete(name));
+    this.#handshakes.set(name, opening);
+    return opening;
+  }
+
+  listUpstreamSessions(holder: string): Result<Record<string, UpstreamSession>> {
+    const held = this.db.exists ? this.stores.sessions.all().filter((each) => each.holder === holder) : [];
+    return ok(Object.fromEntries(held.map(({ upstreamId, session }) => [upstreamId, session])));
+  }
+
+  endUpstreamSessions(openedBy: string): Result<void> {
+    if (!this.db.exists) return ok(undefined);
+    return this.transaction(({ sessions, nowMs }) =>
+      sessions.endWhere((held) => held.openedBy === openedBy, nowMs),
+    );
+  }
+
   // Untrusted text
 
   remember(text: FlowText): Result<void> {
@@ -213,27 +292,23 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
 
   // What the authority announces
 
-  updateStanding(standing: Standing): Result<void> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => {
-      stores.lastRevision.standing(standing);
-      endTurns(stores, 'standing', ['revision < ?', standing.turnsFrom]);
-      stores.jobs.askRecheck(stores.nowMs);
-    });
+  updateStanding(standing: Standing, cause = ''): Result<CallsAffected> {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => updateStanding(stores, standing, cause));
   }
 
-  revokeKey({ keyId, hash, revision }: { keyId: string; hash: string; revision: number }): Result<void> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => {
-      stores.lastRevision.keyRevoked(hash, revision);
-      endTurns(stores, 'key', ['key_id = ?', keyId]);
-    });
+  revokeKey(key: KeyRevoked, cause = ''): Result<CallsAffected> {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => revokeKey(stores, key, cause));
   }
 
-  withdraw(withdrawn: Withdrawn): Result<number> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => withdraw(stores, withdrawn));
+  withdraw(withdrawn: Withdrawn, cause = ''): Result<ReturnType<AgentProtocol['withdraw']>> {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => {
+      const affected = withdraw(stores, withdrawn, cause);
+      return cause ? affected : affected.lastTurnEndsMs;
+    });
   }
 
   protected alarmJobs(): AlarmJob[] {
-    const { turns, snapshots, pauses, jobs, seen, outbox } = this.stores;
+    const { turns, snapshots, pauses, jobs, calls, sessions, seen, outbox } = this.stores;
     const pruneTurns = ({ nowMs }: Stores): void => {
       turns.prune(nowMs);
       snapshots.removeUnused(nowMs);
@@ -248,6 +323,17 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
       },
       { name: 'jobs', dueMs: () => jobs.nextDueMs(), run: () => this.transaction(expireJobs) },
       { name: 'rechecks', dueMs: () => jobs.nextRecheckMs(), run: (nowMs) => this.#recheck(nowMs) },
+      { name: 'calls', dueMs: () => calls.nextDueMs(), run: () => this.transaction(expireCalls) },
+      {
+        name: 'idle sessions',
+        dueMs: () => sessions.nextIdleMs(),
+        run: (nowMs) => this.transaction(() => sessions.endIdle(nowMs)),
+      },
+      {
+        name: 'session checks',
+        dueMs: () => sessions.nextCheckMs(),
+        run: (nowMs) => this.#checkSessions(nowMs),
+      },
       outbox,
     ];
   }
@@ -259,5 +345,14 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
       tasks.map(({ grantId, resource, purpose }) => ({ grantId, resource, purpose })),
     );
     unwrap(this.transaction((stores) => applyRechecks(stores, tasks, answers)));
+  }
+
+  async #checkSessions(dueMs: number): Promise<void> {
+    const { sessions, lastRevision } = this.stores;
+    const [names, heard] = [sessions.checksDue(dueMs).map(({ upstream }) => upstream), lastRevision.latest];
+    const grantedUntil = await this.objects.authority.findGrantedUntil(this.ownId, names);
+    // After newer news the answer may be out of date, and the sessions are still due.
+    if (heard === lastRevision.latest)
+      unwrap(this.transaction((stores) => applySessionChecks(stores, dueMs, grantedUntil)));
   }
 }

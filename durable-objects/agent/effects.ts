@@ -1,23 +1,35 @@
 import { LIMITS } from '../../src/contract/limits.ts';
-import { cancelTask } from '../../src/upstream/cancel.ts';
+import { type Stoppable, tellToStop } from '../../src/upstream/cancel.ts';
+import type { CallerClaims } from '../../src/upstream/identify.ts';
 import type { Env } from '../env.ts';
 import type { Objects } from '../objects.ts';
 import type { HoldRelease } from './protocol.ts';
 
-/** An order to an upstream to stop a task that Leasehold has ended. It is owed for a day. */
-interface Cancellation {
-  upstream: string;
+/** An order to an upstream to stop something. It is owed for a day. */
+type Cancellation = Stoppable & {
+  upstream?: string;
   upstreamId: string;
-  taskId: string;
+  caller?: Partial<CallerClaims>;
+  /** A removed upstream hears only what was owed by then. The default is a day before `untilMs`. */
+  owedMs?: number;
   untilMs: number;
-}
+};
 
 export type Effect = Cancellation | HoldRelease;
 
 export const CANCEL_FOR_MS = LIMITS.owedCancelSeconds * 1000;
 
-export async function deliverEffect(env: Env, { authority }: Objects, effect: Effect): Promise<void> {
-  if ('holdId' in effect) return authority.release(effect.holdId, effect.uses);
-  const upstream = await authority.findEndpoint(effect.upstreamId, effect.untilMs - CANCEL_FOR_MS);
-  if (upstream) await cancelTask(env, upstream, effect.taskId);
+/** Says whether an upstream has answered. */
+export async function deliverEffect(
+  env: Env,
+  objects: Objects,
+  agent: string,
+  effect: Effect,
+): Promise<boolean> {
+  if ('holdId' in effect) return objects.authority.release(effect.holdId, effect.uses).then(() => false);
+  const { upstreamId, untilMs, owedMs = untilMs - CANCEL_FOR_MS } = effect;
+  const upstream = await objects.authority.findEndpoint(upstreamId, owedMs);
+  const caller = { workspaceId: objects.workspace, agent, traceId: null, grantId: null, ...effect.caller };
+  if (upstream) await tellToStop(env, upstream, caller, effect);
+  return upstream !== null;
 }

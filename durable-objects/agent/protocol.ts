@@ -4,9 +4,13 @@ import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
-import type { ToolJob } from '../../src/tasks/job.ts';
+import type { Origin, ToolJob } from '../../src/tasks/job.ts';
 import type { Continuation } from '../../src/tasks/life.ts';
 import type { Party } from '../../src/transport/party.ts';
+import type { UpstreamSession } from '../../src/upstream/connection.ts';
+import type { CallerClaims } from '../../src/upstream/identify.ts';
+import type { Endpoint } from '../../src/upstream/talk.ts';
+import type { PastCall } from '../authority/protocol.ts';
 import type { CallRules } from '../remote.ts';
 
 export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceId' | 'parentId'> {
@@ -38,11 +42,69 @@ export interface Standing extends Party {
   turnsFrom: number;
 }
 
+export interface KeyRevoked {
+  keyId: string;
+  hash: string;
+  revision: number;
+}
+
 /** Notices that some of an agent's grants allow less than they did before this revision. */
 export interface Withdrawn {
   grantIds: string[];
   revision: number;
   closeTurns: boolean;
+  /** The revision that it was decided at, where `revision` leaves snapshots alone. */
+  decided?: number;
+  /** An upstream that was removed or moved. With `cancel`, its tasks are cancelled and its sessions ended. */
+  upstream?: { id: string; name: string; atMs: number; cancel: boolean };
+}
+
+/** What an announcement did to an agent's calls in flight. */
+export interface CallsAffected {
+  /** All that this announcement has stopped, however often it came. */
+  stopped: string[];
+  /** Calls under a grant that it names. Only the authority can say whether they are still allowed. */
+  inDoubt?: (PastCall & { id: string })[];
+}
+
+/** What allows a call, and so what can take it back while it is in flight. */
+export interface Flight extends PastCall {
+  /** The id of its turn, or the hash of its bare key. */
+  credential: { turnId: string } | { keyHash: string };
+  keyId: string;
+  /** Whether it falls with its grant, as all do but a turn's under a plain one. */
+  isLive: boolean;
+  upstreamId: string;
+  /** The authority's revision when it was first judged. */
+  revision: number;
+  caller: CallerClaims;
+  /** The name by which its client may cancel it. */
+  request?: string;
+}
+
+/** A request that an upstream made during a call, and that a client has been asked. */
+export interface Question {
+  /** Leasehold's own, which starts with the call's. */
+  id: string;
+  upstreamsId: string | number;
+  method: string;
+  /** The MCP session that it was put to. */
+  askedOf: string;
+  issued: string[];
+  origin: Origin;
+}
+
+export interface SessionWanted {
+  upstream: Endpoint & { id: string };
+  /** Whose it is. Callers never share one. */
+  holder: string;
+  keyId: string;
+  /** The caller's own MCP session, which takes this one with it when it ends. */
+  openedBy?: string;
+  capabilities: Record<string, unknown>;
+  caller: CallerClaims;
+  /** The id of one that the upstream no longer has. */
+  gone?: string | null;
 }
 
 export interface CallBegun {
@@ -52,6 +114,19 @@ export interface CallBegun {
   jobId?: string;
   /** What it takes to a trusted upstream. Null for an untrusted one, whose answer is untrusted anyway. */
   outgoing: Uint8Array | null;
+  flight?: Flight;
+  /** For a 2025 upstream: the session that it goes on, or the holder whose session that is. */
+  session?: UpstreamSession | string;
+  /** The question that it answers. */
+  questionId?: string;
+}
+
+export interface Cleared {
+  /** Whether the reply will be untrusted. */
+  tainted: boolean;
+  session?: UpstreamSession;
+  /** Something was taken back after the call was judged, and before it could be found here. */
+  isStale?: boolean;
 }
 
 export interface CallFinished {
@@ -61,11 +136,13 @@ export interface CallFinished {
   /** Left out where it cannot be untrusted. */
   text?: FlowText;
   sequel?: Continuation;
+  /** Whether it began with a `flight`. */
+  isTracked?: boolean;
 }
 
 export interface CallRefused extends Pick<CallFinished, 'claims' | 'jobId'> {
   error: Refusal;
-  /** Whether the request had left for the upstream. */
+  /** Whether the request may have run upstream. */
   departed: boolean;
   /** Whether the refusal has an audit event already. */
   recorded?: boolean;
@@ -105,7 +182,8 @@ export interface AgentProtocol {
 
   /** Null if the snapshot is older than something that has been taken back since. The caller then takes another. */
   openTurn(turn: NewTurn, snapshot: string, resume: string | undefined, audit: AuditContext): Turn | null;
-  closeTurn(id: string, audit: AuditContext): Turn;
+  /** Closed by an owner, it takes its calls in flight with it. */
+  closeTurn(id: string, audit: AuditContext): Turn & { calls?: number };
   pauseTurn(id: string, pauseId: string, expiresMs: number, audit: AuditContext): void;
   /** Call it before file content is released to the turn. From then on each of its effects needs a proof. */
   markCaptured(id: string): void;
@@ -114,8 +192,19 @@ export interface AgentProtocol {
   getTurn(id: string): Turn;
   listOpenTurns(afterId: string, most: number): Turn[];
 
-  /** Comes just before a request leaves. It spends a round, and answers whether the reply will be untrusted. */
-  beginCall(call: CallBegun, audit: AuditContext): boolean;
+  /**
+   * Comes just before a request leaves, each time that it does. It spends a round or a question. Null, with nothing done,
+   * if the holder has no session yet. A call with no `flight` is only told `tainted`.
+   */
+  beginCall(call: CallBegun, audit: AuditContext): Cleared | null | boolean;
+  /** Comes before progress or a question is handed over. It remembers the text, and refuses for a stopped call. */
+  hearDuringCall(id: string, text: FlowText, question?: Question): void;
+  /** Answers as soon as the call is stopped or the request cancelled, or after a while with null. */
+  watchRequest(callId: string | undefined, request: string | undefined): Refusal | null;
+  cancelRequest(request: string): void;
+  /** Answers all the calls that have been stopped for this cause. */
+  stopCalls(stops: { id: string; refusal: Refusal }[], cause: string): string[];
+  findQuestion(id: string): (Question & { callId: string; session?: UpstreamSession }) | null;
   /** Takes in an upstream's answer before the agent may see it. */
   finishCall(call: CallFinished, audit: AuditContext): Settled;
   /** Records a refused exchange, and links its receipt to the job that it tried to follow up. */
@@ -125,22 +214,29 @@ export interface AgentProtocol {
   listTasks(query: PageQuery & { status?: TaskStatus }): Page<TaskReport>;
   listReceipts(taskId: string, query: PageQuery): Page<ReceiptClaims>;
 
+  /** The holder's session. If there is none it is opened here, so that concurrent calls open one. */
+  openUpstreamSession(wanted: SessionWanted): UpstreamSession;
+  /** By the upstream's id. */
+  listUpstreamSessions(holder: string): Partial<Record<string, UpstreamSession>>;
+  endUpstreamSessions(openedBy: string): void;
+
   /** Call it before the text is released to the agent. */
   remember(text: FlowText): void;
   searchSeen(outgoing: Uint8Array): Finding;
   clearSeen(audit: AuditContext): number;
 
-  updateStanding(standing: Standing): void;
-  revokeKey(key: { keyId: string; hash: string; revision: number }): void;
+  // A `cause` names the announcement. Only one that has it is told of calls.
+  updateStanding(standing: Standing, cause?: string): CallsAffected | undefined;
+  revokeKey(key: KeyRevoked, cause?: string): CallsAffected | undefined;
   /** Answers when the last open turn that holds one of these grants as plain runs out, or 0 if there is none. */
-  withdraw(withdrawn: Withdrawn): number;
+  withdraw(withdrawn: Withdrawn, cause?: string): number | (CallsAffected & { lastTurnEndsMs: number });
 }
 
 // prettier-ignore
 export const AGENT_CALLS: CallRules<AgentProtocol> = {
   repeatable: [
     'admitTurn', 'admitKey', 'releaseLater', 'openTurn', 'markCaptured', 'remember', 'searchSeen',
-    'updateStanding', 'revokeKey', 'withdraw',
+    'updateStanding', 'revokeKey', 'withdraw', 'cancelRequest', 'stopCalls', 'endUpstreamSessions',
   ],
   releasedNames: { beginCall: 'depart', finishCall: 'arrive', refuseCall: 'turnAway' },
 };

@@ -67,4 +67,16 @@ export const AGENT_SCHEMA: Migrations = [
      text BLOB NOT NULL
    );
    CREATE INDEX seen_by_expiry ON seen (until_ms);`,
+
+  `CREATE TABLE calls (id TEXT PRIMARY KEY, until_ms INTEGER NOT NULL, call TEXT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE questions (id TEXT PRIMARY KEY, question TEXT NOT NULL) WITHOUT ROWID;
+
+   CREATE TABLE upstream_sessions (
+     id TEXT PRIMARY KEY, -- The upstream's id and the caller.
+     used_ms INTEGER NOT NULL,
+     check_ms INTEGER,
+     session TEXT NOT NULL
+   ) WITHOUT ROWID;
+   CREATE INDEX upstream_sessions_by_use ON upstream_sessions (used_ms);
+   CREATE INDEX upstream_sessions_to_check ON upstream_sessions (check_ms) WHERE check_ms IS NOT NULL;`,
 ];

@@ -4,8 +4,11 @@ import type { Effect } from './effects.ts';
 import type { LastRevision } from './last-revision.ts';
 import type { Pauses } from './pauses.ts';
 import type { Snapshots } from './snapshots.ts';
+import type { Calls } from './tools/calls.ts';
 import type { Jobs } from './tools/jobs.ts';
 import type { Seen } from './tools/seen.ts';
+import type { UpstreamSessions } from './tools/upstream-sessions.ts';
+import type { Watchers } from './tools/watchers.ts';
 import type { Turns } from './turns.ts';
 
 export interface AgentStores {
@@ -15,6 +18,9 @@ export interface AgentStores {
   snapshots: Snapshots;
   pauses: Pauses;
   jobs: Jobs;
+  calls: Calls;
+  watchers: Watchers;
+  sessions: UpstreamSessions;
   seen: Seen;
   outbox: Outbox<Effect>;
 }

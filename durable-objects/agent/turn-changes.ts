@@ -1,11 +1,10 @@
-import type { StoredSnapshot } from '../../src/authority/snapshot.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refusal, refuse } from '../../src/contract/refusals.ts';
 import type { Turn } from '../../src/contract/turns.ts';
-import type { Filter } from '../storage/pages.ts';
-import type { NewTurn, StoredTurn, Withdrawn } from './protocol.ts';
+import type { Flight, NewTurn, StoredTurn } from './protocol.ts';
 import type { Stores } from './stores.ts';
+import { stopCalls } from './tools/stopping.ts';
 import { turnView } from './turns.ts';
 
 export const TURN_ENDED = refusal('turn_ended', 'The turn has ended.');
@@ -33,12 +32,17 @@ export function openTurn(
   return turnView(agent, turns.require(turn.id, nowMs));
 }
 
-export function closeTurn({ agent, turns, journal, nowMs }: Stores, id: string, audit: AuditContext): Turn {
+export function closeTurn(stores: Stores, id: string, audit: AuditContext): Turn & { calls: number } {
+  const { agent, turns, journal, nowMs } = stores;
   turns.end('closed', nowMs, ['id = ?', id]);
   const turn = turns.require(id, nowMs);
   journal.record(audit, { turnId: id, traceId: turn.traceId });
-  return turnView(agent, turn);
+  const isByOwner = audit.agent === undefined;
+  const stopped = stopCalls(stores, id, (call) => isByOwner && turnOf(call) === id && TURN_ENDED);
+  return { ...turnView(agent, turn), calls: stopped.length };
 }
+
+export const turnOf = ({ credential }: Flight): string => ('turnId' in credential ? credential.turnId : '');
 
 /** Ends a turn and stores what it hands on. A turn that read nothing has no more to add to the ancestry. */
 export function pauseTurn(
@@ -55,30 +59,4 @@ export function pauseTurn(
   stores.turns.end('paused', stores.nowMs, ['id = ?', id]);
   stores.pauses.add(pauseId, { ...turn, ancestry }, expiresMs);
   stores.journal.record(audit);
-}
-
-export function endTurns(
-  { agent, turns, journal, nowMs }: Stores,
-  changed: 'standing' | 'key' | 'grant',
-  filter: Filter,
-): void {
-  for (const { id: turnId, traceId } of turns.end('closed', nowMs, filter))
-    journal.record({ type: 'turn.end', agent, turnId, traceId }, { outcome: 'ended', details: { changed } });
-}
-
-export function withdraw(stores: Stores, { grantIds, revision, closeTurns }: Withdrawn): number {
-  const { lastRevision, jobs, turns, snapshots, nowMs } = stores;
-  const withdrawn = new Set(grantIds);
-  lastRevision.raise(revision);
-  jobs.askRecheck(nowMs, { grantIds });
-  let lastTurnEndsMs = 0;
-  for (const { digest, lastMs } of turns.snapshotsBefore(revision, nowMs)) {
-    const { grants } = JSON.parse(snapshots.get(digest)) as StoredSnapshot;
-    const held = grants.filter((grant) => withdrawn.has(grant.id) && !grant.revoked);
-    // guard: close-turns
-    if (closeTurns && held.length > 0)
-      endTurns(stores, 'grant', ['snapshot = ? AND revision < ?', digest, revision]);
-    else if (held.some((grant) => grant.plain)) lastTurnEndsMs = Math.max(lastTurnEndsMs, lastMs);
-  }
-  return lastTurnEndsMs;
 }

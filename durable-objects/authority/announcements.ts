@@ -1,32 +1,15 @@
 import { timeText } from '../../src/contract/fields.ts';
 import type { Withdrawal } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Standing, Withdrawn } from '../agent/protocol.ts';
-import type { Objects } from '../objects.ts';
+import type { Withdrawn } from '../agent/protocol.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
-import { Store } from '../storage/store.ts';
+import { PrunedTable } from '../storage/store.ts';
 import type { StoredAgent } from './agents.ts';
+import type { Answered, Effect, Target } from './effects.ts';
 import type { Holding } from './grants.ts';
 import type { StoredKey } from './keys.ts';
-
-type Target = 'agent' | 'inbox' | 'directory';
-
-interface KeyRevoked {
-  type: 'key';
-  target: Target;
-  agent: string;
-  keyId: string;
-  hash: string;
-  revision: number;
-}
-
-export type Effect =
-  | { type: 'standing'; target: Target; standing: Standing }
-  | KeyRevoked
-  | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn)
-  | { type: 'chain'; agent: string; grantIds: string[]; revision: number };
 
 /** The grants that a change concerns, by the agent that holds them. */
 export type Holdings = Map<string, string[]>;
@@ -38,12 +21,16 @@ export const TOPICS = {
   key: (id: string): string => `key/${id}/`,
   grant: (id: string): string => `grant/${id}/`,
   ceiling: 'ceiling/',
+  upstream: (name: string): string => `upstream/${name}/`,
 };
 
 export const LONGEST_TURN_MS = LIMITS.turnSeconds.most * 1000;
 
+const UNDER = 'topic >= ?1 AND topic < ?1 || char(1114111)';
+
 /** Tells the objects that keep copies of authority when some is taken back. */
-export class Announcements extends Store {
+export class Announcements extends PrunedTable {
+  protected readonly retention = { table: 'stopped_calls', from: 'at_ms', keptMs: 86_400_000 };
   readonly #outbox: Outbox<Effect>;
   readonly #revision = new Cell<number>(this.db, 'revision');
 
@@ -86,6 +73,7 @@ export class Announcements extends Store {
       Number(closeTurns),
       nowMs,
     );
+    this.#countAnew(topic);
     this.#tellHolders(topic, holdings, revision, closeTurns);
   }
 
@@ -97,36 +85,51 @@ export class Announcements extends Store {
     if (revision !== null) this.#tellHolders(topic, holdings(), revision, true);
   }
 
-  /** Tells the holders of delegated grants that their chain has changed, so that their tool tasks are rechecked. */
+  /** Tells the holders of delegated grants that their chain has changed, so that their calls and tasks are rechecked. */
   chainChanged(topic: string, holdings: Holdings): void {
     const revision = this.nextRevision();
     for (const [agent, grantIds] of holdings)
       this.#outbox.add(`${topic}#chain/${agent}`, { type: 'chain', agent, grantIds, revision });
   }
 
+  upstreamRemoved(agents: string[], upstream: NonNullable<Withdrawn['upstream']>): void {
+    const [topic, revision] = [TOPICS.upstream(upstream.name), this.nextRevision()];
+    this.#countAnew(topic);
+    for (const agent of agents)
+      this.#outbox.add(`${topic}#${revision}/${agent}`, {
+        type: 'chain',
+        agent,
+        grantIds: [],
+        revision,
+        upstream,
+      });
+  }
+
   /** Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. */
   progress(topic: string, complete: boolean, nowMs: number): Withdrawal {
     const column = complete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
     const effectiveMs = this.db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0;
-    return { complete, effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
+    return { complete, calls: this.countStopped(topic), effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
   }
 
-  async deliver(objects: Objects, effect: Effect): Promise<(() => void) | void> {
-    if (effect.type === 'standing') return deliverStanding(objects, effect.target, effect.standing);
-    if (effect.type === 'key') return deliverKey(objects, effect);
-    if (effect.type === 'chain') {
-      // Delegated grants are confirmed live, so no snapshot is out of date. If this news made one so, any agent could
-      // keep another from opening a turn, by giving it grants and taking them back.
-      await objects
-        .agent(effect.agent)
-        .withdraw({ grantIds: effect.grantIds, revision: 0, closeTurns: false });
-      return;
-    }
-    const { topic, revision, closeTurns } = effect;
-    const lastTurnEndsMs = await objects.agent(effect.agent).withdraw(effect);
+  /** How many calls in flight have been taken back under a topic. */
+  countStopped(topic: string): number {
+    return this.db.number(`SELECT count(*) FROM stopped_calls WHERE ${UNDER}`, topic) ?? 0;
+  }
+
+  /** Takes in what an agent answered to the effect with this key. */
+  noteAnswer(key: string, effect: Effect, { stopped, lastTurnEndsMs = 0 }: Answered, nowMs: number): void {
+    for (const id of stopped)
+      this.db.run('INSERT OR IGNORE INTO stopped_calls VALUES (?, ?, ?)', id, key, nowMs);
+    if (effect.type !== 'withdrawal') return;
     const update =
       'UPDATE withdrawals SET effective_ms = max(effective_ms, ?) WHERE topic = ? AND revision = ? AND closes_turns = ?';
-    return () => this.db.run(update, lastTurnEndsMs, topic, revision, Number(closeTurns));
+    this.db.run(update, lastTurnEndsMs, effect.topic, effect.revision, Number(effect.closeTurns));
+  }
+
+  /** A topic's count of calls is that of its latest change. */
+  #countAnew(topic: string): void {
+    this.db.run(`DELETE FROM stopped_calls WHERE ${UNDER}`, topic);
   }
 
   #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
@@ -134,18 +137,6 @@ export class Announcements extends Store {
     for (const [agent, grantIds] of holdings)
       this.#outbox.add(`${topic}#${revision}/${agent}`, { ...news, agent, grantIds });
   }
-}
-
-function deliverStanding(objects: Objects, target: Target, standing: Standing): Promise<void> {
-  if (target === 'agent') return objects.agent(standing.id).updateStanding(standing);
-  const { turnsFrom: _turnsFrom, ...party } = standing;
-  return (target === 'inbox' ? objects.inbox(party.id) : objects.directory).updateParty(party);
-}
-
-function deliverKey(objects: Objects, revoked: KeyRevoked): Promise<void> {
-  const { target, agent, keyId } = revoked;
-  if (target === 'agent') return objects.agent(agent).revokeKey(revoked);
-  return (target === 'inbox' ? objects.inbox(agent) : objects.directory).revokeKey(keyId);
 }
 
 export function bySubject(grants: Holding[]): Holdings {

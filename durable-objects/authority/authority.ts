@@ -5,8 +5,8 @@ import type { Grant } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { refusal, type Refusal, type Result } from '../../src/contract/refusals.ts';
-import type { Upstream } from '../../src/contract/tools.ts';
+import { type Refusal, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
+import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Actor } from '../directory/protocol.ts';
@@ -19,16 +19,19 @@ import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { addKey, authenticate, requireActor, revokeKey } from './access.ts';
 import * as agentChanges from './agent-changes.ts';
 import { Agents, agentView } from './agents.ts';
-import { Announcements, type Effect, TOPICS } from './announcements.ts';
+import { Announcements, TOPICS } from './announcements.ts';
 import { type Ceiling, Ceilings } from './ceilings.ts';
 import * as decisions from './decisions.ts';
+import { deliverAnnouncement, type Effect } from './effects.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView } from './grant-views.ts';
 import { Grants } from './grants.ts';
 import { Holds } from './holds.ts';
 import { Keys, keyView } from './keys.ts';
+import { Pins } from './pins.ts';
 import type {
   Admission,
+  AgentChanged,
   Attempt,
   AuthorityProtocol,
   By,
@@ -40,17 +43,20 @@ import type {
   NewKey,
   NewUpstream,
   PastCall,
+  Pin,
+  PinInFull,
+  Pinnable,
   Recheck,
   StoredUpstream,
   Suspension,
+  UpstreamNews,
 } from './protocol.ts';
-import { recheck } from './rechecks.ts';
+import { grantedUntil, recheck } from './rechecks.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
-import { deleteUpstream, putUpstream } from './upstream-changes.ts';
+import * as upstreamChanges from './upstream-changes.ts';
 import { Upstreams } from './upstreams.ts';
 
-type AgentChanged = Output<'suspendAgent'>;
 type GrantChanged = Output<'revokeGrant'>;
 
 /** The rules of one kind of change. It runs in a transaction, and may refuse. */
@@ -59,9 +65,12 @@ type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
 export class Authority extends StoredObject<AuthorityStores> implements Served<AuthorityProtocol> {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
-  readonly #outbox: Outbox<Effect> = this.openOutbox((effect) =>
-    this.stores.announce.deliver(this.objects, effect),
-  );
+  readonly #outbox: Outbox<Effect> = this.openOutbox(async (effect, key) => {
+    const judge = (call: PastCall): Refusal | null =>
+      unwrap(this.read((stores) => recheck(stores, call))).refusal;
+    const answer = await deliverAnnouncement(this.objects, effect, key, judge);
+    return () => this.stores.announce.noteAnswer(key, effect, answer, Date.now());
+  });
   protected override readonly stores: AuthorityStores = {
     agents: new Agents(this.db),
     keys: new Keys(this.db),
@@ -69,6 +78,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     ceilings: new Ceilings(this.db),
     holds: new Holds(this.db),
     upstreams: new Upstreams(this.db),
+    pins: new Pins(this.db),
     announce: new Announcements(this.db, this.#outbox),
   };
 
@@ -140,6 +150,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     return this.#announced(TOPICS.key(id), this.#change(revokeKey, id, by), (stores, complete) => ({
       key: keyView(stores.keys.require(id)),
       complete,
+      calls: stores.announce.countStopped(TOPICS.key(id)),
       grants: stores.grants.madeUnder(id, stores.nowMs),
       agents: stores.agents.madeUnder(id),
     }));
@@ -221,12 +232,26 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
 
   // Upstreams
 
-  putUpstream(upstream: NewUpstream, by: By): Result<Output<'putUpstream'>> {
-    return this.#change(putUpstream, upstream, by);
+  async putUpstream(
+    upstream: NewUpstream,
+    by: By,
+    offered: Pinnable[] = [],
+  ): Promise<Result<Output<'putUpstream'>>> {
+    const put = this.#change(upstreamChanges.putUpstream, [upstream, offered], by);
+    if (put.ok) await this.#outbox.deliverUnder(TOPICS.upstream(upstream.name));
+    return put;
   }
 
-  deleteUpstream(name: string, by: By): Result<boolean> {
-    return this.#change(deleteUpstream, name, by);
+  deleteUpstream(
+    name: string,
+    by: By,
+    cancel?: boolean,
+  ): Promise<Result<Output<'deleteUpstream'> | boolean>> {
+    const topic = TOPICS.upstream(name);
+    const removal = this.#change(upstreamChanges.deleteUpstream, { name, cancel: cancel ?? false }, by);
+    return this.#announced(topic, removal, ({ announce }, complete, deleted) =>
+      cancel === undefined ? deleted : { name, deleted, complete, calls: announce.countStopped(topic) },
+    );
   }
 
   listUpstreams(query: Checked<'listUpstreams'>): Result<Page<Upstream>> {
@@ -234,15 +259,45 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   }
 
   readUpstreams(name?: string): Result<StoredUpstream[]> {
-    return this.read(({ upstreams }) => upstreams.all(name));
+    return this.read(({ upstreams, announce: { revision } }) =>
+      upstreams.all(name).map((each) => ({ ...each, revision })),
+    );
   }
 
   findEndpoint(upstreamId: string, owedMs: number): Result<Endpoint | null> {
     return this.read(({ upstreams }) => upstreams.endpoint(upstreamId, owedMs));
   }
 
+  findGrantedUntil(agent: string, names: string[]): Result<Map<string, number>> {
+    return this.read((stores) => grantedUntil(stores, agent, names));
+  }
+
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamNews): Result<void> {
+    return this.transaction((stores) => upstreamChanges.noteUpstream(stores, upstream, news));
+  }
+
+  findList(name: string, digest: string): Result<ArrayBuffer | null> {
+    return this.read(({ upstreams }) => upstreams.findList(name, digest));
+  }
+
+  listPins(name: string): Result<Pin[]> {
+    return this.read(({ pins }) => pins.of(name));
+  }
+
+  listPinsInFull(name: string): Result<PinInFull[]> {
+    return this.read(({ pins }) => pins.inFull(name));
+  }
+
+  noteOffered(name: string, offered: Pinnable[], gone: string[]): Result<void> {
+    return this.transaction((stores) => upstreamChanges.noteOffered(stores, name, offered, gone));
+  }
+
+  accept(name: string, accepted: Pinnable[], by: By): Result<void> {
+    return this.#change(upstreamChanges.accept, [name, accepted], by);
+  }
+
   protected alarmJobs(): AlarmJob[] {
-    const { agents, holds, upstreams } = this.stores;
+    const { agents, holds, upstreams, announce } = this.stores;
     return [
       this.#outbox,
       {
@@ -252,6 +307,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
       },
       { name: 'holds', dueMs: () => holds.nextPruneMs(), run: (nowMs) => holds.prune(nowMs) },
       { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
+      { name: 'stopped calls', dueMs: () => announce.nextPruneMs(), run: (nowMs) => announce.prune(nowMs) },
     ];
   }
 
@@ -264,14 +320,14 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     return this.transaction({ audit: by.audit }, work);
   }
 
-  async #announced<T>(
+  async #announced<Changed, T>(
     topic: string,
-    change: Result<void>,
-    answer: (stores: Stores, complete: boolean) => T,
+    change: Result<Changed>,
+    answer: (stores: Stores, complete: boolean, changed: Changed) => T,
   ): Promise<Result<T>> {
     if (!change.ok) return change;
     const complete = await this.#outbox.deliverUnder(topic);
-    return this.read((stores) => answer(stores, complete));
+    return this.read((stores) => answer(stores, complete, change.value));
   }
 
   #changeAgent<Order extends { id: string }>(
@@ -282,6 +338,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     return this.#announced(TOPICS.agent(order.id), this.#change(change, order, by), (stores, complete) => ({
       agent: agentView(stores.agents.require(order.id), stores.nowMs),
       complete,
+      calls: stores.announce.countStopped(TOPICS.agent(order.id)),
     }));
   }
 

@@ -1,7 +1,7 @@
 import { chainReach, flowHolders, judgeChain } from '../../src/authority/chain.ts';
 import { isPlain, missOf } from '../../src/authority/grant.ts';
 import { authorize, indexSnapshot, type StoredSnapshot } from '../../src/authority/snapshot.ts';
-import type { Capability } from '../../src/contract/capabilities.ts';
+import { type Capability, isOfUpstream } from '../../src/contract/capabilities.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { type Refusal, refuse } from '../../src/contract/refusals.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
@@ -107,7 +107,7 @@ export function explain(
   const ask = { need: { resource, action }, purpose, nowMs: stores.nowMs };
   const barred = standingRefusal(stores.agents.require(agent), stores.nowMs);
   const snapshot = indexSnapshot(snapshotOf(stores, agent));
-  const spend = { uses: 1, cost: action === 'call' ? costOfCall(stores, resource) : 0 };
+  const spend = { uses: 1, cost: isOfUpstream(resource) ? costOfCall(stores, resource) : 0 };
   const considered = snapshot.grants
     .filter((grant) => missOf(grant, ask) !== 'unrelated')
     .map(({ id }) => ({

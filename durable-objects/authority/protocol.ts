@@ -1,14 +1,16 @@
 import type { Spend } from '../../src/authority/chain.ts';
 import type { Agent } from '../../src/contract/agents.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
-import type { Capability, Need } from '../../src/contract/capabilities.ts';
+import type { Action, Capability, Need } from '../../src/contract/capabilities.ts';
+import { timeText } from '../../src/contract/fields.ts';
 import type { Grant, Withdrawal } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
-import type { Upstream } from '../../src/contract/tools.ts';
+import { type Upstream, UPSTREAM_DEFAULTS, type UpstreamSettings } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
+import type { Diagnosis } from '../../src/upstream/failures.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Actor } from '../directory/protocol.ts';
 import type { CallRules } from '../remote.ts';
@@ -61,6 +63,8 @@ export interface Confirmation {
 export interface PastCall {
   grantId: string;
   resource: string;
+  /** The default is `call`. */
+  action?: Action;
   purpose: string;
 }
 
@@ -87,16 +91,79 @@ export type Suspension = Checked<'suspendAgent'> & { suspended: boolean };
 /** The caller mints the id, so that a repeated call issues nothing more. */
 export type Issue = Checked<'createGrant'> & { id: string };
 
-export interface NewUpstream extends Omit<Upstream, 'createdAt' | 'updatedAt'> {
+export interface NewUpstream
+  extends Pick<Upstream, 'name' | 'url' | 'headerNames' | 'trust' | 'cost'>, Partial<UpstreamSettings> {
   /** Stands for one server. Tasks and rounds hold it, so that they never follow the name to another URL. */
   id: string;
   sealedHeaders: string;
 }
 
-export type StoredUpstream = NewUpstream & Upstream;
+/** A list of tools that is in store. A server may list other tools for another `variant` of caller. */
+export interface KnownList {
+  variant: string;
+  digest: string;
+  atMs: number;
+}
 
-export const upstreamView = ({ id: _id, sealedHeaders: _sealed, ...upstream }: StoredUpstream): Upstream =>
-  upstream;
+export interface Failing extends Diagnosis {
+  /** What an agent is told. */
+  error: Refusal;
+  sinceMs: number;
+  checkedMs: number;
+}
+
+export interface StoredUpstream extends NewUpstream, Pick<Upstream, 'createdAt' | 'updatedAt'> {
+  /** The newest first. */
+  lists?: KnownList[];
+  failing?: Failing;
+  /** A call has failed in a way that puts the lists in doubt, so the next one asks again first. */
+  isInDoubt?: boolean;
+  /** The authority's, as it was read. */
+  revision?: number;
+}
+
+/** What was learned by talking to an upstream. With nothing in it, it says that the upstream answered. */
+export interface UpstreamNews {
+  list?: Omit<KnownList, 'atMs'> & { gzip?: Uint8Array };
+  failure?: Omit<Failing, 'sinceMs' | 'checkedMs'>;
+  isInDoubt?: boolean;
+}
+
+/** A tool's whole definition, or under the empty name an upstream's instructions. */
+export interface Pinnable {
+  name: string;
+  digest: string;
+  json: string;
+}
+
+/** The digest that an owner accepted, and any other that the upstream has last offered. */
+export interface Pin {
+  name: string;
+  accepted: string | null;
+  withheld: string | null;
+}
+
+export type PinInFull = Pin & { acceptedJson: string | null; withheldJson: string | null };
+
+export const settingsOf = (
+  upstream: Partial<UpstreamSettings>,
+  otherwise = UPSTREAM_DEFAULTS,
+): UpstreamSettings => ({
+  pin: upstream.pin ?? otherwise.pin,
+  checkArguments: upstream.checkArguments ?? otherwise.checkArguments,
+  identify: upstream.identify ?? otherwise.identify,
+  timeoutSeconds: upstream.timeoutSeconds ?? otherwise.timeoutSeconds,
+});
+
+export function upstreamView(upstream: StoredUpstream): Upstream {
+  const { name, url, headerNames, trust, cost, createdAt, updatedAt, failing: known } = upstream;
+  const failing = known
+    ? { status: known.status, problem: known.problem, since: timeText(known.sinceMs) }
+    : null;
+  return { name, url, headerNames, trust, cost, ...settingsOf(upstream), failing, createdAt, updatedAt };
+}
+
+export type AgentChanged = Output<'suspendAgent'> & { calls: number };
 
 /** A `viewer` is an agent, which sees only what it holds or issued. */
 export interface AuthorityProtocol {
@@ -122,9 +189,9 @@ export interface AuthorityProtocol {
   listKeys(query: Checked<'listKeys'>): Page<Key>;
 
   enrol(enrolment: Enrolment, by: By): Enrolled;
-  editAgent(change: Checked<'updateAgent'>, by: By): Output<'suspendAgent'>;
-  setSuspended(order: Suspension, by: By): Output<'suspendAgent'>;
-  halt(order: Checked<'haltAgent'>, by: By): Output<'suspendAgent'>;
+  editAgent(change: Checked<'updateAgent'>, by: By): AgentChanged;
+  setSuspended(order: Suspension, by: By): AgentChanged;
+  halt(order: Checked<'haltAgent'>, by: By): AgentChanged;
   getAgent(id: string): Agent;
   listAgents(query: Checked<'listAgents'>): Page<Agent>;
   recentAgents(from: string, most: number): string[];
@@ -137,19 +204,32 @@ export interface AuthorityProtocol {
   getCeiling(): Capability[] | null;
   setCeiling(order: Checked<'setCeiling'>, by: By): Output<'getCeiling'> & Withdrawal;
 
-  putUpstream(upstream: NewUpstream, by: By): Output<'putUpstream'>;
-  deleteUpstream(name: string, by: By): boolean;
+  /** If this turns the pin on, `offered` is accepted. */
+  putUpstream(upstream: NewUpstream, by: By, offered?: Pinnable[]): Output<'putUpstream'>;
+  /** A caller that does not say whether to cancel is only told whether it was there. */
+  deleteUpstream(name: string, by: By, cancel?: boolean): Output<'deleteUpstream'> | boolean;
   listUpstreams(query: Checked<'listUpstreams'>): Page<Upstream>;
   /** With their sealed headers, for the service's own use. Without a name, all of them. */
   readUpstreams(name?: string): StoredUpstream[];
   /** Where to send a cancel. An upstream that was removed or moved hears only those that were owed by then. */
   findEndpoint(upstreamId: string, owedMs: number): Endpoint | null;
+  /** When the last of an agent's live grants for each upstream ends, or 0. A suspension ends none. */
+  findGrantedUntil(agent: string, names: string[]): Map<string, number>;
+  /** News of a registration that has been replaced since is dropped. */
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamNews): void;
+  findList(name: string, digest: string): ArrayBuffer | null;
+
+  listPins(name: string): Pin[];
+  listPinsInFull(name: string): PinInFull[];
+  /** Takes note of what a pinned upstream offers now and no longer, and logs once whatever is to be withheld. */
+  noteOffered(name: string, offered: Pinnable[], gone: string[]): void;
+  accept(name: string, accepted: Pinnable[], by: By): void;
 }
 
 // prettier-ignore
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
-    'recentAgents', 'issue', 'readUpstreams',
+    'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered',
   ],
 };

@@ -74,4 +74,20 @@ export const AUTHORITY_SCHEMA: Migrations = [
 
   `CREATE TABLE removed_upstreams (id TEXT PRIMARY KEY, until_ms INTEGER NOT NULL, upstream TEXT NOT NULL) WITHOUT ROWID;
    CREATE INDEX removed_upstreams_by_age ON removed_upstreams (until_ms);`,
+
+  `CREATE TABLE stopped_calls (id TEXT PRIMARY KEY, topic TEXT NOT NULL, at_ms INTEGER NOT NULL) WITHOUT ROWID;
+   CREATE INDEX stopped_calls_by_topic ON stopped_calls (topic);
+   CREATE INDEX stopped_calls_by_age ON stopped_calls (at_ms);
+
+   CREATE TABLE upstream_lists (upstream TEXT NOT NULL, digest TEXT NOT NULL, gzip BLOB NOT NULL, PRIMARY KEY (upstream, digest));
+
+   CREATE TABLE pins (
+     upstream TEXT NOT NULL,
+     name TEXT NOT NULL, -- A tool's, or empty for the instructions.
+     accepted TEXT, -- This and the next are digests.
+     withheld TEXT,
+     accepted_json TEXT,
+     withheld_json TEXT,
+     PRIMARY KEY (upstream, name)
+   );`,
 ];

@@ -5,6 +5,7 @@ import type { Ceilings } from './ceilings.ts';
 import type { Grants } from './grants.ts';
 import type { Holds } from './holds.ts';
 import type { Keys } from './keys.ts';
+import type { Pins } from './pins.ts';
 import type { Upstreams } from './upstreams.ts';
 
 export interface AuthorityStores {
@@ -14,6 +15,7 @@ export interface AuthorityStores {
   ceilings: Ceilings;
   holds: Holds;
   upstreams: Upstreams;
+  pins: Pins;
   announce: Announcements;
 }
 

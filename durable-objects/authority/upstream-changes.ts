@@ -1,16 +1,138 @@
-import type { Output } from '../../src/contract/operations.ts';
-import { type By, type NewUpstream, upstreamView } from './protocol.ts';
+import { reachesUpstream } from '../../src/authority/capabilities.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
+import type { Checked, Output } from '../../src/contract/operations.ts';
+import { refuse } from '../../src/contract/refusals.ts';
+import { resourceOf } from '../../src/upstream/names.ts';
+import { LONGEST_TURN_MS } from './announcements.ts';
+import {
+  type By,
+  type NewUpstream,
+  type Pinnable,
+  settingsOf,
+  type StoredUpstream,
+  type UpstreamNews,
+  upstreamView,
+} from './protocol.ts';
 import type { Stores } from './stores.ts';
 
-export function putUpstream(stores: Stores, upstream: NewUpstream, { audit }: By): Output<'putUpstream'> {
-  const { upstreams, journal, nowMs } = stores;
+/** Enough for the kinds of client that one workspace has. */
+const MOST_LISTS = 8;
+
+const auditOf = (audit: AuditContext, name: string): AuditContext => ({
+  ...audit,
+  resource: `tools/${name}`,
+});
+
+export function putUpstream(
+  stores: Stores,
+  [upstream, offered]: [NewUpstream, Pinnable[]],
+  { audit }: By,
+): Output<'putUpstream'> {
+  const { upstreams, pins, journal, nowMs } = stores;
   const { name, trust, cost } = upstream;
-  const created = !upstreams.find(name);
-  journal.record(audit, { resource: `tools/${name}`, details: { created, trust, cost } });
-  return { ...upstreamView(upstreams.put(upstream, nowMs)), created };
+  const before = upstreams.find(name);
+  const stored = upstreams.put(upstream, nowMs);
+  if (before && before.id !== stored.id) announceRemoval(stores, before, false);
+  if (!stored.pin) pins.clear(name);
+  // guard: later-put-accepts-nothing
+  if (stored.pin && !before?.pin) for (const each of offered) pins.accept(name, each);
+  journal.record(auditOf(audit, name), { details: { created: !before, trust, cost, ...settingsOf(stored) } });
+  return { ...upstreamView(stored), created: !before };
 }
 
-export function deleteUpstream({ upstreams, journal, nowMs }: Stores, name: string, { audit }: By): boolean {
-  journal.record(audit, { resource: `tools/${name}` });
-  return upstreams.remove(name, nowMs);
+export function deleteUpstream(
+  stores: Stores,
+  { name, cancel }: Checked<'deleteUpstream'>,
+  { audit }: By,
+): boolean {
+  const upstream = stores.upstreams.find(name);
+  stores.journal.record(auditOf(audit, name), { details: { cancel } });
+  if (upstream) announceRemoval(stores, upstream, cancel);
+  stores.pins.clear(name);
+  return stores.upstreams.remove(name, stores.nowMs);
+}
+
+/** Tells every agent that could have a call, a task or a session there. */
+function announceRemoval(
+  { grants, announce, nowMs }: Stores,
+  { id, name }: StoredUpstream,
+  cancel: boolean,
+): void {
+  const sinceMs = nowMs - LONGEST_TURN_MS - LIMITS.upstreamSeconds.most * 1000;
+  const reaches = (agent: string): boolean =>
+    grants
+      .heldSince(agent, sinceMs)
+      .some(({ terms, issued = terms }) => reachesUpstream(issued.capabilities, name));
+  announce.upstreamRemoved(grants.subjectsSince(sinceMs).filter(reaches), { id, name, cancel, atMs: nowMs });
+}
+
+export function noteUpstream(
+  { upstreams, journal, nowMs }: Stores,
+  asked: Pick<StoredUpstream, 'name' | 'updatedAt'>,
+  { list, failure, isInDoubt }: UpstreamNews,
+): void {
+  const before = upstreams.find(asked.name);
+  if (before?.updatedAt !== asked.updatedAt) return;
+  if (isInDoubt) return void upstreams.save({ ...before, isInDoubt });
+  const { name, lists = [], failing: known } = before;
+  if (failure?.status !== known?.status) {
+    const facts = failure && {
+      code: failure.error.code,
+      details: { status: failure.status, cause: failure.error.details.cause },
+    };
+    journal.record(auditOf({ type: failure ? 'upstream.fail' : 'upstream.recover' }, name), {
+      outcome: failure ? 'ended' : 'allowed',
+      ...facts,
+    });
+  }
+  const failing = failure && { ...failure, sinceMs: known?.sinceMs ?? nowMs, checkedMs: nowMs };
+  if (!list) return void upstreams.save({ ...before, failing, isInDoubt: failure && before.isInDoubt });
+  const { variant, digest, gzip } = list;
+  if (gzip) upstreams.addList(name, digest, gzip);
+  const others = lists.filter((each) => each.variant !== variant);
+  upstreams.save({
+    ...before,
+    failing,
+    isInDoubt: undefined,
+    lists: [{ variant, digest, atMs: nowMs }, ...others].slice(0, MOST_LISTS),
+  });
+}
+
+export function noteOffered(
+  { upstreams, pins, journal }: Stores,
+  name: string,
+  offered: Pinnable[],
+  gone: string[],
+): void {
+  if (!upstreams.find(name)?.pin) return;
+  pins.forgetWithheld(name, gone);
+  const known = new Map(pins.of(name).map((pin) => [pin.name, pin]));
+  for (const each of offered) {
+    const { accepted, withheld } = known.get(each.name) ?? {};
+    // It has changed back.
+    if (each.digest === accepted) pins.accept(name, each);
+    if (each.digest === accepted || each.digest === withheld) continue;
+    pins.withhold(name, each);
+    const resource = each.name ? resourceOf('tools', name, each.name) : `tools/${name}`;
+    const details = { digest: each.digest, state: accepted ? 'changed' : 'new' };
+    journal.record(
+      { type: 'upstream.withhold', resource },
+      { outcome: 'ended', code: 'tool_changed', details },
+    );
+  }
+  pins.trim(name);
+}
+
+export function accept(
+  { upstreams, pins, journal }: Stores,
+  [name, accepted]: [string, Pinnable[]],
+  { audit }: By,
+): void {
+  if (!upstreams.find(name)?.pin)
+    refuse('conflict', `The upstream ${name} is not pinned, so there is nothing to accept.`);
+  for (const each of accepted) {
+    pins.accept(name, each);
+    journal.record(auditOf(audit, name), { details: { tool: each.name || null, digest: each.digest } });
+  }
 }

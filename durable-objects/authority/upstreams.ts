@@ -2,11 +2,12 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import type { Upstream } from '../../src/contract/tools.ts';
+import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
+import { IN_LIST } from '../storage/database.ts';
 import { type Filter, toPage, where } from '../storage/pages.ts';
 import { PrunedTable } from '../storage/store.ts';
-import { type NewUpstream, type StoredUpstream, upstreamView } from './protocol.ts';
+import { type NewUpstream, settingsOf, type StoredUpstream, upstreamView } from './protocol.ts';
 
 const REMOVED_KEPT_MS = LIMITS.owedCancelSeconds * 1000;
 
@@ -14,19 +15,36 @@ const REMOVED_KEPT_MS = LIMITS.owedCancelSeconds * 1000;
 export class Upstreams extends PrunedTable {
   protected readonly retention = { table: 'removed_upstreams', from: 'until_ms', keptMs: 0 };
 
+  /** What was known of the server goes, since another address or other headers may lead to other tools. */
   put(upstream: NewUpstream, nowMs: number): StoredUpstream {
     const before = this.find(upstream.name);
     if (!before && (this.db.number('SELECT count(*) FROM upstreams') ?? 0) >= LIMITS.upstreamsPerWorkspace)
       refuse('limit_reached', `The workspace already has ${LIMITS.upstreamsPerWorkspace} upstreams.`);
     if (before?.url !== upstream.url) this.remove(upstream.name, nowMs);
-    const stored = {
+    return this.save({
       ...upstream,
+      ...settingsOf(upstream, before && settingsOf(before)),
       id: before?.url === upstream.url ? before.id : upstream.id,
       createdAt: before?.createdAt ?? timeText(nowMs),
       updatedAt: timeText(nowMs),
-    };
-    this.db.run('INSERT OR REPLACE INTO upstreams VALUES (?, ?)', upstream.name, JSON.stringify(stored));
-    return stored;
+    });
+  }
+
+  save(upstream: StoredUpstream): StoredUpstream {
+    const { name, lists = [] } = upstream;
+    this.db.run('INSERT OR REPLACE INTO upstreams VALUES (?, ?)', name, JSON.stringify(upstream));
+    const kept = JSON.stringify(lists.map(({ digest }) => digest));
+    this.db.run(`DELETE FROM upstream_lists WHERE upstream = ? AND digest NOT ${IN_LIST}`, name, kept);
+    return upstream;
+  }
+
+  addList(name: string, digest: string, gzip: Uint8Array): void {
+    this.db.run('INSERT OR IGNORE INTO upstream_lists VALUES (?, ?, ?)', name, digest, gzip);
+  }
+
+  findList(name: string, digest: string): ArrayBuffer | null {
+    const query = 'SELECT gzip FROM upstream_lists WHERE upstream = ? AND digest = ?';
+    return this.db.column<ArrayBuffer>(query, name, digest)[0] ?? null;
   }
 
   /** Whether it was there. */
@@ -34,18 +52,19 @@ export class Upstreams extends PrunedTable {
     const keep =
       "INSERT INTO removed_upstreams SELECT upstream ->> 'id', ?, upstream FROM upstreams WHERE name = ?";
     this.db.run(keep, nowMs + REMOVED_KEPT_MS, name);
+    this.db.run('DELETE FROM upstream_lists WHERE upstream = ?', name);
     return this.db.all('DELETE FROM upstreams WHERE name = ? RETURNING name', name).length > 0;
   }
 
   endpoint(id: string, owedMs: number): Endpoint | null {
     // guard: removed-upstream-hears-what-was-owed
-    const [text] = this.db.column<string>(
+    const [upstream = null] = this.db.parsed<Endpoint>(
       `SELECT upstream FROM upstreams WHERE upstream ->> 'id' = ?1
        UNION ALL SELECT upstream FROM removed_upstreams WHERE id = ?1 AND until_ms >= ?2`,
       id,
       owedMs + REMOVED_KEPT_MS,
     );
-    return text === undefined ? null : (JSON.parse(text) as Endpoint);
+    return upstream;
   }
 
   find(name: string): StoredUpstream | undefined {
@@ -62,8 +81,6 @@ export class Upstreams extends PrunedTable {
 
   #select(filter: Filter): StoredUpstream[] {
     const [clause, ...bindings] = where(filter);
-    return this.db
-      .column<string>(`SELECT upstream FROM upstreams WHERE ${clause} ORDER BY name`, ...bindings)
-      .map((text) => JSON.parse(text) as StoredUpstream);
+    return this.db.parsed(`SELECT upstream FROM upstreams WHERE ${clause} ORDER BY name`, ...bindings);
   }
 }

@@ -94,6 +94,11 @@ export class Database {
     return this.all<Record<string, Value>>(query, ...bindings).flatMap((row) => Object.values(row));
   }
 
+  /** For a query of one column that holds JSON. */
+  parsed<Value>(query: string, ...bindings: Binding[]): Value[] {
+    return this.column<string>(query, ...bindings).map((text) => JSON.parse(text) as Value);
+  }
+
   /** The one value of the first row, or null if there is none. */
   number(query: string, ...bindings: Binding[]): number | null {
     return this.column<number | null>(query, ...bindings)[0] ?? null;

@@ -7,7 +7,7 @@ import { type AlarmJob, backoffMs } from './schedule.ts';
  * Carries an effect to another object, and throws if it did not arrive. It may return what to do with the answer,
  * which is committed together with the effect's removal.
  */
-export type Deliver<Effect> = (effect: Effect) => Promise<(() => void) | void>;
+export type Deliver<Effect> = (effect: Effect, key: string) => Promise<(() => void) | void>;
 
 interface Row {
   key: string;
@@ -46,9 +46,13 @@ export class Outbox<Effect> implements AlarmJob {
   }
 
   /** Replaces whatever waits under the same key, so the newer effect must say all that the older did. */
-  add(key: string, effect: Effect): void {
+  add(key: string, effect: Effect, dueMs = Date.now()): void {
     const insert = 'INSERT OR REPLACE INTO outbox (key, effect, due_ms) VALUES (?, ?, ?)';
-    this.#db.run(insert, key, JSON.stringify(effect), Date.now());
+    this.#db.run(insert, key, JSON.stringify(effect), dueMs);
+  }
+
+  remove(key: string): void {
+    this.#db.run('DELETE FROM outbox WHERE key = ?', key);
   }
 
   /** Tries these keys now, and says whether all of them have arrived. */
@@ -104,7 +108,8 @@ export class Outbox<Effect> implements AlarmJob {
   async #carry({ key, effect, failures, dueMs }: Row): Promise<boolean> {
     try {
       const parsed = JSON.parse(effect) as Effect & { untilMs?: number };
-      const withAnswer = Date.now() > (parsed.untilMs ?? Infinity) ? undefined : await this.#deliver(parsed);
+      const withAnswer =
+        Date.now() > (parsed.untilMs ?? Infinity) ? undefined : await this.#deliver(parsed, key);
       this.#commit(() => {
         this.#db.run('DELETE FROM outbox WHERE key = ? AND effect = ?', key, effect);
         withAnswer?.();

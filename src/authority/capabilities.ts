@@ -1,4 +1,9 @@
-import type { Capability, Need } from '../contract/capabilities.ts';
+import {
+  type Capability,
+  type Need,
+  upstreamCapabilities,
+  type UpstreamTree,
+} from '../contract/capabilities.ts';
 
 type Place = Pick<Capability, 'resource' | 'scope'>;
 
@@ -41,6 +46,13 @@ export function intersect(these: readonly Capability[], those: readonly Capabili
     ),
   );
 }
+
+/** Whether anything of these trees of an upstream is covered. */
+export const reachesUpstream = (
+  capabilities: readonly Capability[],
+  name: string,
+  trees?: UpstreamTree[],
+): boolean => intersect(capabilities, upstreamCapabilities(name, trees)).length > 0;
 
 /** One entry for each resource and scope, sorted. */
 export function merge(capabilities: readonly Capability[]): Capability[] {

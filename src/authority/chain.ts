@@ -1,4 +1,4 @@
-import type { Capability, Terms } from '../contract/capabilities.ts';
+import { type Capability, isOfUpstream, type Terms } from '../contract/capabilities.ts';
 import type { Remaining } from '../contract/grants.ts';
 import { type Refusal, refusal } from '../contract/refusals.ts';
 import { intersect } from './capabilities.ts';
@@ -104,12 +104,12 @@ export function effectiveTerms(chain: Chain): Terms {
   return { capabilities, constraints: { ...constraints, delegationDepth: Math.max(0, depth) } };
 }
 
-/** What the chain could be used for now. Only tools draw on a budget, so a spent one takes only them away. */
+/** What the chain could be used for now. Only upstreams draw on a budget, so a spent one takes only them away. */
 export function chainReach(chain: Chain, when: Omit<Ask, 'need'>): Capability[] {
   const { capabilities, constraints } = effectiveTerms(chain);
   const { uses, budget } = remainingOf(chain);
   if (uses === 0 || lapseOf(constraints, when)) return [];
-  return budget === 0 ? capabilities.filter(({ resource }) => !resource.startsWith('tools')) : capabilities;
+  return budget === 0 ? capabilities.filter(({ resource }) => !isOfUpstream(resource)) : capabilities;
 }
 
 /** Under a trusted flow ceiling, the agents whose untrusted reading counts against this use. Otherwise none. */

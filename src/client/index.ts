@@ -21,14 +21,7 @@ export type { Page } from '../contract/operation.ts';
 export type { Input, OperationName, Output } from '../contract/operations.ts';
 export type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
 export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sessions.ts';
-export type {
-  Closing,
-  ClosingRecord,
-  Meter,
-  ReceiptClaims,
-  Task,
-  TaskStatus,
-  Upstream,
-} from '../contract/tools.ts';
+export type { Closing, ClosingRecord, Meter, ReceiptClaims, Task, TaskStatus } from '../contract/tools.ts';
+export type { Offer, OfferedTool, Upstream } from '../contract/upstreams.ts';
 export type { Turn } from '../contract/turns.ts';
 export type { Workspace } from '../contract/workspaces.ts';

@@ -1,5 +1,5 @@
 import type { AuditEvent, Input, Message, Output } from '../client/index.ts';
-import { TOOL_SEPARATOR } from '../contract/tools.ts';
+import { TOOL_SEPARATOR } from '../contract/upstreams.ts';
 import { eventually } from './checks.ts';
 import type { Actor, Driver } from './drivers/driver.ts';
 

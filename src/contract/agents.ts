@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Capabilities, Constraints } from './capabilities.ts';
-import { AgentId, Complete, Id, Name, Note, seconds, Time } from './fields.ts';
+import { AgentId, Calls, Complete, Id, Name, Note, seconds, Time } from './fields.ts';
 import { Grant } from './grants.ts';
 import { NewKey } from './keys.ts';
 import { LIMITS } from './limits.ts';
@@ -99,7 +99,7 @@ export const agentOperations = {
     event: 'agent.halt',
     summary: 'Halt an agent and what it spawned for good: keys, grants and sessions',
     input: WithReason,
-    output: AgentChanged.extend(Tally.shape),
+    output: AgentChanged.extend({ ...Tally.shape, calls: Calls }),
     ...TAKES_BACK,
   }),
 };

@@ -7,8 +7,24 @@ export const ACTIONS = {
   messages: ['send', 'reply'],
   files: ['list', 'read', 'search', 'write', 'delete'],
   tools: ['call'],
+  resources: ['read'],
+  prompts: ['get'],
   agents: ['spawn'],
 } as const;
+
+/** The trees whose second segment names an upstream. */
+export const UPSTREAM_TREES = ['tools', 'resources', 'prompts'] as const;
+export type UpstreamTree = (typeof UPSTREAM_TREES)[number];
+
+export const isOfUpstream = (resource: string): boolean =>
+  UPSTREAM_TREES.some((tree) => tree === treeOf(resource));
+
+/** Everything that can be done in these trees of an upstream. */
+export const upstreamCapabilities = (
+  name: string,
+  trees: readonly UpstreamTree[] = UPSTREAM_TREES,
+): Capability[] =>
+  trees.map((tree) => ({ resource: `${tree}/${name}`, actions: [...ACTIONS[tree]], scope: 'descendants' }));
 
 const isTree = (name: string): name is keyof typeof ACTIONS => Object.hasOwn(ACTIONS, name);
 const treeOf = (resource: string): string => resource.split('/', 1)[0] ?? '';
@@ -20,7 +36,9 @@ function canonicalResource(resource: string): string {
   const [tree, name, ...rest] = resource.split('/');
   if (tree === 'messages')
     return resource.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replaceAll('.', '/');
-  return tree === 'tools' && name !== undefined ? [tree, name.toLowerCase(), ...rest].join('/') : resource;
+  return isOfUpstream(resource) && name !== undefined
+    ? [tree, name.toLowerCase(), ...rest].join('/')
+    : resource;
 }
 
 function flawInResource(resource: string): string | undefined {
@@ -38,7 +56,7 @@ export const Resource = Path.overwrite(canonicalResource).superRefine((resource,
   if (message) context.addIssue({ code: 'custom', message });
 });
 
-export const Action = z.enum(Object.values(ACTIONS).flat());
+export const Action = z.enum([...new Set(Object.values(ACTIONS).flat())]);
 export type Action = z.output<typeof Action>;
 
 /** What a request asks for. */

@@ -90,6 +90,10 @@ export const PathOrRoot = z
 
 export const Path = PathOrRoot.refine((path) => path !== '', 'must not be empty');
 
+export const Calls = z
+  .int()
+  .describe('How many calls to upstreams it took back in flight. They had left, and may have run.');
+
 export const Complete = z
   .boolean()
   .describe(

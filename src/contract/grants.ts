@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Action, Capabilities, Capability, Constraints, Resource, Terms } from './capabilities.ts';
-import { AgentId, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
+import { AgentId, Calls, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { Refusal } from './refusals.ts';
@@ -32,6 +32,7 @@ export type Grant = z.output<typeof Grant>;
 
 const Withdrawal = z.object({
   complete: Complete,
+  calls: Calls,
   effectiveBy: Time.describe('Now, or the last expiry of the open turns that still hold it as plain.'),
 });
 export type Withdrawal = z.output<typeof Withdrawal>;

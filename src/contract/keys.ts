@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { AgentId, Complete, Label, Time } from './fields.ts';
+import { AgentId, Calls, Complete, Label, Time } from './fields.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
 export const Key = model('Key', {
@@ -48,6 +48,7 @@ export const keyOperations = {
     output: z.object({
       key: Key,
       complete: Complete,
+      calls: Calls,
       grants: z.array(z.string()).describe('Live grants issued under this key. They stand.'),
       agents: z.array(z.string()).describe('Live agents created or spawned under this key. They stand.'),
     }),

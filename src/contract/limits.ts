@@ -89,6 +89,7 @@ export const LIMITS = {
   upstreamUrlChars: 2 * KiB,
   upstreamHeaders: { most: 16, chars: 4 * KiB },
   upstreamTools: 1000,
+  resourceUriChars: 8 * KiB,
   /** Each list of tools, prompts, resources or templates, over all its pages. */
   upstreamList: { entries: 10_000, pages: 2000, chars: 4 * MiB },
   upstreamInstructionChars: 64 * KiB,
@@ -106,7 +107,13 @@ export const LIMITS = {
   upstreamConversationBytes: 32 * MiB,
   /** While one request waits for its answer. Further progress is dropped, and the others end the request. */
   upstreamStream: { progress: 1000, requests: 100, resumptions: 500 },
-  upstreamSeconds: { list: 5, call: 60 },
+  /** For one upstream's list, and for each of several. A call's time starts anew with progress, up to the most. */
+  upstreamSeconds: { list: 15, listAmongOthers: 5, call: 60, most: 5 * MINUTE },
+  /** How long an unreachable upstream's last good list is served. */
+  lastListSeconds: HOUR,
+  callsInFlightPerAgent: 1000,
+  upstreamSessionsPerAgent: 100,
+  upstreamSessionIdleSeconds: 30 * MINUTE,
   openTasksPerAgent: 1024,
   inputRoundsPerAgent: 1024,
   untrustedBytesPerAgent: 8 * MiB,

@@ -1,38 +1,54 @@
 // The operations that only MCP has a form for.
 import * as z from 'zod';
 import type { Capability } from './capabilities.ts';
+import { line } from './fields.ts';
 import { isDeeperThan, TOO_LARGE } from './json.ts';
 import { LIMITS } from './limits.ts';
 import type { Definition } from './operation.ts';
+import type { Refusal } from './refusals.ts';
 import type { Closing } from './tools.ts';
 
 type Fields = Record<string, unknown>;
 
 /** What an upstream answered, with the receipt for it. */
-export type Relayed = { receipt: string } & (
+export type Relayed = { receipt: string; isRenewed?: boolean } & (
   { error: { code: number; message: string; data?: unknown } } | { result: Fields; closing: Closing | null }
 );
 
-export interface ToolList {
+/** What each upstream within reach lists, and why the others list nothing. */
+export interface Lists<List> {
+  lists: (List & { upstream: string })[];
+  unavailable: Refusal[];
+}
+
+export interface ToolLists extends Lists<{ hasTasks: boolean; tools: Fields[] }> {
   reach: Capability[];
   /** Whether the credential may take mail, as only an agent key does. */
   receives: boolean;
-  upstreams: { name: string; hasTasks: boolean; tools: (Fields & { name: string })[] }[];
 }
 
-const Asked = z.strictObject({
-  /** The upstream at `/mcp/{upstream}`, where names are unchanged. Otherwise a name begins with its upstream's. */
-  only: z.string().optional(),
-  /** The client capabilities that the caller declared. */
-  declared: z.unknown().optional(),
-});
+/** What an upstream says of itself, to one who holds a grant for it. */
+export interface Greeting {
+  instructions?: string;
+  offers?: { resources: boolean; prompts: boolean; completions: boolean };
+}
+
+/** The upstream at `/mcp/{upstream}`, where names are unchanged. Otherwise a name begins with its upstream's. */
+const At = z.strictObject({ upstream: z.string().optional() });
 
 const Arguments = z.custom<Fields>().refine((value) => !isDeeperThan(value, LIMITS.jsonDepth), {
   error: `is nested more than ${LIMITS.jsonDepth} deep`,
   params: TOO_LARGE,
 });
+const Texts = z.record(z.string(), z.string());
 const InputResponses = z.record(z.string(), z.looseObject({}));
-const OfTask = Asked.extend({ taskId: z.string() });
+const MayRetry = At.extend({
+  inputResponses: InputResponses.optional(),
+  requestState: z.string().optional(),
+});
+export type MayRetry = z.output<typeof MayRetry>;
+const OfTask = z.strictObject({ taskId: z.string() });
+const Uri = line(LIMITS.resourceUriChars);
 
 const forTurn = <In extends z.ZodObject, Out = Relayed>(
   event: string,
@@ -40,22 +56,50 @@ const forTurn = <In extends z.ZodObject, Out = Relayed>(
   output = z.custom<Out>(),
 ): Definition<In, typeof output> & { who: ['turn'] } => ({ who: ['turn'], event, input, output });
 
+const Nothing = z.custom<unknown>();
+
 export const mcpOperations = {
-  /** Any message that asks nothing of an upstream, such as a handshake. It is only admitted. */
-  greet: forTurn('mcp.request', Asked, z.custom<object>()),
-  listTools: forTurn('mcp.request', Asked, z.custom<ToolList>()),
+  /** Any message that asks nothing of the kernel, such as a ping. It is only admitted. */
+  acknowledge: forTurn('mcp.request', z.strictObject({}), Nothing),
+  greet: forTurn('mcp.request', At, z.custom<Greeting>()),
+  listTools: forTurn('mcp.request', At, z.custom<ToolLists>()),
+  listPrompts: forTurn('mcp.request', At, z.custom<Lists<{ prompts: { name: string }[] }>>()),
+  listResources: forTurn(
+    'mcp.request',
+    At.extend({ only: z.enum(['resources', 'resourceTemplates']).optional() }),
+    z.custom<{ resources?: Fields[]; resourceTemplates?: Fields[] }>(),
+  ),
+
   callTool: forTurn(
     'tool.call',
-    Asked.extend({
+    MayRetry.extend({
       name: z.string(),
       arguments: Arguments.default({}),
-      inputResponses: InputResponses.optional(),
-      requestState: z.string().optional(),
       /** The request's `Mcp-Param-*` headers, in the revision that has them. */
-      headers: z.record(z.string(), z.string()).optional(),
+      headers: Texts.optional(),
+    }),
+    z.custom<Relayed & { tool?: Fields }>(),
+  ),
+  readResource: forTurn('resource.read', MayRetry.extend({ uri: Uri })),
+  getPrompt: forTurn('prompt.get', MayRetry.extend({ name: z.string(), arguments: Texts.optional() })),
+  complete: forTurn(
+    'completion.get',
+    At.extend({
+      ref: z.discriminatedUnion('type', [
+        z.object({ type: z.literal('ref/prompt'), name: z.string() }),
+        z.object({ type: z.literal('ref/resource'), uri: Uri }),
+      ]),
+      argument: z.object({ name: z.string(), value: z.string() }),
+      context: z.object({ arguments: Texts.optional() }).optional(),
     }),
   ),
+
   pollTask: forTurn('task.get', OfTask),
   updateTask: forTurn('task.update', OfTask.extend({ inputResponses: InputResponses.default({}) })),
   cancelTask: forTurn('task.cancel', OfTask),
+
+  // These three belong to a 2025 client's own MCP session.
+  answerQuestion: forTurn('question.answer', z.strictObject({ id: z.string(), reply: Arguments })),
+  cancelRequest: forTurn('mcp.request', z.strictObject({ requestId: z.unknown() }), Nothing),
+  endMcpSession: forTurn('mcp.request', z.strictObject({}), Nothing),
 };

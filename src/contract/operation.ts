@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Id } from './fields.ts';
 import { LIMITS } from './limits.ts';
-import { failure, ok, refusal, refuse, type Result } from './refusals.ts';
+import { failure, ok, refusal, type Refusal, refuse, type Result } from './refusals.ts';
 
 /** Who may call. An agent key also serves as `turn` and as `device`. */
 export type CallerKind = 'admin' | 'owner' | 'key' | 'turn' | 'device';
@@ -111,5 +111,8 @@ export function validate<Schema extends z.ZodType>(schema: Schema, input: unknow
 
 /** Refuses a field for a reason that its schema cannot see, in the same form. */
 export function refuseField(field: string, problem: string): never {
-  refuse('invalid_request', `${field}: ${problem}`, { fields: [{ field, problem }] });
+  refuse(fieldRefusal(field, problem));
 }
+
+export const fieldRefusal = (field: string, problem: string): Refusal =>
+  refusal('invalid_request', `${field}: ${problem}`, { fields: [{ field, problem }] });

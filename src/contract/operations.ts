@@ -8,8 +8,9 @@ import { keyOperations } from './keys.ts';
 import { mcpOperations } from './mcp.ts';
 import { messageOperations } from './messages.ts';
 import { sessionOperations } from './sessions.ts';
-import { taskOperations, upstreamOperations } from './tools.ts';
+import { taskOperations } from './tools.ts';
 import { turnOperations } from './turns.ts';
+import { upstreamOperations } from './upstreams.ts';
 import { workspaceOperations } from './workspaces.ts';
 
 /** The operations under the headings that the API reference gives them. */

@@ -87,6 +87,12 @@ export const REFUSALS = {
   ),
   task_closed: final('authority', 403, 'The task is over. Read its outcome with GET /v1/tasks/{id}.'),
 
+  tool_changed: final(
+    'authority',
+    403,
+    'Use another tool, or ask an owner to review this one and accept it.',
+  ),
+
   flow_ceiling_exceeded: final('flow', 403, 'Remove the text that was copied from an untrusted source.'),
 
   lineage_erased: final('lineage', 403, 'Discard this run and what it knows, and start a new root turn.'),
@@ -111,6 +117,8 @@ export const REFUSALS = {
   not_found: final('request', 404, 'Check the id, and that it belongs to this workspace and this caller.'),
   method_not_allowed: final('request', 405, 'Use one of the methods in details.allowed.'),
   conflict: final('request', 409, 'Read the current state, then send a request that agrees with it.'),
+
+  request_cancelled: final('request', 409, 'The caller cancelled it. Send it again if it is still wanted.'),
 
   too_large: final('limit', 413, 'Send less. Put large content in a file and send its path.'),
   rate_limited: passing('limit', 429, 'Slow down, and retry after details.retryAfterMs.'),

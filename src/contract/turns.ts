@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Capability } from './capabilities.ts';
-import { AgentId, Complete, Id, Purpose, seconds, Time } from './fields.ts';
+import { AgentId, Calls, Complete, Id, Purpose, seconds, Time } from './fields.ts';
 import { DEFAULT_PURPOSE } from './grants.ts';
 import { LIMITS } from './limits.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
@@ -65,7 +65,7 @@ export const turnOperations = {
     event: 'turn.close',
     summary: 'End a turn',
     input: ById,
-    output: Turn.extend({ complete: Complete }),
+    output: Turn.extend({ complete: Complete, calls: Calls }),
     ...TAKES_BACK,
   }),
   pauseTurn: route('POST', '/v1/turns/{id}/pause', {

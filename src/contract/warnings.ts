@@ -1,17 +1,20 @@
 // Terms that are legal but can hardly be meant, since they match nothing that their author had in mind.
-import type { Capability, Constraints } from './capabilities.ts';
-import { TOOL_SEPARATOR, UpstreamName } from './tools.ts';
+import { type Capability, type Constraints, isOfUpstream } from './capabilities.ts';
+import { TOOL_SEPARATOR, UpstreamName } from './upstreams.ts';
 
-function aboutTool([upstream = '', ...below]: string[]): string | undefined {
+function aboutUpstream(tree: string, [upstream = '', ...below]: string[]): string | undefined {
+  const [thing, top] = [tree.slice(0, -1), `${tree}/${upstream}`];
   if (!UpstreamName.safeParse(upstream).success)
     return `matches nothing, since no upstream can have that name. Write tools/UPSTREAM/TOOL, with "/" where MCP shows "${TOOL_SEPARATOR}"`;
+  if (tree === 'resources' && below.length > 0)
+    return `matches nothing, since an upstream's resources are granted together. Write ${top}`;
   // A resource holds its tool's name percent-encoded. Escapes that are there already stay.
-  const tool = below.join('/');
-  const encoded = encodeURIComponent(tool).replace(/%25(?=[0-9A-F]{2})/g, '%');
+  const name = below.join('/');
+  const encoded = encodeURIComponent(name).replace(/%25(?=[0-9A-F]{2})/g, '%');
   if (below.length > 1)
-    return `matches nothing, since nothing lies below a tool. For a tool called "${tool}", write tools/${upstream}/${encoded}`;
-  if (encoded === tool) return undefined;
-  return `matches nothing, since a tool's name is percent-encoded. Write tools/${upstream}/${encoded}`;
+    return `matches nothing, since nothing lies below a ${thing}. For a ${thing} called "${name}", write ${top}/${encoded}`;
+  if (encoded === name) return undefined;
+  return `matches nothing, since a ${thing}'s name is percent-encoded. Write ${top}/${encoded}`;
 }
 
 function aboutFile(path: string): string | undefined {
@@ -23,15 +26,17 @@ function aboutFile(path: string): string | undefined {
 }
 
 function aboutCapability({ resource, scope }: Capability): string | undefined {
-  const [tree, ...rest] = resource.split('/');
+  const [tree = '', ...rest] = resource.split('/');
   if (resource.includes('*')) {
     const above = resource.slice(0, resource.lastIndexOf('/', resource.indexOf('*')));
     return `has a "*", which is not a wildcard. Name each one, or write ${above} for everything below it`;
   }
-  const isOnlyAParent = tree === 'tools' ? rest.length < 2 : tree !== 'agents' && rest.length === 0;
+  const isOnlyAParent = ['tools', 'prompts'].includes(tree)
+    ? rest.length < 2
+    : tree !== 'agents' && rest.length === 0;
   if (scope === 'exact' && isOnlyAParent)
     return 'matches nothing with the scope "exact", since only what lies below it can be used. Leave the scope out';
-  if (tree === 'tools' && rest.length > 0) return aboutTool(rest);
+  if (isOfUpstream(resource) && rest.length > 0) return aboutUpstream(tree, rest);
   return tree === 'files' ? aboutFile(rest.join('/')) : undefined;
 }
 

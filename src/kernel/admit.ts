@@ -108,14 +108,14 @@ async function admitBareKey(
   header: string | undefined,
 ): Promise<Call> {
   const { agent } = credential;
-  const { keyId, ancestry, snapshot } = await takeSnapshot(call.objects, credential);
+  const { keyId, ancestry, snapshot, revision } = await takeSnapshot(call.objects, credential);
   const [id, traceId] = [mintAgentsId('turn', agent), randomHex()];
   return about(call, { keyId, turnId: id, traceId }, async () => {
     const { 'Leasehold-Purpose': purpose } = unwrap(validate(PurposeHeader, { 'Leasehold-Purpose': header }));
     // A spawned agent cannot shed its ancestry by leaving out the turn. This one proof serves the whole request.
     await prove(call.objects, { kept: ancestry, fresh: [] });
     const expiresMs = Date.now() + LIMITS.turnSeconds.default * 1000;
-    const turn = { id, agent, keyId, purpose, traceId, expiresMs, ancestry, captured: false };
+    const turn = { id, agent, keyId, purpose, traceId, expiresMs, ancestry, revision, captured: false };
     return asTurn(call, { ...turn, snapshot: readSnapshot(snapshot), bare: true });
   });
 }

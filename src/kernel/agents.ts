@@ -1,4 +1,4 @@
-import type { Suspension } from '../../durable-objects/authority/protocol.ts';
+import type { AgentChanged, Suspension } from '../../durable-objects/authority/protocol.ts';
 import { covers } from '../authority/capabilities.ts';
 import type { agentOperations } from '../contract/agents.ts';
 import { messagesResource } from '../contract/capabilities.ts';
@@ -48,14 +48,14 @@ function spawn(call: Call<'turn'>, input: Checked<'createAgent'>): Promise<Outpu
 }
 
 /** The authority has told the directory, or will. This asks the directory about the sessions in turn. */
-async function withSessions(call: Call, changed: Output<'suspendAgent'>): Promise<Output<'haltAgent'>> {
+async function withSessions(call: Call, changed: AgentChanged): Promise<Output<'haltAgent'>> {
   const sessions = await call.objects.directory
     .confirmFamily(changed.agent.id)
     .catch((thrown: unknown): Tally & { complete: boolean } => {
       asFailure(thrown);
       return { ...NO_MAIL, complete: false };
     });
-  return { ...sessions, agent: changed.agent, complete: changed.complete && sessions.complete };
+  return { ...sessions, ...changed, complete: changed.complete && sessions.complete };
 }
 
 async function setSuspended(call: Call<'owner'>, order: Suspension): Promise<Output<'suspendAgent'>> {

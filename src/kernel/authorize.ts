@@ -3,7 +3,7 @@ import { isUnavailable } from '../../durable-objects/remote.ts';
 import { authorize, requireAllows, type Verdict } from '../authority/snapshot.ts';
 import type { Need } from '../contract/capabilities.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { asFailure, type RefusalCode, refuse, Refused } from '../contract/refusals.ts';
+import { asFailure, refuse, Refused } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
 import { about, type Call } from './call.ts';
 import { live, unresolved } from './failures.ts';
@@ -32,9 +32,6 @@ export interface Permit {
   judgeAgain(): Promise<unknown>;
 }
 
-/** An unresolved check is not among these: it comes before the effect. */
-export const UNKNOWN_OUTCOMES: RefusalCode[] = ['unavailable', 'upstream_unavailable'];
-
 const QUICK_RELEASE_MS = 1000;
 
 /** Acts under a grant. A definite refusal gives the hold back, and an unknown outcome stays charged. */
@@ -49,8 +46,9 @@ export function authorized<T>(
       return await about(call, { grantId: permit.grantId }, (call) => act(call, permit));
     } catch (thrown) {
       const { error, didNothing } = asFailure(thrown);
+      const isUnknown = error.code === 'unavailable' || error.details.departed === true;
       // guard: refusal-releases-the-hold
-      if (didNothing || !UNKNOWN_OUTCOMES.includes(error.code)) await permit.release();
+      if (didNothing || !isUnknown) await permit.release();
       throw thrown;
     }
   });

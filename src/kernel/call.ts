@@ -8,7 +8,8 @@ import type { CallerKind } from '../contract/operation.ts';
 import type { Checked, Operations, Output } from '../contract/operations.ts';
 import { Refused } from '../contract/refusals.ts';
 import type { Credential } from '../crypto/credentials.ts';
-import type { Progress } from '../upstream/connection.ts';
+import type { JsonObject } from '../upstream/json.ts';
+import type { Progress, ServerRequest } from '../upstream/listener.ts';
 import { failureOf } from './failures.ts';
 
 /** The authority lease under which a request runs. */
@@ -26,6 +27,8 @@ export interface ActiveTurn {
   ancestry: string[];
   /** Whether it has read a file itself. */
   captured: boolean;
+  /** The authority's, when the snapshot was taken. */
+  revision: number;
 }
 
 /** Who a request has been admitted as. */
@@ -41,6 +44,19 @@ export type Presented = Credential | { kind: 'admin'; workspace: ''; agent: '' }
 /** How a request reaches its caller while it is still running. */
 export interface Channel {
   onProgress?: (progress: Progress) => void;
+  /** Puts an upstream's request to the client, which answers in a request of its own. */
+  onQuestion?: (question: ServerRequest) => void;
+}
+
+/** What is known of the client of an MCP request. */
+export interface McpClient {
+  /** Whether it speaks 2026-07-28. */
+  isModern: boolean;
+  /** Those of its capabilities that can be relayed. */
+  capabilities: JsonObject;
+  /** Its `Mcp-Session-Id`, which means something only together with its key. */
+  sessionId?: string;
+  requestId?: unknown;
 }
 
 /** One admitted request. */
@@ -53,6 +69,7 @@ export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   audit: AuditContext;
   /** Fires if the caller goes away. */
   signal?: AbortSignal;
+  client?: McpClient;
 }
 
 /** A use case. It answers, or throws `Refused`. */

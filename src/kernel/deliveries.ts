@@ -8,6 +8,7 @@ import type { Checked } from '../contract/operations.ts';
 import { aboutSession } from './addresses.ts';
 import { type Call, type Handler, isTurn } from './call.ts';
 import { lastGate } from './last-gate.ts';
+import { cancellable } from './mcp-session.ts';
 
 function viewerOf(call: Call<'owner' | 'turn'>, include: 'payload' | undefined): Viewer {
   if (!isTurn(call)) return { payloadsUnder: include ? call.audit : null };
@@ -33,7 +34,7 @@ export async function watch(
   const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionId);
   if (waitMs > 0) {
     const waiter = 'sender' in viewer ? { ...viewer, withoutReplies: true } : { payloadsUnder: null };
-    await session.watch(waiter, { messageId, until, waitMs });
+    await cancellable(call, session.watch(waiter, { messageId, until, waitMs }));
     // guard: waiter-passes-the-last-gate
     await lastGate(call);
   }

@@ -6,14 +6,16 @@ import { getDelivery, listDeliveries } from './deliveries.ts';
 import { fileHandlers } from './files.ts';
 import { grantHandlers } from './grants.ts';
 import { keyHandlers } from './keys.ts';
+import { mcpSessionHandlers } from './mcp-session.ts';
 import { inboxHandlers } from './receive.ts';
 import { reply } from './reply.ts';
 import { request } from './request.ts';
 import { send, sendBatch } from './send.ts';
 import { sessionHandlers } from './sessions.ts';
 import { callTool } from './tools/call-tool.ts';
+import { contentHandlers } from './tools/content.ts';
 import { followUpHandlers } from './tools/follow-up.ts';
-import { listTools } from './tools/list-tools.ts';
+import { listHandlers } from './tools/lists.ts';
 import { taskHandlers } from './tools/tasks.ts';
 import { upstreamHandlers } from './tools/upstreams.ts';
 import { turnHandlers } from './turns.ts';
@@ -36,9 +38,11 @@ export const HANDLERS: Handlers<Operations> = {
   ...fileHandlers,
   ...upstreamHandlers,
   ...taskHandlers,
-  greet: () => Promise.resolve({}),
-  listTools,
+  acknowledge: () => Promise.resolve({}),
+  ...mcpSessionHandlers,
+  ...listHandlers,
   callTool,
+  ...contentHandlers,
   ...followUpHandlers,
   ...auditHandlers,
 };

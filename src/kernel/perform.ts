@@ -4,7 +4,7 @@ import { type Definition, validate } from '../contract/operation.ts';
 import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
 import { asFailure, failure, type Failure, ok, type Result, unwrap } from '../contract/refusals.ts';
 import { admit, callerKindOf, recognise } from './admit.ts';
-import type { Call, Channel } from './call.ts';
+import type { Call, Channel, McpClient } from './call.ts';
 import { misconfiguration } from './configuration.ts';
 import { failureOf, live } from './failures.ts';
 import { HANDLERS } from './handlers.ts';
@@ -17,6 +17,7 @@ export interface Incoming {
   /** For a bare agent key. */
   purpose?: string;
   signal?: AbortSignal;
+  client?: McpClient;
   /** For a face that must know of the admission before it can begin its answer. The request waits for it. */
   whenAdmitted?: () => Promise<Channel>;
   /** Set where a refusal comes with a receipt. */
@@ -32,7 +33,7 @@ export async function perform<Name extends keyof Operations>(
   incoming: Incoming,
   readInput: () => unknown,
 ): Promise<Result<Output<Name>>> {
-  const { env, token, purpose, signal } = incoming;
+  const { env, token, purpose, signal, client } = incoming;
   const unconfigured = misconfiguration(env);
   if (unconfigured) return failure(unconfigured);
   const { who, event: type, input: schema }: Definition = ALL_OPERATIONS[name];
@@ -41,7 +42,14 @@ export async function perform<Name extends keyof Operations>(
   try {
     const credential = recognise(env, token);
     const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker);
-    call = { env, objects, credential, signal, audit: { type, agent: credential.agent || undefined } };
+    call = {
+      env,
+      objects,
+      credential,
+      signal,
+      client,
+      audit: { type, agent: credential.agent || undefined },
+    };
     const kind = callerKindOf(credential, who);
     // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
     const input = await Promise.resolve().then(readInput).then(ok, asFailure);

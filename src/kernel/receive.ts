@@ -9,6 +9,7 @@ import { mintId } from '../crypto/ids.ts';
 import type { Handlers } from './call.ts';
 import { live } from './failures.ts';
 import { lastGate } from './last-gate.ts';
+import { cancellable } from './mcp-session.ts';
 
 /** A poll that keeps losing the mail to other replicas gives up after this many looks, inside the subrequest limit. */
 const MOST_LOOKS = 200;
@@ -47,7 +48,7 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
       }));
       if (items.length > 0) return { items };
       const leftMs = untilMs - Date.now();
-      if (leftMs <= 0 || !(await inbox.waitForMail(caller.proof, leftMs, senders))) break;
+      if (leftMs <= 0 || !(await cancellable(call, inbox.waitForMail(caller.proof, leftMs, senders)))) break;
       await lastGate(call);
     }
     return { items: [] };

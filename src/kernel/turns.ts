@@ -48,7 +48,11 @@ export const turnHandlers: Handlers<typeof turnOperations> = {
   getTurn: (call, { id }) => call.objects.agent(holderOf(call, id)).getTurn(id),
 
   async closeTurn(call, { id }) {
-    return { ...(await call.objects.agent(holderOf(call, id)).closeTurn(id, call.audit)), complete: true };
+    return {
+      calls: 0,
+      ...(await call.objects.agent(holderOf(call, id)).closeTurn(id, call.audit)),
+      complete: true,
+    };
   },
 
   async pauseTurn(call, { id }) {

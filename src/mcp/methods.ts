@@ -2,63 +2,103 @@
 import { validate } from '../contract/operation.ts';
 import type { Operations } from '../contract/operations.ts';
 import { unwrap } from '../contract/refusals.ts';
+import type { McpClient } from '../kernel/call.ts';
 import type { Method } from '../kernel/tools/receipts.ts';
 import { type JsonObject, member, pick } from '../upstream/json.ts';
-import { CAPABILITIES_KEY } from '../upstream/requests.ts';
 import { type OwnTool, ownTool, TASKS_GET, TasksGet } from './own-tools.ts';
 
 export interface Asked {
   operation: keyof Operations;
   input: () => unknown;
-  /** Set where a refusal is for a model to read. It then travels inside MCP, with a receipt. */
+  /** Set where a refusal comes with a receipt. But for an answer's, it then travels inside MCP. */
   receiptFor?: Method;
+  /** Set where the operation is done before any answer begins. */
+  isImmediate?: boolean;
   /** The own tool that a `tools/call` names. */
   tool?: OwnTool;
 }
 
-export const TASK_METHODS = {
-  'tasks/get': 'pollTask',
-  'tasks/update': 'updateTask',
-  'tasks/cancel': 'cancelTask',
-} as const;
+const RETRY = ['inputResponses', 'requestState'];
 
-const isTaskMethod = (method: unknown): method is keyof typeof TASK_METHODS =>
-  typeof method === 'string' && Object.hasOwn(TASK_METHODS, method);
+/** The requests that go to an upstream as they are, each with its operation and the params that this takes. */
+const RELAYED = {
+  'tasks/get': ['pollTask', 'taskId'],
+  'tasks/update': ['updateTask', 'taskId', 'inputResponses'],
+  'tasks/cancel': ['cancelTask', 'taskId'],
+  'resources/read': ['readResource', 'upstream', 'uri', ...RETRY],
+  'prompts/get': ['getPrompt', 'upstream', 'name', 'arguments', ...RETRY],
+  'completion/complete': ['complete', 'upstream', 'ref', 'argument', 'context'],
+} satisfies Partial<Record<Method, [keyof Operations, ...string[]]>>;
 
-/** The capabilities that a 2026 client declares with each request. A 2025 client's requests have none. */
-export const declaredIn = (message: unknown): unknown =>
-  member(member(member(message, 'params'), '_meta'), CAPABILITIES_KEY);
+export const TASK_METHODS = Object.keys(RELAYED).filter((method) => method.startsWith('tasks/'));
 
-export function askedBy(message: unknown, { headers }: Request, only: string | undefined): Asked {
-  const [method, params, declared] = [
-    member(message, 'method'),
-    member(message, 'params'),
-    declaredIn(message),
-  ];
-  const fields = (...names: string[]): JsonObject => ({ only, declared, ...pick(params, ...names) });
-  if (isTaskMethod(method)) {
-    const input = fields('taskId', ...(method === 'tasks/update' ? ['inputResponses'] : []));
-    return { operation: TASK_METHODS[method], input: () => input, receiptFor: method };
+const isRelayed = (method: unknown): method is keyof typeof RELAYED =>
+  typeof method === 'string' && Object.hasOwn(RELAYED, method);
+
+const LISTS = new Map<unknown, [keyof Operations, JsonObject?]>([
+  ['tools/list', ['listTools']],
+  ['prompts/list', ['listPrompts']],
+  ['resources/list', ['listResources', { only: 'resources' }]],
+  ['resources/templates/list', ['listResources', { only: 'resourceTemplates' }]],
+]);
+
+const immediate = (operation: keyof Operations, input: JsonObject = {}): Asked => ({
+  operation,
+  input: () => input,
+  isImmediate: true,
+});
+
+export function askedBy(
+  message: unknown,
+  request: Request,
+  client: McpClient,
+  upstream: string | undefined,
+): Asked {
+  const [id, method, params] = ['id', 'method', 'params'].map((name) => member(message, name));
+  if (method === 'tools/call') return toolCall(params, request, client, upstream);
+  if (isRelayed(method)) {
+    const [operation, ...names] = RELAYED[method];
+    return {
+      operation,
+      input: () => pick({ ...pick(params, ...names), upstream }, ...names),
+      receiptFor: method,
+    };
   }
-  if (method !== 'tools/call')
-    return { operation: method === 'tools/list' ? 'listTools' : 'greet', input: fields };
+  const [list, fields] = LISTS.get(method) ?? [];
+  if (list) return { operation: list, input: () => ({ upstream, ...fields }) };
+  if (method === 'initialize' || method === 'server/discover') return immediate('greet', { upstream });
 
-  const name = only === undefined ? member(params, 'name') : undefined;
+  if (client.sessionId === undefined) return immediate('acknowledge');
+  if (request.method === 'DELETE') return immediate('endMcpSession');
+  if (method === 'notifications/cancelled')
+    return immediate('cancelRequest', { requestId: member(params, 'requestId') });
+  const reply = pick(message, 'result', 'error');
+  const isAnswer = method === undefined && typeof id === 'string' && Object.keys(reply).length > 0;
+  return isAnswer
+    ? { ...immediate('answerQuestion', { id, reply }), receiptFor: 'answer' }
+    : immediate('acknowledge');
+}
+
+function toolCall(
+  params: unknown,
+  { headers }: Request,
+  { isModern }: McpClient,
+  upstream: string | undefined,
+): Asked {
+  const receiptFor = 'tools/call';
+  const name = upstream === undefined ? member(params, 'name') : undefined;
   const args = member(params, 'arguments') ?? {};
   const tool = ownTool(name);
-  if (tool)
-    return {
-      operation: tool.operation,
-      input: () => (tool.input ? unwrap(validate(tool.input, args)) : args),
-      receiptFor: method,
-      tool,
-    };
+  if (tool) {
+    const retry = tool.operation === 'readResource' && pick(params, ...RETRY);
+    const input = (): unknown => (tool.input ? { ...unwrap(validate(tool.input, args)), ...retry } : args);
+    return { operation: tool.operation, input, receiptFor, tool };
+  }
   if (name === TASKS_GET)
-    return { operation: 'pollTask', input: () => unwrap(validate(TasksGet, args)), receiptFor: method };
-  const mirrored =
-    declared === undefined
-      ? undefined
-      : Object.fromEntries([...headers].filter(([name]) => name.startsWith('mcp-param-')));
-  const input = { ...fields('name', 'arguments', 'inputResponses', 'requestState'), headers: mirrored };
-  return { operation: 'callTool', input: () => input, receiptFor: method };
+    return { operation: 'pollTask', input: () => unwrap(validate(TasksGet, args)), receiptFor };
+  const mirrored = isModern
+    ? Object.fromEntries([...headers].filter(([name]) => name.startsWith('mcp-param-')))
+    : undefined;
+  const input = { ...pick(params, 'name', 'arguments', ...RETRY), upstream, headers: mirrored };
+  return { operation: 'callTool', input: () => input, receiptFor };
 }

@@ -3,6 +3,7 @@ import { cors } from 'hono/cors';
 import { refusal } from '../contract/refusals.ts';
 import { json } from '../web/answers.ts';
 import type { HttpEnv } from '../web/incoming.ts';
+import { SESSION_HEADER } from './client.ts';
 
 const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
@@ -15,7 +16,11 @@ function ownHostnames({ protocol, hostname }: URL): string[] {
 const hostnameOf = (origin: string): string =>
   /^\w+:\/\/(\[.*\]|[^:]*)(:\d+)?$/.exec(origin.toLowerCase())?.[1] ?? '';
 
-const allowOrigin = cors({ origin: (origin) => origin, allowMethods: ['POST'] });
+const allowOrigin = cors({
+  origin: (origin) => origin,
+  allowMethods: ['POST', 'DELETE'],
+  exposeHeaders: [SESSION_HEADER],
+});
 
 /** A request from a web page is served only if that page is the Worker's own, or one that the deployment names. */
 export const checkOrigin: MiddlewareHandler<HttpEnv> = async (c, next) => {

@@ -2,17 +2,18 @@
 import { Buffer, isUtf8 } from 'node:buffer';
 import type { Tool } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import type { Action } from '../contract/capabilities.ts';
+import type { Action, ACTIONS } from '../contract/capabilities.ts';
 import { Id, Path, seconds } from '../contract/fields.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
+import { ALL_OPERATIONS, type Operations, OPERATIONS, type Output } from '../contract/operations.ts';
+import { UpstreamName } from '../contract/upstreams.ts';
 import type { JsonObject } from '../upstream/json.ts';
 
 export interface OwnTool {
-  operation: OperationName;
+  operation: keyof Operations;
   description: string;
   /** It is listed to a turn that may do this somewhere. Without it, to every caller that has the right credential. */
-  needs?: Action;
+  needs?: [tree: keyof typeof ACTIONS, action: Action];
   readOnly?: boolean;
   /** What in its answer others wrote. */
   untrusted?: string;
@@ -57,7 +58,7 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   },
   agents_list: {
     operation: 'listRecipients',
-    needs: 'send',
+    needs: ['messages', 'send'],
     description:
       'List the agents that you may message, with what each is for. Use an "id" as "to" in messages_send or messages_request.',
     readOnly: true,
@@ -65,14 +66,14 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   },
   messages_send: {
     operation: 'send',
-    needs: 'send',
+    needs: ['messages', 'send'],
     description:
       'Send a message to another agent without waiting. Give "to" and a "payload". It waits for the recipient if that is away. Keep the "sessionId" and "messageId" to look for a reply with messages_get.',
     unlisted: FROM_THE_TURN,
   },
   messages_request: {
     operation: 'request',
-    needs: 'send',
+    needs: ['messages', 'send'],
     description:
       'Send a message to another agent and wait for its reply. If "reply" is null, the message was still accepted: do not send it again, but call messages_get with its "sessionId" and "messageId" and until="reply".',
     untrusted: 'The reply',
@@ -95,7 +96,7 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   },
   messages_reply: {
     operation: 'reply',
-    needs: 'reply',
+    needs: ['messages', 'reply'],
     description:
       'Answer a message from inbox_receive, using its "sessionId" and "messageId". It works once, and also marks the message as done.',
   },
@@ -115,14 +116,14 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   },
   files_list: {
     operation: 'listFiles',
-    needs: 'list',
+    needs: ['files', 'list'],
     description: 'List the shared files under a folder, or all that you may list.',
     readOnly: true,
     untrusted: 'The paths',
   },
   files_read: {
     operation: 'getFile',
-    needs: 'read',
+    needs: ['files', 'read'],
     description:
       'Read a shared file. A file that is not UTF-8 text comes as base64: write it back with the same "encoding".',
     readOnly: true,
@@ -131,18 +132,36 @@ const OWN_TOOLS: Record<string, OwnTool> = {
   },
   files_write: {
     operation: 'putFile',
-    needs: 'write',
+    needs: ['files', 'write'],
     description:
       'Create or replace a shared file. To avoid overwriting a change, give the "sha256" that you read as "ifMatch".',
     input: FileText,
   },
   files_search: {
     operation: 'search',
-    needs: 'search',
+    needs: ['files', 'search'],
     description:
       'Search the text of the shared files that you may search. Read a hit in full with files_read.',
     readOnly: true,
     untrusted: 'The snippets',
+  },
+  resources_list: {
+    operation: 'listResources',
+    needs: ['resources', 'read'],
+    description:
+      'List the resources of one tool server, and its templates for URIs. The tool reach shows the servers whose resources you may read, as "resources/<upstream>".',
+    readOnly: true,
+    untrusted: 'The entries',
+    input: z.strictObject({ upstream: UpstreamName }),
+  },
+  resources_read: {
+    operation: 'readResource',
+    needs: ['resources', 'read'],
+    description:
+      'Read a resource of a tool server, by a "uri" from resources_list or one that fills in a template.',
+    readOnly: true,
+    untrusted: 'The contents',
+    input: z.strictObject({ upstream: UpstreamName, uri: ALL_OPERATIONS.readResource.input.shape.uri }),
   },
 };
 
@@ -167,7 +186,7 @@ export const describeOwnTools = (): Tool[] => [
     ([name, { operation, description, readOnly = false, untrusted, input, unlisted }]) => ({
       name,
       description: untrusted ? `${description} ${warningOf(untrusted)}` : description,
-      inputSchema: schemaOf(input ?? OPERATIONS[operation].input, unlisted),
+      inputSchema: schemaOf(input ?? ALL_OPERATIONS[operation].input, unlisted),
       annotations: { readOnlyHint: readOnly },
     }),
   ),

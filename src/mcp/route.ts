@@ -2,7 +2,8 @@ import { waitUntil } from 'cloudflare:workers';
 import type { Context, Hono } from 'hono';
 import { isDeeperThan } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
-import { asFailure, ok, type Refusal, REFUSALS, refuse, unwrap } from '../contract/refusals.ts';
+import type { Relayed } from '../contract/mcp.ts';
+import { asFailure, ok, type Refusal, REFUSALS, refuse, type Result, unwrap } from '../contract/refusals.ts';
 import { META } from '../contract/tools.ts';
 import { readCredential } from '../crypto/credentials.ts';
 import type { Channel } from '../kernel/call.ts';
@@ -11,6 +12,7 @@ import { perform } from '../kernel/perform.ts';
 import { json, refusalAnswer } from '../web/answers.ts';
 import { isUnparsable, readJson } from '../web/body.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
+import { clientOf } from './client.ts';
 import { askedBy } from './methods.ts';
 import { checkOrigin } from './origin.ts';
 
@@ -35,6 +37,14 @@ function httpRefusal(error: Refusal): Response {
   return json({ jsonrpc: '2.0', id: null, error: fault }, 400);
 }
 
+/** MCP has no reply to an answer, so its receipt comes in a header. */
+function acknowledgement(outcome: Result<Relayed>): Response {
+  const response = outcome.ok ? new Response(null, { status: 202 }) : refusalAnswer(outcome.error);
+  const { receipt } = outcome.ok ? outcome.value : outcome;
+  if (receipt) response.headers.set('leasehold-receipt', receipt);
+  return response;
+}
+
 /**
  * A dead credential is HTTP's business, so a request is admitted before its answer begins. It runs only once the SDK
  * has found it to be good MCP, and has asked for its result.
@@ -46,7 +56,8 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
   const isAgent = !misconfiguration(env) && readCredential(env, token)?.agent;
   const body = isAgent ? await readMessage(request).then(ok, asFailure) : ok(undefined);
   const message = body.ok ? body.value : undefined;
-  const asked = askedBy(message, request, only);
+  const client = clientOf(message, request);
+  const asked = askedBy(message, request, client, only);
 
   const [admitted, wanted] = [Promise.withResolvers<undefined>(), Promise.withResolvers<Channel>()];
   const whenAdmitted = (): Promise<Channel> => (admitted.resolve(undefined), wanted.promise);
@@ -54,13 +65,16 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
     asked.operation,
     {
       ...incoming,
+      client,
       receiptFor: asked.receiptFor,
-      whenAdmitted: asked.operation === 'greet' ? undefined : whenAdmitted,
+      whenAdmitted: asked.isImmediate ? undefined : whenAdmitted,
     },
     () => (unwrap(body), asked.input()),
   );
   // A turn token at an inbox tool is a good credential, and its model should hear why it was refused.
   const early = await Promise.race([admitted.promise, result]);
+  if (early && asked.receiptFor === 'answer') return acknowledgement(early as Result<Relayed>);
+  if (early?.ok && asked.operation === 'endMcpSession') return new Response(null, { status: 204 });
   if (early?.ok === false && (!asked.receiptFor || REFUSALS[early.error.code].status === 401))
     return httpRefusal(early.error);
 
@@ -72,9 +86,10 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
     wanted.resolve(channel);
     return result;
   };
-  return answerMcp(request, { env, only, message, asked, run });
+  return answerMcp(request, { env, only, message, client, asked, run });
 }
 
 export function routeMcp(app: Hono<HttpEnv>): void {
-  for (const path of ['/mcp', '/mcp/:upstream']) app.all(path, checkOrigin, serveMcp);
+  for (const path of ['/mcp', '/mcp/', '/mcp/:upstream', '/mcp/:upstream/'])
+    app.all(path, checkOrigin, serveMcp);
 }

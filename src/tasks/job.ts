@@ -1,3 +1,4 @@
+import type { Need } from '../contract/capabilities.ts';
 import type { Refusal } from '../contract/refusals.ts';
 import type { Meter, TaskOutcome, TaskStatus } from '../contract/tools.ts';
 import { digestOf } from '../crypto/digest.ts';
@@ -6,8 +7,12 @@ import { digestOf } from '../crypto/digest.ts';
 export interface Origin {
   upstream: string;
   upstreamId: string;
+  /** Left out for `tools/call`. */
+  method?: 'resources/read' | 'prompts/get';
+  /** The tool's or the prompt's name, or the resource's URI. */
   tool: string;
   resource: string;
+  traceId?: string;
   grantId: string;
   purpose: string;
   argumentsSha256: string;
@@ -17,7 +22,7 @@ export interface Ending {
   receiptId: string;
   outcomeSha256: string;
   /** Set if Leasehold ended the task: why, and what each later follow-up is told. */
-  cut?: { reason: string; refusal: Refusal };
+  cut?: { reason: string; refusal: Refusal; isConfirmed?: boolean };
 }
 
 /** A tool call that answered before its work was done. It may go through input rounds, and then become a task. */
@@ -43,6 +48,11 @@ export interface ToolJob extends Origin {
   expiresMs: number;
   ending: Ending | null;
 }
+
+export const needOf = ({ resource, method }: Pick<Origin, 'resource' | 'method'>): Need => ({
+  resource,
+  action: method === undefined ? 'call' : method === 'prompts/get' ? 'get' : 'read',
+});
 
 /** A task's outcome, ready to store. */
 export interface Final {

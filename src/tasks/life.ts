@@ -19,6 +19,8 @@ export type Continuation =
 export type Step =
   | Exclude<Continuation, { kind: 'final' }>
   | { kind: 'retry' }
+  /** The retry never ran, so its round is not spent. */
+  | { kind: 'unspend' }
   | { kind: 'close'; status: TaskStatus; ending: Ending };
 
 /** No row leads out of `closed`. A `retry` that takes no further step is forgotten. */
@@ -27,6 +29,7 @@ export const TRANSITIONS: Record<Step['kind'], { from: (ToolJob['stage'] | 'new'
   round:    { from: ['new', 'retry'], to: 'round' },
   task:     { from: ['new', 'retry'], to: 'task' },
   retry:    { from: ['round'],        to: 'retry' },
+  unspend:  { from: ['retry'],        to: 'round' },
   progress: { from: ['task'],         to: 'task' },
   close:    { from: ['task'],         to: 'closed' },
 };
@@ -51,6 +54,19 @@ export const UNKNOWN_ROUND = refusal(
   'A retry needs the requestState that this agent was last given for this same call, and that works once.',
 );
 
+export const upstreamGone = (name: string): Refusal =>
+  refusal(
+    'not_found',
+    `The upstream ${name} has been removed, or moved to another URL, since this call began.`,
+  );
+
+export const CANCELLED = refusal('request_cancelled', 'The client cancelled the request.');
+
+export const UNKNOWN_QUESTION = refusal(
+  'task_unknown',
+  'No call of this session is waiting for that answer.',
+);
+
 /** The ends that Leasehold puts to a task by itself, and what a follow-up is then told. */
 export const EARLY_ENDS = {
   expired: refusal('task_closed', 'The task outlived its time to live.'),
@@ -62,6 +78,7 @@ export function advance(job: ToolJob | undefined, step: Step, nowMs: number): To
   const { from, to: stage } = TRANSITIONS[step.kind];
   if (!from.includes(job?.stage ?? 'new')) return undefined;
   if (step.kind === 'retry') return job && { ...job, stage, expiresMs: nowMs + RETRY_MS };
+  if (step.kind === 'unspend') return job && { ...job, stage, expiresMs: job.createdMs + LONGEST_MS.round };
   const { status } = step;
   if (step.kind === 'close')
     return job && { ...job, stage, status, ending: step.ending, handle: null, issued: [], updatedMs: nowMs };

@@ -209,7 +209,7 @@ async function* forgivingLoss(
   }
 }
 
-const isTurnedAway = (error: Refusal): boolean =>
+export const isTurnedAway = (error: Refusal): boolean =>
   !mayHaveRun(error) && SESSION_STATUSES.includes(Number(error.details.status));
 
 /**

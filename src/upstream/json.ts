@@ -1,3 +1,4 @@
+import { isDeeperThan } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 
 export type JsonObject = Record<string, unknown>;
@@ -28,11 +29,6 @@ export const pick = (value: unknown, ...names: string[]): JsonObject =>
   Object.fromEntries(
     names.map((name) => [name, member(value, name)] as const).filter(([, each]) => each !== undefined),
   );
-
-export const isDeeperThan = (value: unknown, depth: number): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (depth === 0 || Object.values(value).some((each) => isDeeperThan(each, depth - 1)));
 
 /** Whether something from an upstream could overflow the stack of whatever walks it next. */
 export const isTooDeep = (value: unknown): boolean => isDeeperThan(value, 2 * LIMITS.jsonDepth);

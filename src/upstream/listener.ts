@@ -30,7 +30,9 @@ interface Responder {
   respond(id: RpcId, reply: RpcAnswer): Promise<void>;
 }
 
-const NOT_RELAYED = { error: { code: METHOD_NOT_FOUND, message: 'Leasehold cannot relay this request.' } };
+export const NOT_RELAYED = {
+  error: { code: METHOD_NOT_FOUND, message: 'Leasehold cannot relay this request.' },
+};
 const MALFORMED = { error: { code: INVALID_PARAMS, message: 'The request is not one that MCP allows.' } };
 
 const isFiniteNumber = (value: unknown): value is number => Number.isFinite(value);

@@ -7,6 +7,7 @@ export const MODERN_VERSION = '2026-07-28';
 /** The revisions that begin with a handshake, newest first. */
 export const HANDSHAKE_VERSIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05', '2024-10-07'];
 export const IDENTITY = { name: 'leasehold', version: '0.1.0' };
+export const CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 export const TASKS_CAPABILITY = { extensions: { [TASKS_EXTENSION]: {} } };
 
@@ -34,10 +35,20 @@ export function relayedCapabilities(declared: unknown): JsonObject {
   return relayed;
 }
 
+/** What a client would declare that takes every question, so that a server lists all that it ever would. */
+export const EVERY_CAPABILITY = relayedCapabilities(
+  Object.fromEntries(
+    Object.entries(RELAYED).map(([name, parts]) => [
+      name,
+      Object.fromEntries(parts.map((part) => [part, {}])),
+    ]),
+  ),
+);
+
 export const envelopeOf = (capabilities: JsonObject): JsonObject => ({
   'io.modelcontextprotocol/protocolVersion': MODERN_VERSION,
   'io.modelcontextprotocol/clientInfo': IDENTITY,
-  'io.modelcontextprotocol/clientCapabilities': capabilities,
+  [CAPABILITIES_KEY]: capabilities,
 });
 
 const BLOCK_FIELDS = [

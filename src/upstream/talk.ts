@@ -3,6 +3,7 @@ import type { SigningSecrets } from '../crypto/secrets.ts';
 import { flawInAddress } from './address.ts';
 import { Connection, type UpstreamSession } from './connection.ts';
 import { fail } from './failures.ts';
+import { type CallerClaims, callerHeader } from './identify.ts';
 import { MemoryShare } from './memory.ts';
 import { withDeadline } from './waiting.ts';
 import type { ByteMeter, HeaderValues } from './wire.ts';
@@ -13,6 +14,8 @@ export interface Endpoint {
   name: string;
   url: string;
   sealedHeaders: string;
+  /** Whether it is told who is calling. */
+  identify?: boolean;
 }
 
 export interface Talk {
@@ -22,21 +25,23 @@ export interface Talk {
   meter?: ByteMeter;
   /** Without one, the connection speaks 2026-07-28 until it is initialized. */
   session?: UpstreamSession;
-  /** Asked anew for each HTTP request. */
-  headers?: () => Promise<HeaderValues>;
+  caller: CallerClaims;
 }
 
 /** Runs a conversation within its limits. Its end drops every request that is still open, and ends no session. */
 export async function talkTo<T>(
   env: Gateway,
-  { name, url, sealedHeaders }: Endpoint,
+  { name, url, sealedHeaders, identify }: Endpoint,
   talk: Talk,
   converse: (connection: Connection) => Promise<T>,
 ): Promise<T> {
   if (flawInAddress(url, env)) fail(name, 'address', { notRun: true });
   const stored =
     (await openHeaders(env, url, sealedHeaders)) ?? fail(name, 'retired_secret', { notRun: true });
-  const headers = async (): Promise<HeaderValues> => ({ ...stored, ...(await talk.headers?.()) });
+  const headers = async (): Promise<HeaderValues> => ({
+    ...stored,
+    ...(identify && (await callerHeader(env, url, talk.caller))),
+  });
   const { meter = { bytes: 0 }, session } = talk;
   const ms = talk.seconds * 1000;
   const memory = new MemoryShare(Date.now() + ms);

@@ -44,8 +44,14 @@ export function endEarly(
   const cut =
     typeof why === 'string' ? { reason: why, refusal: EARLY_ENDS[why] } : { reason: why.code, refusal: why };
   closeTask(stores, job, finalOf({ status: 'cancelled' }), cut);
-  const { upstream, upstreamId, handle } = job;
-  stores.outbox.add(job.id, { upstream, upstreamId, taskId: handle ?? '', untilMs: sinceMs + CANCEL_FOR_MS });
+  const { upstream, upstreamId, handle, grantId, traceId = null } = job;
+  stores.outbox.add(job.id, {
+    upstream,
+    upstreamId,
+    taskId: handle ?? '',
+    caller: { grantId, traceId },
+    untilMs: sinceMs + CANCEL_FOR_MS,
+  });
 }
 
 export function expireJobs(stores: Stores): void {

@@ -1,3 +1,4 @@
+import type { FlowText } from '../../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../../src/contract/audit-context.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
 import { refuse } from '../../../src/contract/refusals.ts';
@@ -5,27 +6,66 @@ import type { ReceiptClaims } from '../../../src/contract/tools.ts';
 import type { ToolJob } from '../../../src/tasks/job.ts';
 import {
   advance,
+  CANCELLED,
   followUpRefusal,
   isTask,
+  UNKNOWN_QUESTION,
   UNKNOWN_ROUND,
   UNKNOWN_TASK,
   withReceipt,
 } from '../../../src/tasks/life.ts';
-import type { CallBegun, CallFinished, CallRefused, Settled } from '../protocol.ts';
+import type {
+  CallBegun,
+  CallFinished,
+  CallRefused,
+  Cleared,
+  Flight,
+  Question,
+  Settled,
+} from '../protocol.ts';
 import type { Stores } from '../stores.ts';
+import { requireOpen } from '../turn-changes.ts';
 import { closeTask, endEarly } from './endings.ts';
 import { reportOf } from './reports.ts';
+import { forget, giveUp, recordLost, requireRunning } from './stopping.ts';
 
 const MOST_OPEN = { task: LIMITS.openTasksPerAgent, round: LIMITS.inputRoundsPerAgent };
 
-export function beginCall(
+export function beginCall(stores: Stores, begun: CallBegun, audit: AuditContext): Cleared | null {
+  const { calls, sessions, watchers, lastRevision, nowMs } = stores;
+  const { receiptId: id, flight } = begun;
+  if (!flight) return { tainted: spend(stores, begun, audit) };
+  const session =
+    typeof begun.session === 'string' ? sessions.use(flight.upstreamId, begun.session, nowMs) : begun.session;
+  if (begun.session && !session) return null;
+
+  if (watchers.isCancelled(flight.request)) refuse(CANCELLED);
+  // guard: call-begins-under-a-live-credential
+  requireCredential(stores, flight);
+  const earlier = calls.find(id) && requireRunning(stores, id);
+  const tainted = earlier?.tainted ?? spend(stores, begun, audit);
+  if (earlier) calls.update({ ...earlier, session });
+  // An answer is no request, so there is nothing to cancel.
+  else calls.add({ ...flight, id, audit, tainted, session: begun.questionId ? undefined : session }, nowMs);
+  // guard: overtaken-call-is-judged-again
+  const isStale = flight.revision < lastRevision.latest;
+  return { tainted, session, isStale };
+}
+
+function requireCredential(stores: Stores, { credential }: Flight): void {
+  if ('turnId' in credential) requireOpen(stores, credential.turnId);
+  else stores.lastRevision.requireKey(credential.keyHash, stores.nowMs);
+}
+
+/** Spends what the call follows up, records that it leaves, and answers whether its reply will be untrusted. */
+function spend(
   stores: Stores,
-  { receiptId, method, jobId, outgoing }: CallBegun,
+  { receiptId, method, jobId, questionId, outgoing }: CallBegun,
   audit: AuditContext,
 ): boolean {
-  const { jobs, seen, journal, nowMs } = stores;
+  const { jobs, calls, seen, journal, nowMs } = stores;
   const job = jobs.find(jobId);
-  if (jobId !== undefined && !job) refuse(method === 'tools/call' ? UNKNOWN_ROUND : UNKNOWN_TASK);
+  if (jobId !== undefined && !job) refuse(method.startsWith('tasks/') ? UNKNOWN_TASK : UNKNOWN_ROUND);
   const error = job && followUpRefusal(job, nowMs);
   if (error) refuse(error);
 
@@ -35,8 +75,19 @@ export function beginCall(
     (outgoing.length > 0 && seen.search(outgoing, nowMs).verdict !== 'clean');
   if (job && (job.stage === 'round' || job.tainted !== tainted))
     jobs.put({ ...(advance(job, { kind: 'retry' }, nowMs) ?? job), tainted });
+  if (questionId !== undefined) {
+    const [, { id }] = calls.findQuestion(questionId) ?? refuse(UNKNOWN_QUESTION);
+    const asking = requireRunning(stores, id);
+    calls.removeQuestion(questionId);
+    if (tainted && !asking.tainted) calls.update({ ...asking, tainted });
+  }
   journal.record(audit, { details: { receiptId, taskId: job?.stage === 'task' ? job.id : undefined } });
   return tainted;
+}
+
+export function hearDuringCall(stores: Stores, id: string, text: FlowText, question?: Question): void {
+  if (requireRunning(stores, id).tainted) stores.seen.remember(text, stores.nowMs);
+  if (question) stores.calls.addQuestion(question);
 }
 
 /** Of several polls that bring the end, one gets through. */
@@ -45,10 +96,12 @@ export function finishCall(stores: Stores, finished: CallFinished, audit: AuditC
   const { jobId, text, sequel: next } = finished;
   const repeated = settledBefore(stores, next && 'id' in next ? next.id : jobId, finished.claims.id);
   if (repeated) return repeated;
+  const call = finished.isTracked ? requireRunning(stores, finished.claims.id) : undefined;
+  if (call) forget(stores, call);
   const found = jobs.find(jobId);
   if (found?.ending) refuse(followUpRefusal(found, nowMs) ?? UNKNOWN_TASK);
-  // An update may have tainted the task while this poll was away.
-  const tainted = finished.tainted || (found?.tainted ?? false);
+  // An update may have tainted the task while this poll was away, or an answer the call.
+  const tainted = [finished, found, call].some((each) => each?.tainted);
   if (tainted && text) seen.remember(text, nowMs);
 
   if (next && 'id' in next && jobs.count(next.kind) >= MOST_OPEN[next.kind])
@@ -73,11 +126,16 @@ export function refuseCall(
   { claims, jobId, departed, error, recorded }: CallRefused,
   audit: AuditContext,
 ): ReceiptClaims {
-  if (!recorded) stores.journal.recordRefusal(audit, error);
+  const { calls, jobs, journal, nowMs } = stores;
+  if (claims.departed) recordLost(stores, audit, claims.id, error.code, { cost: claims.cost });
+  else if (!recorded) journal.recordRefusal(audit, error);
+  const call = calls.find(claims.id);
+  if (call) giveUp(stores, call, departed);
   const repeated = settledBefore(stores, jobId, claims.id);
   if (repeated) return repeated.claims;
-  const found = stores.jobs.find(jobId);
+  let found = jobs.find(jobId);
   if (!found) return claims;
+  if (call && !departed) found = advance(found, { kind: 'unspend' }, nowMs) ?? found;
   // A closed task's record is final, and a spent round's belongs to the retry that spent it.
   if (found.ending || (found.stage === 'retry' && !departed))
     return { ...claims, continues: found.lastReceiptId };

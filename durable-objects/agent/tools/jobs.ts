@@ -33,6 +33,17 @@ export class Jobs extends Store {
     return id === undefined ? undefined : this.#select('n', 1, ['id = ?', id])[0];
   }
 
+  openTasksAt(upstreamId: string): ToolJob[] {
+    return this.#select('n', -1, ["stage = 'task' AND job ->> 'upstreamId' = ?", upstreamId]);
+  }
+
+  confirmCancel(id: string): void {
+    this.db.run(
+      "UPDATE jobs SET job = json_set(job, '$.ending.cut.isConfirmed', json('true')) WHERE id = ?",
+      id,
+    );
+  }
+
   count(stage: ToolJob['stage']): number {
     return this.db.number('SELECT count(*) FROM jobs WHERE stage = ?', stage) ?? 0;
   }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Upstream } from '../../contract/tools.ts';
+import type { Upstream } from '../../contract/upstreams.ts';
 import type { Entry, Place } from './manifest.ts';
 import { all, type Planning, type Step, TO_REOPEN } from './step.ts';
 

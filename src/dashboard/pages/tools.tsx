@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import { type Task, TaskStatus, type Upstream } from '../../contract/tools.ts';
+import { type Task, TaskStatus } from '../../contract/tools.ts';
+import { type Upstream } from '../../contract/upstreams.ts';
 import { RemoveUpstream } from '../dialogs/tools.tsx';
 import { bytes, duration, number } from '../model/format.ts';
 import { oneOf } from '../state/address.ts';

@@ -1,44 +1,29 @@
 import type { TaskReport } from '../../../durable-objects/agent/protocol.ts';
-import type { StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { seenText } from '../../authority/flow-text.ts';
 import type { AuditContext } from '../../contract/audit-context.ts';
 import { timeText } from '../../contract/fields.ts';
-import { LIMITS } from '../../contract/limits.ts';
 import type { Relayed } from '../../contract/mcp.ts';
 import { asFailure, type Failure, type Refusal, refuse, Refused } from '../../contract/refusals.ts';
-import type { Meter, ReceiptClaims } from '../../contract/tools.ts';
+import type { ReceiptClaims } from '../../contract/tools.ts';
 import { digestOf } from '../../crypto/digest.ts';
 import { mintAgentsId, mintId } from '../../crypto/ids.ts';
 import { mintRoundState } from '../../crypto/round-state.ts';
 import { finalOf, type Origin, type ToolJob } from '../../tasks/job.ts';
 import type { Continuation } from '../../tasks/life.ts';
 import type { Answer } from '../../upstream/answers.ts';
-import { cancelTask } from '../../upstream/cancel.ts';
-import { forgetCatalog } from '../../upstream/catalog.ts';
-import type { Connection } from '../../upstream/connection.ts';
+import { tellToStop } from '../../upstream/cancel.ts';
 import type { JsonObject } from '../../upstream/json.ts';
 import { issuedByRequests } from '../../upstream/schemas.ts';
-import { talkTo } from '../../upstream/talk.ts';
-import { authorized, beforeEffect, type Permit, UNKNOWN_OUTCOMES, type Use } from '../authorize.ts';
+import { authorized, beforeEffect, type Permit, type Use } from '../authorize.ts';
 import type { Call } from '../call.ts';
 import { failureOf, live } from '../failures.ts';
-import { lastGate } from '../last-gate.ts';
+import { mcpSessionOf } from '../mcp-session.ts';
+import { callerClaimsOf } from './callers.ts';
+import { Flight, type Outbound } from './flight.ts';
 import { closingOf, type Method, plainClaims, signReceipt } from './receipts.ts';
-import { findUpstream, requireSame } from './upstreams.ts';
 
-export interface Outbound {
-  upstream: StoredUpstream;
-  /** What the agent wrote, for the receipt. */
-  sent: JsonObject;
-  /** The same, ready to scan. Only a trusted upstream's exchange asks for it. */
-  outgoing: () => Uint8Array;
-  origin: Origin;
-  /** Set if the request has waited for the upstream's list since it was admitted. */
-  hasWaited?: boolean;
-  needsHandshake?: boolean;
-  /** It calls `gate` before it sends anything a second time. */
-  converse: (connection: Connection, gate: () => Promise<void>) => Promise<Answer>;
-}
+/** Sent twice, these do nothing that they did not do once. */
+const HARMLESS: Method[] = ['tasks/get', 'tasks/cancel'];
 
 /** One request of an agent's to an upstream, from its permit to its receipt. */
 export class Exchange {
@@ -47,8 +32,8 @@ export class Exchange {
   readonly #call: Call<'turn'>;
   readonly #method: Method;
   readonly #id = mintId('receipt');
-  #meter: Meter = { cost: 0, bytes: 0, ms: 0 };
-  #departed = false;
+  #flight: Flight | undefined;
+  #cost = 0;
 
   constructor(call: Call<'turn'>, method: Method) {
     this.#call = call;
@@ -64,66 +49,61 @@ export class Exchange {
     }
   }
 
-  /** Authorizes the request, prepares it, and sends it. One that never left costs nothing. */
+  /** Authorizes the request, prepares it, and sends it. One that never ran costs nothing. */
   relay(use: Use, prepare: (permit: Permit) => Promise<Outbound> | Outbound): Promise<Relayed> {
     const call = { ...this.#call, audit: { ...this.#call.audit, grantId: use.grantId } };
+    this.#cost = use.cost ?? 0;
     return authorized(call, use, async (call, permit) => {
       try {
-        return await this.#send(call, permit, await prepare(permit));
+        const outbound = await prepare(permit);
+        const begun = { receiptId: this.#id, method: this.#method, jobId: this.job?.id };
+        const flight = (this.#flight = new Flight(call, permit, outbound, begun));
+        return await flight.run((answer) => this.#settle(call, flight, outbound, answer));
       } catch (thrown) {
-        if (this.#departed) throw thrown;
-        return beforeEffect(thrown);
+        // guard: departed-call-is-not-called-refused
+        const hasLeft = this.#flight?.hasLeft;
+        return hasLeft ? refuse(this.#departed(asFailure(thrown).error)) : beforeEffect(thrown);
       }
     });
   }
 
-  async #send(call: Call<'turn'>, permit: Permit, outbound: Outbound): Promise<Relayed> {
-    const { env, objects, caller, audit, signal } = call;
-    const { upstream, sent, origin, hasWaited, needsHandshake } = outbound;
-    const [agent, jobId, meter] = [objects.agent(caller.agent), this.job?.id, this.#meter];
-    const gate = async (): Promise<void> => {
-      // guard: call-passes-the-last-gate
-      await lastGate(call, permit);
-      requireSame(await findUpstream(call, upstream.name), origin);
-    };
-    const limits = { seconds: LIMITS.upstreamSeconds.call, signal, meter };
-    const [tainted, answer] = await talkTo(env, upstream, limits, async (connection) => {
-      if (needsHandshake) await connection.initialize();
-      if (hasWaited || needsHandshake) await gate();
-      const outgoing = upstream.trust === 'trusted' ? outbound.outgoing() : null;
-      const tainted = await agent.beginCall(
-        { receiptId: this.#id, method: this.#method, jobId, outgoing },
-        audit,
-      );
-      this.#departed = true;
-      meter.cost = upstream.cost.perExchange;
-      const startMs = Date.now();
-      return [
-        tainted,
-        await outbound.converse(connection, gate).finally(() => (meter.ms = Date.now() - startMs)),
-      ] as const;
-    }).catch((thrown: unknown) => {
-      // It may have come back as another revision, or with other tools.
-      if (asFailure(thrown).error.code === 'upstream_unavailable') forgetCatalog(upstream);
-      throw thrown;
-    });
+  #departed(error: Refusal): Refusal {
+    const details = { ...error.details, departed: true };
+    if (HARMLESS.includes(this.#method)) return { ...error, details };
+    const message = `${error.message} The ${this.#method === 'tools/call' ? 'call' : 'request'} had already left, so it may have run.`;
+    const hint = 'Find out whether it took effect before you send it again.';
+    return { ...error, message, hint, retryable: false, details };
+  }
 
+  async #settle(call: Call<'turn'>, flight: Flight, outbound: Outbound, answer: Answer): Promise<Relayed> {
+    const { env, objects, caller, audit } = call;
+    const { tainted, isTracked, isRenewed } = flight;
+    const jobId = this.job?.id;
     const shown = answer.kind === 'error' ? { error: answer.error } : answer.shown;
-    const next = this.#continuationOf(answer, origin);
-    const claims = { ...this.#claims(audit), requestSha256: digestOf(sent), answerSha256: digestOf(shown) };
-    const text = tainted || jobId ? seenText(Object.values(shown)) : undefined;
-    const { claims: linked, task } = await agent
-      .finishCall({ claims, jobId, tainted, text, sequel: next }, audit)
+    const next = this.#continuationOf(answer, outbound.origin);
+    const claims = {
+      ...this.#claims(audit),
+      requestSha256: digestOf(outbound.sent),
+      answerSha256: digestOf(shown),
+    };
+    // What follows it up may have tainted it meanwhile.
+    const text = tainted || jobId || mcpSessionOf(call) ? seenText(Object.values(shown)) : undefined;
+    const { claims: linked, task } = await objects
+      .agent(caller.agent)
+      .finishCall({ claims, jobId, tainted, text, sequel: next, isTracked }, audit)
       .catch(async (thrown: unknown) => {
         // Nobody will be given this task's id, and a revocation might never find it.
-        if (answer.kind === 'task') await cancelTask(env, upstream, answer.handle).catch(asFailure);
+        if (answer.kind === 'task')
+          await tellToStop(env, outbound.upstream, callerClaimsOf(call), { taskId: answer.handle }).catch(
+            asFailure,
+          );
         throw thrown;
       });
 
     const receipt = await signReceipt(env, linked);
-    if (answer.kind === 'error') return { error: answer.error, receipt };
+    if (answer.kind === 'error') return { error: answer.error, receipt, isRenewed };
     const closing = task ? await closingOf(this.#call, caller.agent, task) : null;
-    return { result: { ...shown, ...ownFields(answer, next, task) }, closing, receipt };
+    return { result: { ...shown, ...ownFields(answer, next, task) }, closing, receipt, isRenewed };
   }
 
   #continuationOf(answer: Answer, origin: Origin): Continuation | undefined {
@@ -155,28 +135,30 @@ export class Exchange {
       : { kind: 'progress', ...progress };
   }
 
-  /** Only a request that left, and whose outcome is unknown, stays charged. */
   async #refuse(refused: Failure): Promise<Failure> {
     const { env, objects, caller } = this.#call;
-    const { error, audit = this.#call.audit } = refused;
-    if (!this.#departed || !UNKNOWN_OUTCOMES.includes(error.code)) this.#meter = { cost: 0, bytes: 0, ms: 0 };
+    const { error, recorded, audit = this.#call.audit } = refused;
     const claims = this.#claims(audit, error);
+    const departed = claims.departed ?? false;
     const linked = await live(objects)
       .agent(caller.agent)
-      .refuseCall(
-        { claims, jobId: this.job?.id, departed: this.#departed, error, recorded: refused.recorded },
-        audit,
-      )
+      .refuseCall({ claims, jobId: this.job?.id, departed, error, recorded }, audit)
       .catch((thrown: unknown) => void asFailure(thrown));
     return { ...refused, recorded: true, receipt: await signReceipt(env, linked ?? claims) };
   }
 
   #claims(audit: AuditContext, error?: Refusal): ReceiptClaims {
+    const flight = this.#flight;
     return {
       ...plainClaims(this.#call.objects.workspace, audit, this.#method, error),
-      ...this.#meter,
+      ...(flight?.hasLeft && {
+        ...flight.meter,
+        cost: this.#cost,
+        outcome: 'allowed',
+        ...(error && { departed: true }),
+      }),
       id: this.#id,
-      taskId: this.#method === 'tools/call' ? null : (this.job?.id ?? null),
+      taskId: this.#method.startsWith('tasks/') ? (this.job?.id ?? null) : null,
       continues: this.job?.lastReceiptId ?? null,
     };
   }

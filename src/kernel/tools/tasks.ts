@@ -1,6 +1,7 @@
 import type { TaskReport } from '../../../durable-objects/agent/protocol.ts';
 import { CALLS_AT_ONCE } from '../../../durable-objects/objects.ts';
 import { timeText } from '../../contract/fields.ts';
+import { parseJson } from '../../contract/json.ts';
 import { refuseField } from '../../contract/operation.ts';
 import { refuse } from '../../contract/refusals.ts';
 import type { Task, TaskOutcome } from '../../contract/tools.ts';
@@ -8,7 +9,7 @@ import { agentOfId } from '../../crypto/ids.ts';
 import { agentOf, type Call, type Handler, isTurn } from '../call.ts';
 import { live, orUnresolved } from '../failures.ts';
 import { remember } from '../flow.ts';
-import { holds } from './follow-up.ts';
+import { holds } from './callers.ts';
 import { closingOf, signReceipt } from './receipts.ts';
 
 type Viewer = Call<'owner' | 'turn'>;
@@ -18,12 +19,13 @@ const maySee = (call: Viewer, agent: string | undefined): boolean =>
   !isTurn(call) || agent === call.caller.agent;
 
 /** The agent whose task this is. */
-function holderOf(call: Viewer, id: string): string {
+function ownerOf(call: Viewer, id: string): string {
   const agent = agentOfId('task', id);
   return agent && maySee(call, agent) ? agent : refuse('not_found', 'There is no such task.');
 }
 
 async function taskView(call: Viewer, agent: string, task: TaskReport): Promise<Task> {
+  const cut = task.ending?.cut;
   return {
     id: task.id,
     agent,
@@ -32,7 +34,9 @@ async function taskView(call: Viewer, agent: string, task: TaskReport): Promise<
     grantId: task.grantId,
     status: task.status,
     meter: task.meter,
-    reason: task.ending?.cut?.reason ?? null,
+    reason: cut?.reason ?? null,
+    // A task that Leasehold did not cut short was cancelled on the upstream's own word.
+    cancelConfirmed: task.status === 'cancelled' ? !cut || cut.isConfirmed === true : null,
     createdAt: timeText(task.createdMs),
     updatedAt: timeText(task.updatedMs),
     expiresAt: timeText(task.expiresMs),
@@ -47,17 +51,27 @@ async function grantLives(call: Viewer, { grantId, resource, purpose }: TaskRepo
   return answer?.refusal === null;
 }
 
-const getTask: Handler<'getTask'> = async (call, { id }) => {
-  const agent = holderOf(call, id);
+/** With its outcome, while its grant lives. */
+export async function readTask(
+  call: Viewer,
+  agent: string,
+  id: string,
+): Promise<TaskReport & { outcome: TaskOutcome | null }> {
   const { outcome: json, ...task } = await call.objects.agent(agent).getTask(id);
-  const outcome = json !== null && (await grantLives(call, task)) ? (JSON.parse(json) as TaskOutcome) : null;
+  const outcome = json !== null && (await grantLives(call, task)) ? (parseJson(json) as TaskOutcome) : null;
   // What was remembered when the task closed may have aged out since, or been cleared.
   if (task.tainted && isTurn(call)) await remember(call, outcome);
-  return { ...(await taskView(call, agent, task)), outcome };
+  return { ...task, outcome };
+}
+
+const getTask: Handler<'getTask'> = async (call, { id }) => {
+  const agent = ownerOf(call, id);
+  const task = await readTask(call, agent, id);
+  return { ...(await taskView(call, agent, task)), outcome: task.outcome };
 };
 
 const listTaskReceipts: Handler<'listTaskReceipts'> = async (call, { id, ...query }) => {
-  const { items, next } = await call.objects.agent(holderOf(call, id)).listReceipts(id, query);
+  const { items, next } = await call.objects.agent(ownerOf(call, id)).listReceipts(id, query);
   const signed = items.map(async (claims) => ({
     id: claims.id,
     receipt: await signReceipt(call.env, claims),

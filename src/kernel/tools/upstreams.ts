@@ -1,49 +1,66 @@
-import { type StoredUpstream, upstreamView } from '../../../durable-objects/authority/protocol.ts';
+import {
+  type NewUpstream,
+  type Pinnable,
+  upstreamView,
+} from '../../../durable-objects/authority/protocol.ts';
+import { LIMITS } from '../../contract/limits.ts';
 import { refuseField } from '../../contract/operation.ts';
-import { refuse } from '../../contract/refusals.ts';
-import type { upstreamOperations } from '../../contract/tools.ts';
+import { asFailure } from '../../contract/refusals.ts';
+import type { upstreamOperations } from '../../contract/upstreams.ts';
 import { mintId } from '../../crypto/ids.ts';
 import { sealHeaders } from '../../crypto/sealed-headers.ts';
-import type { Origin } from '../../tasks/job.ts';
 import { flawInAddress } from '../../upstream/address.ts';
 import { by, type Call, type Handlers } from '../call.ts';
-import { live, orUnresolved } from '../failures.ts';
+import { readList, readTools } from './catalog.ts';
+import { requireUpstream } from './find-upstream.ts';
+import { offerHandlers, refuseUnlisted } from './offers.ts';
+import { pinnablesOf } from './pins.ts';
 
-export const findUpstream = async ({ objects }: Call, name: string): Promise<StoredUpstream | undefined> =>
-  (await orUnresolved('authority_unresolved', live(objects).authority.readUpstreams(name)))[0];
-
-/** A call never follows its upstream's name to another server. */
-export const requireSame = (upstream: StoredUpstream | undefined, began: Origin): StoredUpstream =>
-  upstream?.id === began.upstreamId
-    ? upstream
-    : refuse(
-        'not_found',
-        `The upstream ${began.upstream} has been removed, or moved to another URL, since this call began.`,
-      );
+/** What turning the pin on accepts. */
+async function offeredNow(call: Call<'owner'>, upstream: NewUpstream): Promise<Pinnable[]> {
+  const [before] = await call.objects.authority.readUpstreams(upstream.name);
+  if (before?.pin) return [];
+  const candidate = {
+    ...upstream,
+    identify: upstream.identify ?? before?.identify,
+    createdAt: '',
+    updatedAt: '',
+  };
+  const reading = readList(call, candidate, LIMITS.upstreamSeconds.list, readTools);
+  return pinnablesOf(
+    (await reading.catch((thrown: unknown) => refuseUnlisted(asFailure(thrown).error))).list,
+  );
+}
 
 export const upstreamHandlers: Handlers<typeof upstreamOperations> = {
+  ...offerHandlers,
+
   async putUpstream(call, { headers, ...settings }) {
     const flaw = flawInAddress(settings.url, call.env);
     if (flaw) refuseField('url', flaw);
     const url = new URL(settings.url).href;
     const sealedHeaders = await sealHeaders(call.env, url, headers);
+    const upstream = {
+      ...settings,
+      url,
+      id: mintId('upstream'),
+      headerNames: Object.keys(headers).sort(),
+      sealedHeaders,
+    };
     return call.objects.authority.putUpstream(
-      { ...settings, url, id: mintId('upstream'), headerNames: Object.keys(headers).sort(), sealedHeaders },
+      upstream,
       by(call),
+      upstream.pin ? await offeredNow(call, upstream) : [],
     );
   },
 
-  /** Every exchange reads its upstream anew, so the one commit is the whole of it. */
-  deleteUpstream: async (call, { name }) => ({
-    name,
-    deleted: await call.objects.authority.deleteUpstream(name, by(call)),
-    complete: true,
-  }),
-
-  async getUpstream({ objects }, { name }) {
-    const [upstream] = await objects.authority.readUpstreams(name);
-    return upstreamView(upstream ?? refuse('not_found', `There is no upstream ${name}.`));
+  async deleteUpstream(call, { name, cancel }) {
+    const removal = await call.objects.authority.deleteUpstream(name, by(call), cancel);
+    // An authority of the release before this one tells no agent.
+    return typeof removal === 'boolean' ? { name, deleted: removal, complete: true, calls: 0 } : removal;
   },
+
+  getUpstream: async (call, { name }) => upstreamView(await requireUpstream(call, name)),
 
   listUpstreams: ({ objects }, query) => objects.authority.listUpstreams(query),
 };

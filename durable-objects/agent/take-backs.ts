@@ -1,0 +1,78 @@
+// What the authority's announcements do to an agent's turns, calls, tasks and upstream sessions.
+import type { StoredSnapshot } from '../../src/authority/snapshot.ts';
+import { upstreamGone } from '../../src/tasks/life.ts';
+import { standingRefusal } from '../../src/transport/party.ts';
+import type { Filter } from '../storage/pages.ts';
+import { KEY_REVOKED } from './last-revision.ts';
+import type { CallsAffected, KeyRevoked, Standing, Withdrawn } from './protocol.ts';
+import type { Stores } from './stores.ts';
+import { endEarly } from './tools/endings.ts';
+import { stopCalls } from './tools/stopping.ts';
+import { TURN_ENDED, turnOf } from './turn-changes.ts';
+
+function endTurns(stores: Stores, changed: 'standing' | 'key' | 'grant', filter: Filter): string[] {
+  const { agent, turns, journal, nowMs } = stores;
+  return turns.end('closed', nowMs, filter).map(({ id: turnId, traceId }) => {
+    journal.record({ type: 'turn.end', agent, turnId, traceId }, { outcome: 'ended', details: { changed } });
+    return turnId;
+  });
+}
+
+/** A suspension ends turns, and lets a running call finish. A halt ends everything. */
+export function updateStanding(stores: Stores, standing: Standing, cause: string): CallsAffected {
+  const { lastRevision, jobs, sessions, nowMs } = stores;
+  lastRevision.standing(standing);
+  endTurns(stores, 'standing', ['revision < ?', standing.turnsFrom]);
+  jobs.askRecheck(nowMs);
+  if (standing.status !== 'halted') return { stopped: [] };
+  sessions.endWhere(() => true, nowMs);
+  return { stopped: stopCalls(stores, cause, () => standingRefusal(standing, nowMs)) };
+}
+
+export function revokeKey(stores: Stores, key: KeyRevoked, cause: string): CallsAffected {
+  stores.lastRevision.keyRevoked(key);
+  endTurns(stores, 'key', ['key_id = ?', key.keyId]);
+  stores.sessions.endWhere(({ keyId }) => keyId === key.keyId, stores.nowMs);
+  return { stopped: stopCalls(stores, cause, ({ keyId }) => keyId === key.keyId && KEY_REVOKED) };
+}
+
+export function withdraw(
+  stores: Stores,
+  news: Withdrawn,
+  cause: string,
+): CallsAffected & { lastTurnEndsMs: number } {
+  const { lastRevision, jobs, calls, sessions, turns, snapshots, nowMs } = stores;
+  const { grantIds, revision, closeTurns, decided, upstream } = news;
+  lastRevision.raise(revision, decided);
+  if (upstream) return { lastTurnEndsMs: 0, stopped: dropUpstream(stores, upstream, cause) };
+
+  jobs.askRecheck(nowMs, { grantIds });
+  sessions.askCheck(nowMs);
+  const [withdrawn, closed] = [new Set(grantIds), new Set<string>()];
+  let lastTurnEndsMs = 0;
+  for (const { digest, lastMs } of turns.snapshotsBefore(revision, nowMs)) {
+    const { grants } = JSON.parse(snapshots.get(digest)) as StoredSnapshot;
+    const held = grants.filter((grant) => withdrawn.has(grant.id) && !grant.revoked);
+    // guard: close-turns
+    if (closeTurns && held.length > 0)
+      for (const id of endTurns(stores, 'grant', ['snapshot = ? AND revision < ?', digest, revision]))
+        closed.add(id);
+    else if (held.some((grant) => grant.plain)) lastTurnEndsMs = Math.max(lastTurnEndsMs, lastMs);
+  }
+  const stopped = stopCalls(stores, cause, (call) => closed.has(turnOf(call)) && TURN_ENDED);
+  const inDoubt = calls
+    .all()
+    .filter((call) => !call.stop && (call.isLive || closeTurns) && withdrawn.has(call.grantId));
+  return { lastTurnEndsMs, stopped, inDoubt };
+}
+
+function dropUpstream(
+  stores: Stores,
+  { id, name, atMs, cancel }: NonNullable<Withdrawn['upstream']>,
+  cause: string,
+): string[] {
+  const removed = upstreamGone(name);
+  if (cancel) for (const task of stores.jobs.openTasksAt(id)) endEarly(stores, task, removed, atMs);
+  stores.sessions.endWhere(({ upstreamId }) => upstreamId === id, cancel ? atMs : undefined);
+  return stopCalls(stores, cause, ({ upstreamId }) => upstreamId === id && removed);
+}
