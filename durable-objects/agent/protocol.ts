@@ -48,7 +48,7 @@ export interface KeyRevoked {
   revision: number;
 }
 
-/** Notices that some of an agent's grants allow less than they did before this revision. */
+/** Says that some of an agent's grants allow less than they did before this revision. */
 export interface Withdrawn {
   grantIds: string[];
   revision: number;

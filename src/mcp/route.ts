@@ -60,11 +60,13 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
   const asked = askedBy(message, request, client, only);
 
   const [admitted, wanted] = [Promise.withResolvers<undefined>(), Promise.withResolvers<Channel>()];
+  const gone = new AbortController();
   const whenAdmitted = (): Promise<Channel> => (admitted.resolve(undefined), wanted.promise);
   const result = perform(
     asked.operation,
     {
       ...incoming,
+      signal: AbortSignal.any([request.signal, gone.signal]),
       client,
       receiptFor: asked.receiptFor,
       whenAdmitted: asked.isImmediate ? undefined : whenAdmitted,
@@ -86,7 +88,7 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
     wanted.resolve(channel);
     return result;
   };
-  return answerMcp(request, { env, only, message, client, asked, run });
+  return answerMcp(request, { env, only, message, client, asked, run, hangUp: () => gone.abort() });
 }
 
 export function routeMcp(app: Hono<HttpEnv>): void {

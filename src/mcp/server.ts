@@ -25,6 +25,7 @@ import { type Client, mintSessionId, SESSION_HEADER } from './client.ts';
 import { promptListOf, toolsOf } from './listing.ts';
 import { type Asked, TASK_METHODS } from './methods.ts';
 import * as results from './results.ts';
+import { watchingForHangUp, withoutStream } from './streams.ts';
 
 /** One message, after its admission. */
 export interface Admitted {
@@ -34,6 +35,8 @@ export interface Admitted {
   message: unknown;
   client: Client;
   asked: Asked;
+  /** Tells its operation that the client has gone. */
+  hangUp: () => void;
   /** Lets its operation go ahead. */
   run: (channel: Channel) => Promise<Result<unknown>>;
 }
@@ -155,13 +158,6 @@ async function serverOf(admitted: Admitted): Promise<McpServer> {
   return mcp;
 }
 
-/** The SDK answers a 2025 client only in a stream, whose last event is the answer. */
-async function withoutStream(response: Response): Promise<Response> {
-  if (!response.headers.get('content-type')?.startsWith('text/event-stream')) return response;
-  const answer = (await response.text()).match(/(?<=^data: )[^\n]+/gm)?.at(-1);
-  return new Response(answer, { headers: { 'content-type': 'application/json' } });
-}
-
 /** Answers one message, in whichever revision it came. */
 export async function answerMcp(request: Request, admitted: Admitted): Promise<Response> {
   const { message, client } = admitted;
@@ -180,8 +176,13 @@ export async function answerMcp(request: Request, admitted: Admitted): Promise<R
   });
   accepting.headers.set('accept', 'application/json, text/event-stream');
   const handler = createMcpHandler(() => serverOf({ ...admitted, run }));
-  const answered = await handler.fetch(accepting, { parsedBody: message });
-  const response = client.takesStream ? answered : await withoutStream(answered);
+  const answering = handler.fetch(accepting, { parsedBody: message });
+  const mayHangUp = client.isModern && admitted.asked.receiptFor !== undefined;
+  const response = await (!client.takesStream
+    ? answering.then(withoutStream)
+    : mayHangUp
+      ? watchingForHangUp(answering, admitted.hangUp)
+      : answering);
   const headers = new Headers(response.headers);
   headers.set('cache-control', 'no-store, no-transform');
   if (response.ok && member(message, 'method') === 'initialize')
