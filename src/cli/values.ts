@@ -1,7 +1,11 @@
 // How values are typed on a command line. The contract checks them afterwards.
+import { unescape } from 'node:querystring';
 import { InvalidArgumentError } from 'commander';
 
 export const CAPABILITY_FORM = 'RESOURCE:ACTION[,ACTION][:exact], such as files/Docs:read,list';
+
+export const RESOURCE_FORMS =
+  'There are messages/AGENT:send,reply, files/PATH:list,read,search,write,delete, tools/UPSTREAM/TOOL:call, resources/UPSTREAM:read, prompts/UPSTREAM/PROMPT:get and agents:spawn.';
 
 /** Read from the right, since a path may hold colons. */
 export function readCapability(text: string): object | undefined {
@@ -16,6 +20,20 @@ export function capability(text: string): object {
   const read = readCapability(text);
   if (read) return read;
   throw new InvalidArgumentError(`It must be ${CAPABILITY_FORM}.`);
+}
+
+/** An upstream chose the name, and an owner will paste this into a shell, so only plain characters are left. */
+export function toolArgument(name: string, digest: string): string {
+  const escape = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return `${encodeURIComponent(name).replace(/^-|[!'()*~]/g, escape)}@${digest}`;
+}
+
+export function toolDigest(text: string): { name: string; digest: string } {
+  const [, name, digest] = /^(.+)@([0-9a-f]{64})$/s.exec(text) ?? [];
+  if (name !== undefined && digest !== undefined) return { name: unescape(name), digest };
+  throw new InvalidArgumentError(
+    'It must be NAME@DIGEST. Leave it out to see what changed, with its digest.',
+  );
 }
 
 export function number(text: string): number {

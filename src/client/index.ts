@@ -22,6 +22,6 @@ export type { Input, OperationName, Output } from '../contract/operations.ts';
 export type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
 export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sessions.ts';
 export type { Closing, ClosingRecord, Meter, ReceiptClaims, Task, TaskStatus } from '../contract/tools.ts';
-export type { Offer, OfferedTool, Upstream } from '../contract/upstreams.ts';
+export type { Offer, OfferedTool, PinState, Upstream, UpstreamSettings } from '../contract/upstreams.ts';
 export type { Turn } from '../contract/turns.ts';
 export type { Workspace } from '../contract/workspaces.ts';

@@ -41,7 +41,7 @@ test('every operation of an owner has a command, and its help has every field', 
 });
 
 test('an owner can run a workspace from the command line alone', async () => {
-  const { text, json, owner, session, planner } = await connected();
+  const { text, json, owner, session, planner, url } = await connected();
   const { id: workspaceId } = await json('workspaces show');
   expect(await text('workspaces create second')).toMatch(/shown this once:\n {2}lh_owner_/);
   expect(await text('workspaces list')).toContain('second');
@@ -98,8 +98,7 @@ test('an owner can run a workspace from the command line alone', async () => {
   expect(await text(`collaborations revoke ${id}`)).toContain('"launch" is revoked');
   expect(await text('sessions bars')).toMatch(/reviewer +archivist +collaboration_ended/);
 
-  // Registering an upstream calls nothing.
-  const upstream = ['upstreams', 'put', 'git', 'https://tools.example.com/mcp', '--per-exchange', '3'];
+  const upstream = ['upstreams', 'put', 'git', `${url}/unused`, '--per-exchange', '3'];
   expect(await json([...upstream, '--headers', 'Authorization: Bearer a:b'])).toMatchObject({
     headerNames: ['Authorization'],
     cost: { perExchange: 3 },

@@ -1,10 +1,11 @@
 import { excessOf } from '../../authority/terms.ts';
-import { type Client, type Grant, LIMITS } from '../../client/index.ts';
+import { type Client, type Grant, LIMITS, type Output } from '../../client/index.ts';
 import { Failure } from '../failure.ts';
 import { type Entry, grantKey } from './manifest.ts';
 import {
   all,
   barrierOf,
+  callsOf,
   type Change,
   hasPassed,
   type Planning,
@@ -16,13 +17,15 @@ import {
 /** Marks a revocation that only made way for new terms, so that a run which broke off can be finished. */
 const REPLACED = 'Replaced by leasehold apply';
 
-const revoke = (owner: Client, { id }: Grant, reason: string): Promise<{ grant: Grant }> =>
+const revoke = (owner: Client, { id }: Grant, reason: string): Promise<Output<'revokeGrant'>> =>
   owner.untilComplete('revokeGrant', { id, reason, closeTurns: true });
 
+const reportOf = (taken: Output<'revokeGrant'>): object => ({ id: taken.grant.id, ...callsOf(taken) });
+
 async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promise<{ id: string }> {
-  const { grant } = await revoke(owner, old, REPLACED);
+  const { grant, calls } = await revoke(owner, old, REPLACED);
   if (grant.reason !== REPLACED) throw new Failure('conflict', 'An owner has just revoked it.');
-  return { id: (await owner.createGrant(entry)).id };
+  return { id: (await owner.createGrant(entry)).id, ...callsOf({ calls }) };
 }
 
 /** `last` is the newest grant that has had the entry's name. */
@@ -37,13 +40,13 @@ function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: G
     const narrowing = { id: last.id, capabilities, constraints, closeTurns: true };
     return {
       action: 'narrow',
-      run: () => owner.untilComplete('narrowGrant', narrowing).then(() => ({ id: last.id })),
+      run: () => owner.untilComplete('narrowGrant', narrowing).then(reportOf),
     };
   }
   if (hasPassed(entry.constraints.expiresAt)) {
     const why = 'Its expiresAt has passed.';
     if (!last?.live) return { action: 'hold', why };
-    return { action: 'revoke', why, run: () => revoke(owner, last, REPLACED).then(() => ({ id: last.id })) };
+    return { action: 'revoke', why, run: () => revoke(owner, last, REPLACED).then(reportOf) };
   }
   if (last && !reopen && last.reason !== REPLACED) {
     if (last.status === 'revoked') return { action: 'hold', why: `An owner revoked it. ${TO_REOPEN}` };
@@ -88,7 +91,7 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
       problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');
   }
   for (const [name, grant] of prune ? newest : []) {
-    const run = (): Promise<object> => revoke(owner, grant, PRUNED).then(() => ({ id: grant.id }));
+    const run = (): Promise<object> => revoke(owner, grant, PRUNED).then(reportOf);
     if (grant.live) steps.push({ kind: 'grant', name, action: 'revoke', run });
   }
   return steps;

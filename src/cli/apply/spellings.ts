@@ -5,13 +5,16 @@ export const plainText = (text: string): string =>
   text.replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ').normalize('NFC');
 
 const TIMES: unknown[] = ['notBefore', 'expiresAt'];
-const NUMBERS: unknown[] = ['maxUses', 'budget', 'delegationDepth', 'perExchange'];
+const NUMBERS: unknown[] = ['maxUses', 'budget', 'delegationDepth', 'perExchange', 'timeoutSeconds'];
+const SWITCHES: unknown[] = ['pin', 'checkArguments', 'identify'];
 
 /** A reviver. An empty constraint stays a fault, since leaving it out would give more. */
 export function plainValue(field: unknown, value: unknown): unknown {
   if (field === 'description') return value ?? undefined;
   if (typeof value !== 'string') return value;
   if (NUMBERS.includes(field) && /^\d+$/.test(value)) return Number(value);
+  if (SWITCHES.includes(field) && /^(true|yes|on|false|no|off)$/i.test(value))
+    return /^(t|y|on)/i.test(value);
   if (!TIMES.includes(field)) return value;
   return value.replace(/^(\d{4}-\d\d-\d\d) /, '$1T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
 }

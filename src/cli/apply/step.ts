@@ -40,6 +40,9 @@ export const TO_REOPEN = 'Pass --reopen to undo that, or take it out of the file
 export const hasPassed = (time: string | undefined): boolean =>
   time !== undefined && Date.parse(time) <= Date.now();
 
+/** A take-back's calls in flight are reported only if there were any. */
+export const callsOf = ({ calls }: { calls: number }): object => (calls > 0 ? { calls } : {});
+
 export async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   const list: Item[] = [];
   for await (const item of items) list.push(item);

@@ -1,14 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Upstream } from '../../contract/upstreams.ts';
+import { type Upstream, UPSTREAM_DEFAULTS } from '../../contract/upstreams.ts';
+import { inline } from '../format.ts';
 import type { Entry, Place } from './manifest.ts';
-import { all, type Planning, type Step, TO_REOPEN } from './step.ts';
+import { all, callsOf, type Planning, type Step, TO_REOPEN } from './step.ts';
 
-/** Header values are never shown, so only their names can be compared. */
-const agrees = (entry: Entry<'upstreams'>, { url, trust, cost, headerNames }: Upstream): boolean =>
-  isDeepStrictEqual(
-    [new URL(entry.url).href, entry.trust, entry.cost, Object.keys(entry.headers).sort()],
-    [url, trust, cost, headerNames],
-  );
+/**
+ * Header values are never shown, so only their names can be compared. A setting that the file is silent on is left
+ * alone, since an owner may have tightened it by hand.
+ */
+function differences({ name: _name, url, headers, ...rest }: Entry<'upstreams'>, stored: Upstream): string[] {
+  const wanted = { url: new URL(url).href, headerNames: Object.keys(headers).sort(), ...rest };
+  return Object.entries(wanted).flatMap(([field, value]) => {
+    const was = stored[field as keyof typeof wanted];
+    return isDeepStrictEqual(was, value) ? [] : `${field}: ${inline(was)} -> ${inline(value)}`;
+  });
+}
+
+/** What a plan says of an upstream that it would put. */
+function summary(entry: Entry<'upstreams'>, stored?: Upstream): string | undefined {
+  const given = Object.entries(entry).filter(([field]) => field in UPSTREAM_DEFAULTS);
+  const facts = stored
+    ? differences(entry, stored)
+    : given.map(([field, value]) => `${field}: ${inline(value)}`);
+  const pinning = entry.pin && !stored?.pin ? '. Pinning accepts what it offers now.' : '';
+  return facts.join(', ') + pinning || undefined;
+}
 
 /** Fills `${NAME}` from the environment, which keeps secrets out of the file. A dry run needs none of them. */
 function filled(
@@ -41,18 +57,19 @@ export async function planUpstreams(planning: Planning): Promise<Step[]> {
     const step = { kind: 'upstream', name: entry.name, place: ['upstreams', index] } satisfies Partial<Step>;
     const stored = upstreams.get(entry.name);
     upstreams.delete(entry.name);
-    if (stored && agrees(entry, stored) && !(updateHeaders && stored.headerNames.length > 0)) {
+    const why = summary(entry, stored);
+    if (stored && !why && !(updateHeaders && stored.headerNames.length > 0)) {
       steps.push({ ...step, action: 'keep' });
     } else if (!stored && !reopen && (await wasDeleted(planning, entry.name))) {
       steps.push({ ...step, action: 'hold', why: `An owner deleted it. ${TO_REOPEN}` });
     } else {
       const headers = filled(planning, entry.headers, step.place);
       const run = (): Promise<object> => owner.putUpstream({ ...entry, headers }).then(() => ({}));
-      steps.push({ ...step, action: stored ? 'update' : 'create', run });
+      steps.push({ ...step, action: stored ? 'update' : 'create', why, run });
     }
   }
   for (const name of prune ? upstreams.keys() : []) {
-    const run = (): Promise<object> => owner.untilComplete('deleteUpstream', { name }).then(() => ({}));
+    const run = (): Promise<object> => owner.untilComplete('deleteUpstream', { name }).then(callsOf);
     steps.push({ kind: 'upstream', name, action: 'delete', run });
   }
   return steps;

@@ -1,4 +1,5 @@
 // What a person is told of the answers that a list of fields would not explain.
+import { noteOn } from '../../client/event-notes.ts';
 import type { AuditEvent, Grant, Input, Output, Tally } from '../../client/index.ts';
 import { aligned, count, details, inline, refusalLines, table } from '../format.ts';
 
@@ -9,10 +10,27 @@ export const tally = ({ stopped, exposed, delivered }: Tally): string[] =>
     ['  delivered', delivered, 'had left and finished'],
   ]);
 
-export const withdrawal = (effectiveBy: string, { closeTurns }: { closeTurns?: boolean }): string =>
+export const stoppedCalls = ({ calls }: { calls: number }): string[] =>
+  calls > 0 ? [`Took back ${count(calls, 'call')} in flight, which had left and may have run.`] : [];
+
+export const withdrawal = (
+  { effectiveBy, calls }: { effectiveBy: string; calls: number },
+  { closeTurns }: { closeTurns?: boolean },
+): string[] => [
   closeTurns
     ? `Open turns that held it are closed. Effective by ${effectiveBy}.`
-    : `Effective by ${effectiveBy}: until then, turns that are open may still use it.`;
+    : `Effective by ${effectiveBy}: until then, turns that are open may still use it.`,
+  ...stoppedCalls({ calls }),
+];
+
+export const deletedUpstream = (
+  { name, deleted, calls }: Output<'deleteUpstream'>,
+  { cancel }: Input<'deleteUpstream'>,
+): string[] => [
+  deleted ? `Deleted ${name}.` : `There is no upstream ${name}.`,
+  ...stoppedCalls({ calls }),
+  ...(deleted && cancel ? ['It is being told to cancel its tasks and end its sessions.'] : []),
+];
 
 export const grantName = ({ id, name, subject }: Grant): string =>
   `${id} (${name === null ? '' : `"${name}" `}of ${subject})`;
@@ -32,8 +50,9 @@ export const revokedSession = ({ session, alsoEnded, ...counts }: Output<'revoke
   `${session.from} cannot open another to ${session.to} until an owner opens or approves one.`,
 ];
 
-export const revokedKey = ({ key, grants, agents }: Output<'revokeKey'>): string[] => [
+export const revokedKey = ({ key, grants, agents, calls }: Output<'revokeKey'>): string[] => [
   `Revoked ${key.id} of ${key.agent ?? 'an owner'}, with its turns, device tokens and sockets.`,
+  ...stoppedCalls({ calls }),
   ...(grants.length > 0 ? [`Grants issued under it, which still stand: ${grants.join(' ')}`] : []),
   ...(agents.length > 0 ? [`Agents made under it, which still stand: ${agents.join(' ')}`] : []),
 ];
@@ -74,7 +93,8 @@ export function explanation(
 /** Of fixed widths, so that lines which arrive one at a time still make columns. */
 export function auditLine(event: AuditEvent): string {
   const { seq, at, type, outcome, agent, code, resource, sessionId, grantId } = event;
-  const about = [code, resource, sessionId, grantId, event.count > 1 && `x${event.count}`].filter(Boolean);
+  const times = event.count > 1 && `x${event.count}`;
+  const about = [code, resource, sessionId, grantId, times, noteOn(event)].filter(Boolean);
   return [String(seq).padStart(6), at, outcome.padEnd(7), type.padEnd(18), inline(agent).padEnd(12), ...about]
     .join('  ')
     .trimEnd();

@@ -1,27 +1,8 @@
 import type { Input, OperationName, Operations, Output } from '../../contract/operations.ts';
-import type { Exit } from '../failure.ts';
 import { details, inline, table } from '../format.ts';
 import * as answers from './answers.ts';
-
-export interface Entry<In = Record<string, unknown>, Out = object> {
-  /** The words that call it. */
-  words: string;
-  /** In place of the operation's own, where that speaks of what only agents do. */
-  summary?: string;
-  /** The fields that are arguments. The default is those of the path. All others are options. */
-  args?: (keyof In & string)[];
-  /** Fields that only an agent may leave out. */
-  require?: (keyof In & string)[];
-  /** Fields that only an agent may give. */
-  omit?: (keyof In & string)[];
-  /** Where the command's defaults differ from the API's. */
-  defaults?: Partial<In>;
-  /** For a list that is shown as a table. */
-  columns?: Out extends { items: (infer Item)[] } ? (keyof Item & string)[] : string[];
-  /** The answer for people. The default is one field a line. */
-  say?: (answer: Out, input: In) => string[];
-  exit?: (answer: Out) => Exit;
-}
+import type { Entry } from './entry.ts';
+import * as upstreams from './upstreams.ts';
 
 type OwnersOperation = {
   [Name in OperationName]: Extract<Operations[Name]['who'][number], 'owner' | 'admin'> extends never
@@ -41,7 +22,7 @@ export const GROUPS = {
   messages: 'See what became of messages',
   collaborations: 'Group sessions, so that they end together',
   files: 'Store, search and forget shared files',
-  upstreams: 'Register MCP servers',
+  upstreams: 'Register MCP servers, and review their tools',
   tasks: 'See tool tasks and their receipts',
   audit: 'Read, export and verify the audit log',
   keys: 'Create and revoke keys',
@@ -72,6 +53,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     say: (halt) => [
       `${halt.agent.id} is halted for good, with what it spawned. Its messages:`,
       ...answers.tally(halt),
+      ...answers.stoppedCalls(halt),
     ],
   },
   clearSeen: { words: 'agents clear-seen' },
@@ -91,17 +73,17 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   narrowGrant: {
     words: 'grants narrow',
     args: ['id', 'capabilities'],
-    say: ({ grant, effectiveBy }, input) => [
+    say: ({ grant, ...taken }, input) => [
       `Narrowed ${answers.grantName(grant)}.`,
       ...details({ capabilities: grant.capabilities, constraints: grant.constraints }),
-      answers.withdrawal(effectiveBy, input),
+      ...answers.withdrawal(taken, input),
     ],
   },
   revokeGrant: {
     words: 'grants revoke',
-    say: ({ grant, effectiveBy }, input) => [
+    say: ({ grant, ...taken }, input) => [
       `Revoked ${answers.grantName(grant)}, and all that was delegated from it.`,
-      answers.withdrawal(effectiveBy, input),
+      ...answers.withdrawal(taken, input),
       'Messages that were already accepted still travel: revoke their session to stop them.',
     ],
   },
@@ -112,9 +94,9 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   setCeiling: {
     words: 'ceiling set',
     args: ['capabilities'],
-    say: ({ capabilities, effectiveBy }, input) => [
+    say: ({ capabilities, ...taken }, input) => [
       `The ceiling is ${inline(capabilities)}. What lay beyond it is gone from every grant.`,
-      answers.withdrawal(effectiveBy, input),
+      ...answers.withdrawal(taken, input),
     ],
   },
   explain: {
@@ -129,7 +111,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   getTurn: { words: 'turns show' },
   closeTurn: {
     words: 'turns close',
-    say: ({ id, agent, status }) => [`Turn ${id} of ${agent} is ${status}.`],
+    say: (turn) => [`Turn ${turn.id} of ${turn.agent} is ${turn.status}.`, ...answers.stoppedCalls(turn)],
   },
 
   openSession: { words: 'sessions open', args: ['from', 'to'], require: ['from'] },
@@ -170,14 +152,19 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   deleteFile: { words: 'files delete', say: ({ path }) => [`Deleted ${path}.`] },
   forget: { words: 'files forget', args: ['path'], say: answers.forgotten },
 
-  putUpstream: { words: 'upstreams put', args: ['name', 'url'] },
-  listUpstreams: { words: 'upstreams list', columns: ['name', 'trust', 'cost', 'headerNames', 'url'] },
-  getUpstream: { words: 'upstreams show' },
+  putUpstream: upstreams.put,
+  listUpstreams: { words: 'upstreams list', say: upstreams.list },
+  getUpstream: { words: 'upstreams show', say: upstreams.show },
+  listUpstreamTools: upstreams.tools,
+  acceptUpstreamTools: upstreams.accept,
   deleteUpstream: {
     words: 'upstreams delete',
-    say: ({ name, deleted }) => [deleted ? `Deleted ${name}.` : `There is no upstream ${name}.`],
+    say: answers.deletedUpstream,
   },
-  listTasks: { words: 'tasks list', columns: ['id', 'agent', 'upstream', 'tool', 'status', 'meter'] },
+  listTasks: {
+    words: 'tasks list',
+    columns: ['id', 'agent', 'upstream', 'tool', 'status', 'meter', 'cancelConfirmed'],
+  },
   getTask: { words: 'tasks show' },
   listTaskReceipts: { words: 'tasks receipts', columns: ['id', 'receipt'] },
 

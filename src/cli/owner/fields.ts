@@ -3,7 +3,7 @@ import { Argument, Option } from 'commander';
 import * as z from 'zod';
 import { Failure } from '../failure.ts';
 import { kebab } from '../format.ts';
-import { capability, CAPABILITY_FORM, number, several, time } from '../values.ts';
+import { capability, CAPABILITY_FORM, number, RESOURCE_FORMS, several, time, toolDigest } from '../values.ts';
 
 export interface Field {
   name: string;
@@ -44,7 +44,14 @@ interface Reading {
 
 function readingOf({ name, schema }: Field): Reading {
   if (name === 'capabilities')
-    return { placeholder: 'capability...', help: `Each is ${CAPABILITY_FORM}.`, parse: several(capability) };
+    return {
+      placeholder: 'capability...',
+      help: `Each is ${CAPABILITY_FORM}. ${RESOURCE_FORMS}`,
+      parse: several(capability),
+    };
+  if (name === 'tools')
+    return { placeholder: 'tool...', help: 'Each is NAME@DIGEST.', parse: several(toolDigest) };
+  if (name === 'instructions') return { placeholder: 'digest', help: 'Accept its instructions.' };
   if (schema instanceof z.ZodNumber) return { placeholder: 'number', parse: number };
   if (schema instanceof z.ZodEnum) return { placeholder: 'choice', choices: schema.options.map(String) };
   if (schema instanceof z.ZodLiteral)
@@ -83,6 +90,14 @@ export function argumentOf(field: Field): Argument {
   return reading(new Argument(field.isRequired ? `<${name}>` : `[${name}]`, field.description), how);
 }
 
+/** The switches for which off is not the same as left out. */
+const OFF: Partial<Record<string, string>> = {
+  approved: 'Those that wait for an owner.',
+  pin: 'Pass on whatever it offers, and forget what was accepted.',
+  checkArguments: 'Leave all checking of arguments to the server.',
+  identify: 'Do not say who is calling.',
+};
+
 export function optionsOf(field: Field): Option[] {
   const flag = kebab(field.name);
   // Someone who takes a grant back by hand means now, so this default is the opposite of the API's.
@@ -90,9 +105,8 @@ export function optionsOf(field: Field): Option[] {
     return [new Option(`--no-${flag}`, 'Let turns that are open keep what they hold until they expire.')];
   if (field.schema instanceof z.ZodBoolean) {
     const yes = new Option(`--${flag}`, field.description);
-    return field.name === 'approved'
-      ? [yes, new Option(`--no-${flag}`, 'Those that wait for an owner.')]
-      : [yes];
+    const off = OFF[field.name];
+    return off ? [yes, new Option(`--no-${flag}`, off)] : [yes];
   }
   const how = readingOf(field);
   const option = new Option(`--${flag} <${how.placeholder}>`, field.description);

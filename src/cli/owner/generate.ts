@@ -9,7 +9,8 @@ import type { Context } from '../context.ts';
 import { Failure, Verdict } from '../failure.ts';
 import { details, table } from '../format.ts';
 import { number, wholeNumber } from '../values.ts';
-import { CATALOGUE, type Entry, GROUPS } from './catalogue.ts';
+import { CATALOGUE, GROUPS } from './catalogue.ts';
+import type { Entry } from './entry.ts';
 import { argumentOf, fieldsOf, inputOf, optionsOf } from './fields.ts';
 
 type Fields = Record<string, unknown>;
@@ -85,6 +86,7 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
     for (const option of optionsOf(described))
       command.addOption(usual === undefined ? option : option.default(usual));
   }
+  for (const [flag, help] of Object.entries(entry.flags ?? {})) command.option(flag, help);
   if (isList) {
     const help = `The most to list.${defaults.limit === undefined ? ' The default is all.' : ''}`;
     command.option('--limit <number>', help, wholeNumber(1), defaults.limit as number | undefined);
@@ -103,10 +105,11 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
     if (!checked.ok)
       throw new Failure('usage', checked.error.message, { hint: 'Add --help to see what it takes.' });
 
-    const method = clientFor(context, operation)[name] as Method<Page<unknown>>;
+    const client = clientFor(context, operation);
+    const method = client[name] as Method<Page<unknown>>;
     const answer = takesBack
       ? await takeBack(context, name as TakeBackName, input, Number(values.waitSeconds))
-      : await (isList ? readList(method, input) : method(input));
+      : await (entry.run?.(client, input, values) ?? (isList ? readList(method, input) : method(input)));
     const { terminal } = context;
     const { warnings = [], ...rest } = answer as Page<Fields> & { warnings?: string[] };
     const lines = entry.columns ? table(rest.items, ...entry.columns) : entry.say?.(answer, input);
@@ -114,7 +117,7 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
     terminal.warn(warnings);
     if ('next' in answer && typeof answer.next === 'string' && !terminal.json)
       terminal.note(`There may be more: add --after ${answer.next}`);
-    const exit = entry.exit?.(answer) ?? 'done';
+    const exit = entry.exit?.(answer, input) ?? 'done';
     if (exit !== 'done') throw new Verdict(exit);
   });
 }
