@@ -12,4 +12,9 @@ export const SABOTAGES = [
   { name: 'shared-allowance', without: '$&.filter((id) => id === grantId)', breaks: /overspent/ },
   { name: 'readers-and-children-are-proved', breaks: /erased lineage/ },
   { name: 'flow-ceiling', breaks: /flow ceiling/ },
+  { name: 'stopped-call-hands-nothing-over', breaks: /after its take-back completed/ },
+  { name: 'call-falls-with-its-grant', without: '[]', breaks: /after its take-back completed/ },
+  { name: 'departed-call-is-not-called-refused', without: 'false', breaks: /stays charged/ },
+  { name: 'callers-share-no-session', without: "'everyone'", breaks: /share an upstream session/ },
+  { name: 'upstream-session-is-ended', breaks: /each ended session/ },
 ];

@@ -31,6 +31,8 @@ export class Totals {
   succeeded = {};
   refusals = {};
   finalStates = {};
+  /** The errors of calls that had left for an upstream. */
+  departed = {};
 
   add({ calls, frames, steps, faults, final }) {
     this.seeds++;
@@ -40,7 +42,7 @@ export class Totals {
     this.auditEvents += final?.audit.length ?? 0;
     let busyUntilMs = 0;
     for (const { op, body, startMs, endMs } of calls) {
-      if (body?.error) add(this.refusals, body.error.code);
+      if (body?.error) add(body.error.details?.departed ? this.departed : this.refusals, body.error.code);
       else add(this.succeeded, op);
       if (startMs < busyUntilMs) this.overlapping++;
       busyUntilMs = Math.max(busyUntilMs, endMs);

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import { check, INVARIANTS, RUN_ENDS } from './checker/check.mjs';
-import { FORGERIES, NoOpening } from './forgeries.ts';
+import { FORGERIES } from './forgeries/index.ts';
+import { NoOpening } from './forgeries/openings.ts';
 import { failureOf, Totals } from './report.mjs';
 import { bundle, startSimulator } from './simulator.mjs';
 
@@ -52,7 +53,15 @@ describe('the real objects under faults', () => {
     );
     expect(totals.overlapping).toBeGreaterThan(totals.operations / 2);
     expect(Object.keys(totals.finalStates).sort()).toEqual(['failed', 'revoked', 'runtime_acked']);
-    expect(totals.refusals).not.toHaveProperty('invalid_request');
+    expect(Object.keys(totals.departed)).toEqual(
+      expect.arrayContaining(['turn_ended', 'invalid_credential']),
+    );
+  });
+
+  it('are sent nothing invalid, but for an expiry that passed on the way', () => {
+    const errors = histories.flatMap(({ calls }) => calls.flatMap(({ body }) => body.error ?? []));
+    const invalid = errors.filter(({ code }) => code === 'invalid_request');
+    expect(invalid.filter(({ message }) => !message.endsWith('must be in the future'))).toEqual([]);
   });
 
   it('do exactly the same again when a seed is run by itself', async () => {

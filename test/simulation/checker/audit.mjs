@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { describe, groupBy, keyOf, ms } from './facts.mjs';
+import { describe, groupBy, hasDeparted, keyOf, ms } from './facts.mjs';
 
 // prettier-ignore
 const EVENT_OF = {
@@ -13,7 +13,7 @@ const EVENT_OF = {
   createCollaboration: 'collaboration.create', revokeCollaboration: 'collaboration.revoke',
   registerDevice: 'device.register', openSocket: 'socket.open', reply: 'message.reply',
   putFile: 'file.write', getFile: 'file.read', deleteFile: 'file.delete', forget: 'file.forget',
-  putUpstream: 'upstream.put', callTool: 'tool.call',
+  putUpstream: 'upstream.put', deleteUpstream: 'upstream.delete', callTool: 'tool.call',
   pollTask: 'task.get', updateTask: 'task.update', cancelTask: 'task.cancel',
 };
 
@@ -104,7 +104,13 @@ export const auditInvariants = {
     );
     const owed = new Map();
     for (const { by, body, faulted } of facts.calls) {
-      if (!body.error || faulted || ['credential', 'unavailable'].includes(body.error.kind)) continue;
+      if (
+        !body.error ||
+        faulted ||
+        hasDeparted({ body }) ||
+        ['credential', 'unavailable'].includes(body.error.kind)
+      )
+        continue;
       const { code, details } = body.error;
       const key = `${by.agent ?? null} ${code === 'message_request_not_accepted' ? details.cause : code}`;
       owed.set(key, (owed.get(key) ?? 0) + 1);

@@ -2,6 +2,7 @@
 import { auditInvariants } from './audit.mjs';
 import { credentialInvariants } from './credentials.mjs';
 import { Facts } from './facts.mjs';
+import { flightInvariants } from './flights.mjs';
 import { grantInvariants } from './grants.mjs';
 import { lineageInvariants } from './lineage.mjs';
 import { outcomeInvariants } from './outcomes.mjs';
@@ -15,6 +16,7 @@ export const INVARIANTS = {
   ...grantInvariants,
   ...lineageInvariants,
   ...toolInvariants,
+  ...flightInvariants,
   ...outcomeInvariants,
   ...auditInvariants,
 };

@@ -12,8 +12,10 @@ export const FOLLOW_UPS = ['pollTask', 'updateTask', 'cancelTask'];
 export const EXCHANGES = ['callTool', ...FOLLOW_UPS];
 
 export const succeeded = ({ status, body }) => status < 300 && !body.error;
+export const hasDeparted = ({ body }) => body.error?.details?.departed === true;
 /** It succeeded, or nobody can tell. */
-export const mayHaveActed = ({ body }) => !body.error || body.error.kind === 'unavailable';
+export const mayHaveActed = (call) =>
+  !call.body.error || call.body.error.kind === 'unavailable' || hasDeparted(call);
 /** A call that timed out can take effect after its answer, until this. */
 export const settledMs = ({ endMs, landedMs = 0 }) => Math.max(endMs, landedMs);
 

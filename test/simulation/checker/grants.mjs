@@ -1,4 +1,4 @@
-import { describe, EXCHANGES, groupBy, isUnder, ms } from './facts.mjs';
+import { describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './facts.mjs';
 
 const inboxOf = (agent) => `messages/${agent.replaceAll('.', '/')}`;
 const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' };
@@ -6,13 +6,21 @@ const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' }
 const covers = (capabilities, { resource, action }) =>
   capabilities.some((can) => isUnder(resource, can.resource) && can.actions.includes(action));
 
-const isPlain = ({ parentId, constraints }) =>
+export const isPlain = ({ parentId, constraints }) =>
   !parentId && ['maxUses', 'budget', 'flowCeiling'].every((limit) => constraints[limit] === undefined);
 
 /** The grant, and then its ancestors. */
 export function chainOf(facts, grantId) {
   const grant = facts.grants.get(grantId);
   return grant ? [grant, ...chainOf(facts, grant.parentId)] : [];
+}
+
+export function toolUseOf(call) {
+  const { upstream, name = 'job', requestState, taskId } = call.input;
+  const isFollowUp = Boolean(requestState ?? taskId);
+  const { grantId } = call.body.receipt;
+  const resource = `tools/${upstream}/${name}`;
+  return { call, resource, action: 'call', grantId, isFollowUp, uses: Number(!isFollowUp), cost: 1 };
 }
 
 /** Each thing that an agent was allowed to do, and the grant that the answer named, if it named one. */
@@ -22,20 +30,7 @@ export function* usesOf(facts) {
     yield { call, resource: party(item, 'to'), action: 'send', grantId: item.grantId };
   for (const { call, item } of facts.itemsOf('reply'))
     yield { call, resource: party(item, 'from'), action: 'reply', grantId: item.grantId };
-  for (const call of facts.done(...EXCHANGES)) {
-    const { name = 'job', requestState, taskId } = call.input;
-    const isFollowUp = Boolean(requestState ?? taskId);
-    const { grantId } = call.body.receipt;
-    yield {
-      call,
-      resource: `tools/lab/${name}`,
-      action: 'call',
-      grantId,
-      isFollowUp,
-      uses: Number(!isFollowUp),
-      cost: 1,
-    };
-  }
+  for (const call of facts.all(...EXCHANGES)) if (succeeded(call) || hasDeparted(call)) yield toolUseOf(call);
   for (const call of facts.done('openSession', 'createAgent', 'search', ...Object.keys(FILE_ACTIONS))) {
     const { op, by, input, body } = call;
     if (!by.agent) continue;
@@ -49,14 +44,14 @@ export function* usesOf(facts) {
 }
 
 /** Every answered call that took something from this grant. */
-function changesTo(facts, { id, createdAt }) {
+export function changesTo(facts, { id, createdAt }) {
   return [
     ...facts.done('revokeGrant', 'narrowGrant').filter(({ input }) => input.id === id),
     ...facts.done('setCeiling').filter(({ startMs }) => ms(createdAt) < startMs),
   ];
 }
 
-function allows({ capabilities, constraints: { expiresAt, purposes } = {} }, need, atMs) {
+export function allows({ capabilities, constraints: { expiresAt, purposes } = {} }, need, atMs) {
   if (capabilities && !covers(capabilities, need)) return false;
   return !(ms(expiresAt) <= atMs) && (!purposes || !need.purpose || purposes.includes(need.purpose));
 }

@@ -52,11 +52,14 @@ export const outcomeInvariants = {
       if (!sent.has(delivery.messageId)) yield `${keyOf(delivery)} was never accepted`;
   },
 
+  /** By the log: a dispatch that never left is undone, and its message then comes again like any other. */
   *'messages first leave in the order accepted'(facts) {
+    const dispatchesOf = groupBy(facts.events('message.dispatch'), keyOf);
+    const firstAt = (delivery) => dispatchesOf(keyOf(delivery))[0]?.at;
     for (const id of facts.sessions.keys()) {
-      const left = facts.deliveriesIn(id).filter(({ firstDispatchedAt }) => firstDispatchedAt);
+      const left = facts.deliveriesIn(id).filter(firstAt);
       for (const [index, delivery] of left.entries())
-        if (delivery.firstDispatchedAt < left[index - 1]?.firstDispatchedAt)
+        if (index > 0 && firstAt(delivery) < firstAt(left[index - 1]))
           yield `${keyOf(delivery)} overtook ${left[index - 1].messageId}`;
     }
   },

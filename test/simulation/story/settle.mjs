@@ -55,6 +55,7 @@ export async function settle(scene) {
   const deliveries = [];
   for (const { id } of sessions) deliveries.push(...(await list('listDeliveries', { sessionId: id })));
   const [agents, grants] = [await list('listAgents'), await list('listGrants')];
+  const upstreams = await list('listUpstreams');
   const receipts = {};
   for (const { id } of scene.tasks)
     receipts[id] = (await list('listTaskReceipts', { id })).map((each) => each.id);
@@ -67,6 +68,7 @@ export async function settle(scene) {
     sessions,
     deliveries,
     receipts,
+    upstreams,
     audit: await list('listAudit'),
   };
 }

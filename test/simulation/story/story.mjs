@@ -1,6 +1,7 @@
 import { VARIABLES } from '../world/network.mjs';
 import * as authority from './authority.mjs';
 import * as files from './files.mjs';
+import * as interruptions from './interruptions.mjs';
 import * as mail from './mail.mjs';
 import { Scene } from './scene.mjs';
 import { settle } from './settle.mjs';
@@ -8,7 +9,7 @@ import * as takeBacks from './take-backs.mjs';
 import * as tools from './tools.mjs';
 import * as turns from './turns.mjs';
 
-const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...tools, ...takeBacks };
+const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...tools, ...takeBacks, ...interruptions };
 
 // prettier-ignore
 const WEIGHTS = {
@@ -17,7 +18,7 @@ const WEIGHTS = {
   openTurn: 15, pauseTurn: 5, resumeTurn: 6,
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
-  callTool: 16, followUp: 12, callUnderCeiling: 3,
+  callTool: 16, followUp: 12, callUnderCeiling: 3, interruptCalls: 8,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,
@@ -42,6 +43,7 @@ export async function play(caller, random, operations) {
   scene.workspace = body.id;
   scene.owner = { token: body.ownerKey, by: { kind: 'owner', keyId: body.keyId } };
   await scene.call('putUpstream', scene.owner, tools.UPSTREAM);
+  await tools.putOldUpstream(scene);
   for (let made = 0; made < FOUNDERS; made++) await authority.createAgent(scene);
   for (let made = 0; made < FOUNDERS; made++)
     await Promise.all([mail.openSession(scene), files.putFile(scene)]);

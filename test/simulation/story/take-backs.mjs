@@ -130,8 +130,7 @@ export async function move(scene) {
   );
 }
 
-export async function closeTurn(scene) {
-  const turn = scene.some(scene.turns);
+export async function closeTurn(scene, turn = scene.some(scene.turns)) {
   if (!turn) return;
   const closer = scene.random.pick([scene.owner, turn]);
   await scene.race(
@@ -141,8 +140,8 @@ export async function closeTurn(scene) {
   turn.ended = true;
 }
 
-export async function revokeKey(scene) {
-  const { keyId } = scene.some(scene.keys)?.by ?? {};
+export async function revokeKey(scene, holder = scene.some(scene.keys)) {
+  const { keyId } = holder?.by ?? {};
   if (!keyId) return;
   await scene.race(
     () => scene.call('revokeKey', scene.owner, { id: keyId }),
@@ -164,8 +163,7 @@ export async function suspendAgent(scene) {
   await change('resumeAgent');
 }
 
-export async function haltAgent(scene) {
-  const id = scene.some(scene.agents)?.id;
+export async function haltAgent(scene, id = scene.some(scene.agents)?.id) {
   if (!id) return;
   const spawner = id.includes('.') && scene.random.chance(0.5) && (await turnOf(scene, id.split('.')[0]));
   const { ok } = await scene.race(
@@ -178,14 +176,10 @@ export async function haltAgent(scene) {
   scene.end(scene.sessions, ({ from, to }) => isInFamily(from, id) || isInFamily(to, id));
 }
 
-async function changeGrant(scene, op, changesTo) {
+async function changeGrant(scene, op, wanted, changesTo) {
   const { random } = scene;
   // What others depend on makes the better target.
-  const wanted = random.pick([
-    scene.some(scene.grants)?.parentId,
-    scene.some(scene.tasks)?.grantId,
-    undefined,
-  ]);
+  wanted ??= random.pick([scene.some(scene.grants)?.parentId, scene.some(scene.tasks)?.grantId, undefined]);
   const grant = scene.some(scene.grants, ({ id }) => id === (wanted ?? id));
   if (!grant) return undefined;
   const issuer = grant.issuer && random.chance(0.5) && (await turnOf(scene, grant.issuer));
@@ -197,25 +191,26 @@ async function changeGrant(scene, op, changesTo) {
   return ok ? Object.assign(grant, body.grant) : undefined;
 }
 
-export async function revokeGrant(scene) {
-  const grant = await changeGrant(scene, 'revokeGrant', () => ({}));
+export async function revokeGrant(scene, id = undefined) {
+  const grant = await changeGrant(scene, 'revokeGrant', id, () => ({}));
   if (grant) scene.end(scene.grants, (each) => Boolean(isAtOrBelow(scene, each, grant)));
 }
 
-export const narrowGrant = (scene) =>
-  changeGrant(scene, 'narrowGrant', ({ capabilities, constraints }) =>
-    scene.random.pick([
-      { capabilities: partOf(scene, partOf(scene, capabilities)) },
-      { capabilities: [capabilities.at(-1)] },
-      { constraints: { maxUses: scene.random.between(1, constraints.maxUses ?? 10) } },
-      { constraints: { expiresAt: scene.soon() } },
-      { constraints: { purposes: ['review'] } },
-    ]),
-  );
+const anyNarrowing = (scene, { capabilities, constraints }) =>
+  scene.random.pick([
+    { capabilities: partOf(scene, partOf(scene, capabilities)) },
+    { capabilities: [capabilities.at(-1)] },
+    { constraints: { maxUses: scene.random.between(1, constraints.maxUses ?? 10) } },
+    { constraints: { expiresAt: scene.soon() } },
+    { constraints: { purposes: ['review'] } },
+  ]);
+
+export const narrowGrant = (scene, id = undefined, changesTo = (grant) => anyNarrowing(scene, grant)) =>
+  changeGrant(scene, 'narrowGrant', id, changesTo);
 
 /** What a ceiling cuts from the grants of its time does not come back when it is lifted. */
-export async function lowerCeiling(scene) {
-  const input = { capabilities: partOf(scene, EVERYTHING), closeTurns: scene.random.chance(0.3) };
+export async function lowerCeiling(scene, capabilities = partOf(scene, EVERYTHING)) {
+  const input = { capabilities, closeTurns: scene.random.chance(0.3) };
   await scene.race(
     () => scene.call('setCeiling', scene.owner, input),
     () => useGrants(scene, ({ ended }) => !ended),

@@ -2,6 +2,15 @@ import { createGrant, EVERYTHING } from './authority.mjs';
 import { anyTurn, openTurn, reaches, turnOf } from './turns.mjs';
 
 export const UPSTREAM = { name: 'lab', url: 'http://127.0.0.1/mcp' };
+export const OLD_UPSTREAM = 'old';
+
+/** Each try has a URL of its own, so that the upstream can tell which registration a call came through. */
+export async function putOldUpstream(scene) {
+  for (let isPut = false; !isPut;) {
+    const url = `http://127.0.0.1/old/${scene.name('mcp')}`;
+    isPut = (await scene.call('putUpstream', scene.owner, { name: OLD_UPSTREAM, url })).ok;
+  }
+}
 
 const VERSION = '2026-07-28';
 const ENVELOPE = {
@@ -17,21 +26,25 @@ const METHODS = {
 
 /** An MCP answer in the form of any other: a refusal is `error`, and the receipt is read out beside it. */
 async function readAnswer(response) {
-  const message = await response.json();
+  const text = await response.text();
+  // A slow answer comes as the last event of a stream.
+  const message = JSON.parse(text.match(/(?<=^data: ).+/gm)?.at(-1) ?? text);
   if (!message.jsonrpc) return message;
   const { _meta: beside = message.error?.data, ...result } = message.result ?? {};
   const claims = beside?.['leasehold/receipt']?.split('.')[1];
   if (!claims) throw new Error(`an answer has no receipt: ${JSON.stringify(message)}`);
-  const { id, grantId } = JSON.parse(atob(claims.replaceAll('-', '+').replaceAll('_', '/')));
+  const { id, grantId, outcome, departed, cost } = JSON.parse(
+    atob(claims.replaceAll('-', '+').replaceAll('_', '/')),
+  );
   const error = beside['leasehold/error'];
-  return error ? { error } : { ...result, receipt: { id, grantId } };
+  return { ...(error ? { error } : result), receipt: { id, grantId, outcome, departed, cost } };
 }
 
-function ask(scene, op, turn, params) {
+function ask(scene, op, turn, { upstream = UPSTREAM.name, ...params }) {
   const method = METHODS[op];
   const request = {
     method: 'POST',
-    url: `/mcp/${UPSTREAM.name}`,
+    url: `/mcp/${upstream}`,
     body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta: ENVELOPE } }),
     headers: {
       accept: 'application/json, text/event-stream',
@@ -41,12 +54,12 @@ function ask(scene, op, turn, params) {
       'mcp-name': params.name ?? params.taskId,
     },
   };
-  return scene.caller.exchange(op, turn, params, request, readAnswer);
+  return scene.caller.exchange(op, turn, { upstream, ...params }, request, readAnswer);
 }
 
 const canCall = (turn) => reaches(turn, `tools/${UPSTREAM.name}`, 'call');
 
-export async function callTool(scene, turn = undefined) {
+export async function callTool(scene, turn = undefined, wishes = {}) {
   const { random } = scene;
   const limited = scene.some(
     scene.grants,
@@ -58,8 +71,11 @@ export async function callTool(scene, turn = undefined) {
   if (!turn) return;
   const { agent } = turn.by;
   const quote = random.maybe(0.4, scene.findings.findLast((finding) => finding.agent === agent)?.text);
+  const upstream = wishes.upstream ?? random.weighted({ [UPSTREAM.name]: 2, [OLD_UPSTREAM]: 1 });
+  const since2026 = upstream === UPSTREAM.name && { job: 4, confirm: 1.5 };
   const params = {
-    name: random.weighted({ lookup: 2, job: 3, confirm: 1 }),
+    upstream,
+    name: wishes.name ?? random.weighted({ lookup: 2, slow: 1, ...since2026 }),
     arguments: { ref: scene.name('ref'), quote },
   };
   const { body } = await ask(scene, 'callTool', turn, params);

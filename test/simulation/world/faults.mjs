@@ -1,4 +1,14 @@
-const KINDS = ['drop', 'repeat', 'delay', 'lostAnswer', 'abort', 'outage', 'lateAlarm', 'repeatedAlarm'];
+const KINDS = [
+  'drop',
+  'repeat',
+  'delay',
+  'lostAnswer',
+  'abort',
+  'outage',
+  'lateAlarm',
+  'repeatedAlarm',
+  'lostSession',
+];
 
 /** Each run has weather of its own: some kinds of fault are absent, and others rare or common. */
 export class Faults {

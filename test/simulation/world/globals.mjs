@@ -19,6 +19,13 @@ replace(performance, 'now', () => RealDate.now());
 
 replace(globalThis, 'setTimeout', (callback, delayMs) => run.timeline.setTimer(callback, delayMs));
 replace(globalThis, 'clearTimeout', (timer) => timer && run.timeline.cancel(timer));
+replace(globalThis, 'setInterval', (callback, everyMs) => {
+  const interval = {};
+  const again = () => (interval.timer = setTimeout(() => (again(), callback()), everyMs));
+  again();
+  return interval;
+});
+replace(globalThis, 'clearInterval', (interval) => clearTimeout(interval?.timer));
 replace(scheduler, 'wait', (delayMs) => run.timeline.sleep(delayMs));
 replace(AbortSignal, 'timeout', (delayMs) => {
   const controller = new AbortController();
@@ -34,4 +41,4 @@ replace(crypto, 'getRandomValues', (array) => {
 });
 
 replace(console, 'error', (...parts) => run.log(parts.join(' ')));
-replace(globalThis, 'fetch', (_url, init) => run.upstream.fetch(init));
+replace(globalThis, 'fetch', (url, init) => run.upstream.fetch(url, init));

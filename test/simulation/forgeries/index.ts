@@ -1,37 +1,20 @@
-// For each invariant, ways to doctor a true history so that it breaks. Each throws if the history gives it no opening.
-
-const time = (ms) => new Date(ms).toISOString();
-
-export class NoOpening extends Error {}
-
-function find(items, test) {
-  const found = items.find(test);
-  if (!found) throw new NoOpening();
-  return found;
-}
-
-const done = (history, op, test = (_call) => true) =>
-  find(history.calls, (call) => call.op === op && !call.body.error && test(call));
-const completed = (history, op, test = (_call) => true) =>
-  done(history, op, (call) => call.body.complete && test(call));
-const event = (history, type, test = (_event) => true) =>
-  find(history.final.audit, (each) => each.type === type && each.outcome !== 'refused' && test(each));
-const session = (history, id) => history.final.sessions.find((each) => each.id === id);
-const grant = (history, id) => history.final.grants.find((each) => each.id === id);
-const issued = (history, id) => done(history, 'createGrant', ({ body }) => body.id === id).body;
-const freshSend = (history, test = (_call) => true) =>
-  done(history, 'send', (call) => !call.body.duplicate && call.by.kind === 'turn' && test(call));
-const delegatedSend = (history) => freshSend(history, ({ body }) => grant(history, body.grantId).parentId);
-const handOver = (history) => done(history, 'receive', ({ body }) => body.items.length > 0);
-
-const remove = (items, item) => items.splice(items.indexOf(item), 1);
-
-/** Adds an owner's call that took something back, and was answered complete just before this time. */
-function takeBack(history, op, input, beforeMs, body = {}) {
-  const times = { startMs: beforeMs - 1, endMs: beforeMs - 1 };
-  const answer = { complete: true, effectiveBy: time(beforeMs - 1), ...body };
-  history.calls.push({ op, by: { kind: 'owner' }, input, ...times, status: 200, body: answer });
-}
+// For each invariant, ways to doctor a true history so that it breaks.
+import {
+  completed,
+  delegatedSend,
+  done,
+  event,
+  find,
+  freshSend,
+  grant,
+  handOver,
+  issued,
+  remove,
+  session,
+  takeBack,
+  time,
+} from './openings.ts';
+import { TOOL_FORGERIES } from './tools.ts';
 
 /** Forgets a file between a turn's reading it and a call that answers for that turn. */
 function forgetBefore(history, op, readerOf) {
@@ -189,43 +172,7 @@ export const FORGERIES = {
     'a second resume': (history) =>
       history.calls.push(done(history, 'openTurn', ({ input }) => input.resume)),
   },
-  'the upstream hears only what was admitted': {
-    'a call that nobody made': (history) => history.upstream.push({ method: 'tools/call', ref: 'stray' }),
-    'a poll after a revocation'(history) {
-      const { body, startMs } = done(history, 'pollTask');
-      takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, startMs);
-    },
-  },
-  'only its own agent follows up a task or a round, and only while it is open': {
-    "a stranger's poll": (history) => (done(history, 'pollTask').by.agent = 'stranger'),
-    'a poll of a closed task'(history) {
-      const poll = done(history, 'pollTask');
-      poll.body.status = 'completed';
-      history.calls.push({ ...poll, startMs: poll.endMs + 1 });
-    },
-    'a second retry': (history) =>
-      history.calls.push(done(history, 'callTool', ({ input }) => input.requestState)),
-  },
-  "a task's record has each of its exchanges once": {
-    'a receipt twice'(history) {
-      const { taskId, receipt } = done(history, 'callTool', ({ body }) => body.taskId).body;
-      history.final.receipts[taskId].push(receipt.id);
-    },
-    'a missing receipt': (history) => (done(history, 'pollTask').body.receipt.id = 'another'),
-  },
-  'a task whose grant was revoked is cancelled upstream': {
-    'a task that runs on'(history) {
-      const { body, endMs } = done(history, 'callTool', (call) => call.body.taskId);
-      takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, endMs);
-      history.upstream = history.upstream.filter(({ method }) => method === 'tools/call');
-    },
-  },
-  'untrusted text does not leave under a trusted flow ceiling': {
-    'a quotation'(history) {
-      const { body } = done(history, 'callTool', ({ input }) => input.arguments.quote && !input.requestState);
-      issued(history, body.receipt.grantId).constraints.flowCeiling = 'trusted';
-    },
-  },
+  ...TOOL_FORGERIES,
   'every accepted message reaches exactly one final state': {
     'a lost message': (history) => freshSend(history).body.seq++,
     'a stuck message': (history) => (history.final.deliveries[0].state = 'queued'),
@@ -247,9 +194,8 @@ export const FORGERIES = {
   },
   'messages first leave in the order accepted': {
     'the first leaves last'(history) {
-      const { deliveries } = history.final;
-      const second = find(deliveries, ({ seq, attempts }) => seq === 2 && attempts > 0);
-      deliveries[deliveries.indexOf(second) - 1].firstDispatchedAt = time(history.final.endMs);
+      const second = find(history.final.deliveries, ({ seq, attempts }) => seq === 2 && attempts > 0);
+      event(history, 'message.dispatch', ({ messageId }) => messageId === second.messageId).at = time(0);
     },
   },
   'the service fails only where a fault was injected': {
