@@ -11,15 +11,18 @@ import {
   type Result,
   unwrap,
 } from '../../src/contract/refusals.ts';
+import type { Work } from '../../src/contract/runs.ts';
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { ToolJob } from '../../src/tasks/job.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { UpstreamSession } from '../../src/upstream/connection.ts';
 import type { Env } from '../env.ts';
 import { answerReleasedNames, type Served } from '../remote.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { RateLimit } from '../storage/rate-limit.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
+import { StoppedRuns } from '../storage/stopped-runs.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { deliverEffect, type Effect } from './effects.ts';
 import { LastRevision } from './last-revision.ts';
@@ -48,7 +51,7 @@ import {
 import { AGENT_SCHEMA } from './schema.ts';
 import { Snapshots } from './snapshots.ts';
 import type { AgentStores, Stores } from './stores.ts';
-import { revokeKey, updateStanding, withdraw } from './take-backs.ts';
+import { findWork, revokeKey, stopRun, updateStanding, withdraw } from './take-backs.ts';
 import { Calls } from './tools/calls.ts';
 import { applyRechecks, expireJobs } from './tools/endings.ts';
 import { beginCall, finishCall, hearDuringCall, refuseCall } from './tools/exchanges.ts';
@@ -59,7 +62,7 @@ import { applySessionChecks, keepSession, shakeHands } from './tools/session-cha
 import { expireCalls, stopCalls } from './tools/stopping.ts';
 import { UpstreamSessions } from './tools/upstream-sessions.ts';
 import { Watchers } from './tools/watchers.ts';
-import { closeTurn, openTurn, pauseTurn, requireOpen, TURN_ENDED } from './turn-changes.ts';
+import { closeTurn, endOf, openTurn, pauseTurn, requireOpen, TURN_ENDED } from './turn-changes.ts';
 import { Turns, turnView } from './turns.ts';
 
 /** An agent's turns, pauses and tool tasks, and the untrusted text it has seen. Every request of the agent's starts here. */
@@ -71,6 +74,7 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
   protected override readonly stores: AgentStores = {
     agent: this.ownId,
     lastRevision: new LastRevision(this.db),
+    stoppedRuns: new StoppedRuns(this.db),
     turns: new Turns(this.db),
     snapshots: new Snapshots(this.db),
     pauses: new Pauses(this.db),
@@ -106,8 +110,9 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
     const turn = this.stores.turns.byHash(hash, Date.now());
     return this.read(
       { audit: { ...audit, turnId: turn?.id, traceId: turn?.traceId, keyId: turn?.keyId } },
-      ({ snapshots, nowMs }) => {
-        if (turn?.status !== 'open') return refuse(TURN_ENDED);
+      (stores) => {
+        const { snapshots, nowMs } = stores;
+        if (turn?.status !== 'open') return refuse(endOf(stores, turn));
         if (!isAgain) this.#rate.admit(nowMs);
         return turn.snapshotDigest === knownDigest
           ? turn
@@ -292,6 +297,16 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
 
   // What the authority announces
 
+  findWork(runId: string): Result<Work> {
+    return this.db.exists
+      ? this.read((stores) => findWork(stores, runId))
+      : ok({ turns: 0, calls: 0, tasks: 0 });
+  }
+
+  stopRun(stop: RunStop): Result<Work> {
+    return this.transaction(EVEN_IF_EMPTY, (stores) => stopRun(stores, stop));
+  }
+
   updateStanding(standing: Standing, cause = ''): Result<CallsAffected> {
     return this.transaction(EVEN_IF_EMPTY, (stores) => updateStanding(stores, standing, cause));
   }
@@ -308,13 +323,18 @@ export class Agent extends StoredObject<AgentStores> implements Served<AgentProt
   }
 
   protected alarmJobs(): AlarmJob[] {
-    const { turns, snapshots, pauses, jobs, calls, sessions, seen, outbox } = this.stores;
+    const { turns, snapshots, pauses, jobs, calls, sessions, seen, stoppedRuns, outbox } = this.stores;
     const pruneTurns = ({ nowMs }: Stores): void => {
       turns.prune(nowMs);
       snapshots.removeUnused(nowMs);
     };
     return [
       { name: 'turns', dueMs: () => turns.nextPruneMs(), run: () => this.transaction(pruneTurns) },
+      {
+        name: 'stopped runs',
+        dueMs: () => stoppedRuns.nextPruneMs(),
+        run: (nowMs) => stoppedRuns.prune(nowMs),
+      },
       { name: 'pauses', dueMs: () => pauses.nextPruneMs(), run: (nowMs) => pauses.prune(nowMs) },
       {
         name: 'seen',

@@ -2,11 +2,13 @@ import type { FlowText } from '../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Work } from '../../src/contract/runs.ts';
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { Origin, ToolJob } from '../../src/tasks/job.ts';
 import type { Continuation } from '../../src/tasks/life.ts';
 import type { Party } from '../../src/transport/party.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { UpstreamSession } from '../../src/upstream/connection.ts';
 import type { CallerClaims } from '../../src/upstream/identify.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
@@ -19,11 +21,14 @@ export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceI
   revision: number;
   /** The ids of the turns that it descends from. */
   ancestry: string[];
+  /** Whether it begins its run. */
+  isRoot?: boolean;
+  cause?: { sessionId: string; messageId: string };
   createdMs: number;
   expiresMs: number;
 }
 
-export interface StoredTurn extends Omit<NewTurn, 'hash'> {
+export interface StoredTurn extends Omit<NewTurn, 'hash' | 'isRoot' | 'cause'> {
   snapshotDigest: string;
   /** Whether it has read a file itself. */
   captured: boolean;
@@ -99,6 +104,8 @@ export interface SessionWanted {
   /** Whose it is. Callers never share one. */
   holder: string;
   keyId: string;
+  /** The run that it ends with, unless it outlasts the request that opens it. */
+  runId?: string;
   /** The caller's own MCP session, which takes this one with it when it ends. */
   openedBy?: string;
   capabilities: Record<string, unknown>;
@@ -225,6 +232,10 @@ export interface AgentProtocol {
   searchSeen(outgoing: Uint8Array): Finding;
   clearSeen(audit: AuditContext): number;
 
+  /** What a stop of this run would end here, or has ended. */
+  findWork(runId: string): Work;
+  stopRun(stop: RunStop): Work;
+
   // A `cause` names the announcement. Only one that has it is told of calls.
   updateStanding(standing: Standing, cause?: string): CallsAffected | undefined;
   revokeKey(key: KeyRevoked, cause?: string): CallsAffected | undefined;
@@ -236,7 +247,7 @@ export interface AgentProtocol {
 export const AGENT_CALLS: CallRules<AgentProtocol> = {
   repeatable: [
     'admitTurn', 'admitKey', 'releaseLater', 'openTurn', 'markCaptured', 'remember', 'searchSeen',
-    'updateStanding', 'revokeKey', 'withdraw', 'cancelRequest', 'stopCalls', 'endUpstreamSessions',
+    'stopRun', 'updateStanding', 'revokeKey', 'withdraw', 'cancelRequest', 'stopCalls', 'endUpstreamSessions',
   ],
   releasedNames: { beginCall: 'depart', finishCall: 'arrive', refuseCall: 'turnAway' },
 };

@@ -79,4 +79,7 @@ export const AGENT_SCHEMA: Migrations = [
    ) WITHOUT ROWID;
    CREATE INDEX upstream_sessions_by_use ON upstream_sessions (used_ms);
    CREATE INDEX upstream_sessions_to_check ON upstream_sessions (check_ms) WHERE check_ms IS NOT NULL;`,
+  `CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL, stop TEXT NOT NULL) WITHOUT ROWID;
+   CREATE INDEX stopped_runs_by_age ON stopped_runs (at_ms);
+   CREATE INDEX jobs_by_run ON jobs (job ->> 'traceId');`,
 ];

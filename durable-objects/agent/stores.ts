@@ -1,4 +1,6 @@
+import type { Work } from '../../src/contract/runs.ts';
 import type { Outbox } from '../storage/outbox.ts';
+import type { StoppedRuns } from '../storage/stopped-runs.ts';
 import type { Open } from '../storage/stored-object.ts';
 import type { Effect } from './effects.ts';
 import type { LastRevision } from './last-revision.ts';
@@ -14,6 +16,7 @@ import type { Turns } from './turns.ts';
 export interface AgentStores {
   agent: string;
   lastRevision: LastRevision;
+  stoppedRuns: StoppedRuns<Work>;
   turns: Turns;
   snapshots: Snapshots;
   pauses: Pauses;

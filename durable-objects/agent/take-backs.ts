@@ -1,7 +1,9 @@
 // What the authority's announcements do to an agent's turns, calls, tasks and upstream sessions.
 import type { StoredSnapshot } from '../../src/authority/snapshot.ts';
-import { upstreamGone } from '../../src/tasks/life.ts';
+import { RUN_STOPPED, type Work } from '../../src/contract/runs.ts';
+import { isTask, upstreamGone } from '../../src/tasks/life.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { Filter } from '../storage/pages.ts';
 import { KEY_REVOKED } from './last-revision.ts';
 import type { CallsAffected, KeyRevoked, Standing, Withdrawn } from './protocol.ts';
@@ -10,7 +12,7 @@ import { endEarly } from './tools/endings.ts';
 import { stopCalls } from './tools/stopping.ts';
 import { TURN_ENDED, turnOf } from './turn-changes.ts';
 
-function endTurns(stores: Stores, changed: 'standing' | 'key' | 'grant', filter: Filter): string[] {
+function endTurns(stores: Stores, changed: 'standing' | 'key' | 'grant' | 'run', filter: Filter): string[] {
   const { agent, turns, journal, nowMs } = stores;
   return turns.end('closed', nowMs, filter).map(({ id: turnId, traceId }) => {
     journal.record({ type: 'turn.end', agent, turnId, traceId }, { outcome: 'ended', details: { changed } });
@@ -75,4 +77,28 @@ function dropUpstream(
   if (cancel) for (const task of stores.jobs.openTasksAt(id)) endEarly(stores, task, removed, atMs);
   stores.sessions.endWhere(({ upstreamId }) => upstreamId === id, cancel ? atMs : undefined);
   return stopCalls(stores, cause, ({ upstreamId }) => upstreamId === id && removed);
+}
+
+export function findWork({ stoppedRuns, turns, calls, jobs, nowMs }: Stores, runId: string): Work {
+  return (
+    stoppedRuns.find(runId) ?? {
+      turns: turns.countOpenIn(runId, nowMs),
+      calls: calls.all().filter(({ stop, caller }) => !stop && caller.traceId === runId).length,
+      tasks: jobs.openIn(runId).filter(isTask).length,
+    }
+  );
+}
+
+export function stopRun(stores: Stores, { id, eraseFromMs }: RunStop): Work {
+  const { stoppedRuns, jobs, sessions, nowMs } = stores;
+  const found = stoppedRuns.find(id) ?? stoppedRuns.add(id, findWork(stores, id), nowMs);
+  // guard: stop-ends-the-runs-turns
+  endTurns(stores, 'run', ['trace_id = ?', id]);
+  // guard: stop-takes-back-the-runs-calls
+  stopCalls(stores, id, ({ caller }) => caller.traceId === id && RUN_STOPPED);
+  if (eraseFromMs !== undefined) jobs.eraseOutcomes(id, eraseFromMs);
+  // guard: stop-cancels-the-runs-tasks
+  for (const job of jobs.openIn(id)) endEarly(stores, job, RUN_STOPPED);
+  sessions.endWhere(({ runId }) => runId === id, nowMs);
+  return found;
 }

@@ -1,6 +1,7 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import { refusal, refuse } from '../../src/contract/refusals.ts';
+import { refusal, type Refusal, refuse } from '../../src/contract/refusals.ts';
+import { RUN_STOPPED } from '../../src/contract/runs.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { Flight, NewTurn, StoredTurn } from './protocol.ts';
 import type { Stores } from './stores.ts';
@@ -9,9 +10,17 @@ import { turnView } from './turns.ts';
 
 export const TURN_ENDED = refusal('turn_ended', 'The turn has ended.');
 
-export function requireOpen({ turns, nowMs }: Stores, id: string): StoredTurn {
-  const turn = turns.find(id, nowMs);
-  return turn?.status === 'open' ? turn : refuse(TURN_ENDED);
+export function endOf({ stoppedRuns }: Stores, turn: StoredTurn | undefined): Refusal {
+  if (stoppedRuns.find(turn?.traceId))
+    return refusal('turn_ended', 'The turn has ended, and its run has been stopped.', {
+      cause: RUN_STOPPED.code,
+    });
+  return turn?.status === 'expired' ? { ...TURN_ENDED, details: { cause: turn.status } } : TURN_ENDED;
+}
+
+export function requireOpen(stores: Stores, id: string): StoredTurn {
+  const turn = stores.turns.find(id, stores.nowMs);
+  return turn?.status === 'open' ? turn : refuse(endOf(stores, turn));
 }
 
 export function openTurn(
@@ -23,11 +32,15 @@ export function openTurn(
 ): Turn | null {
   const { agent, turns, pauses, snapshots, lastRevision, journal, nowMs } = stores;
   if (!turns.find(turn.id, nowMs)) {
+    // guard: stopped-run-opens-no-turn
+    if (stores.stoppedRuns.find(turn.traceId)) refuse(RUN_STOPPED);
     // guard: snapshot-fence
     if (lastRevision.isStale(turn.revision)) return null;
     if (resume !== undefined) pauses.spend(resume, nowMs);
     turns.add(turn, snapshots.put(snapshot), nowMs);
-    journal.record(audit, { details: { purpose: turn.purpose, parentId: turn.parentId, resume } });
+    const { purpose, parentId, cause } = turn;
+    if (turn.isRoot) journal.record(audit, { type: 'run.begin', details: { purpose } });
+    journal.record(audit, { ...cause, details: { purpose, parentId, resume } });
   }
   return turnView(agent, turns.require(turn.id, nowMs));
 }

@@ -95,6 +95,10 @@ export class Turns extends PrunedTable {
     );
   }
 
+  countOpenIn(runId: string, nowMs: number): number {
+    return this.db.number(`SELECT count(*) FROM turns WHERE ${OPEN} AND trace_id = ?`, nowMs, runId) ?? 0;
+  }
+
   markCaptured(id: string): void {
     this.db.run('UPDATE turns SET captured = 1 WHERE id = ? AND NOT captured', id);
   }

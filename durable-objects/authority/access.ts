@@ -1,6 +1,7 @@
 import { refuse } from '../../src/contract/refusals.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
 import type { Actor } from '../directory/protocol.ts';
+import { sharedLineageOf } from '../files/protocol.ts';
 import type { StoredAgent } from './agents.ts';
 import type { StoredKey } from './keys.ts';
 import type { By, Identity, NewKey } from './protocol.ts';
@@ -13,29 +14,38 @@ function requireGood({ agents, nowMs }: Stores, key: StoredKey): StoredAgent | u
   return error ? refuse(error) : agent;
 }
 
-export function authenticate(stores: Stores, hash: string): Identity {
+/** `runId` is that of a request that is being admitted again. */
+export function authenticate(stores: Stores, hash: string, runId?: string): Identity {
   const key = stores.keys.byHash(hash) ?? refuse('invalid_credential', 'The key is not known here.');
   const agent = requireGood(stores, key);
+  for (const id of [key.runId, runId]) stores.runs.requireUnstopped(id);
   stores.keys.noteUse(key, stores.nowMs);
   const ancestry = agent ? (JSON.parse(agent.ancestry) as string[]) : [];
-  return { keyId: key.id, device: key.device, expiresMs: agent?.expiresMs ?? null, ancestry };
+  const identity = { keyId: key.id, device: key.device, expiresMs: agent?.expiresMs ?? null, ancestry };
+  if (key.runId === null) return { ...identity, runId: agent?.runId ?? undefined };
+  // guard: shared-key-has-one-lineage
+  ancestry.push(sharedLineageOf(key.id, key.runId));
+  return { ...identity, runId: key.runId, isShared: true };
 }
 
-/** Stops a request that was admitted before its key was revoked, or before its agent was suspended or halted. */
-export function requireActor(stores: Stores, { keyId }: Actor): void {
+/** Stops a request that was admitted before its key was revoked, its agent suspended or halted, or its run stopped. */
+export function requireActor(stores: Stores, { keyId, runId }: Actor): void {
+  stores.runs.requireUnstopped(runId);
   // guard: authority-rechecks-who-creates
   requireGood(stores, stores.keys.require(keyId));
 }
 
-export function addKey(
-  { agents, keys, journal, nowMs }: Stores,
-  key: NewKey,
-  { audit }: Pick<By, 'audit'>,
-): void {
+export function recordSharedRun({ journal }: Stores, { id: keyId, agent, runId: traceId }: NewKey): void {
+  if (agent && traceId) journal.record({ type: 'run.begin', agent, keyId, traceId });
+}
+
+export function addKey(stores: Stores, key: NewKey, { audit }: Pick<By, 'audit'>): void {
+  const { agents, keys, journal, nowMs } = stores;
   if (keys.byHash(key.hash)) return;
   if (key.agent !== null) agents.requireLiving(key.agent, nowMs);
   keys.add(key, nowMs);
   journal.record(audit, { details: { createdKeyId: key.id, holder: key.agent } });
+  recordSharedRun(stores, key);
 }
 
 export function revokeKey(stores: Stores, id: string, { audit }: By): void {

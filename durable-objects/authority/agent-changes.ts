@@ -26,6 +26,7 @@ export function enrol(stores: Stores, enrolment: Enrolment, by: By): Enrolled {
       spawnedBy: actor.agent,
       madeUnder: actor.keyId,
       ancestry: JSON.stringify(enrolment.ancestry),
+      runId: actor.runId ?? null,
       createdMs: nowMs,
       expiresMs: spawner ? lifeOfSpawn(stores, spawner, enrolment) : null,
     });
@@ -105,7 +106,7 @@ export function haltExpired(stores: Stores): void {
   for (const id of stores.agents.overdue(stores.nowMs)) haltFamily(stores, id, 'expired');
 }
 
-function haltFamily(stores: Stores, id: string, why: 'halted' | 'expired'): void {
+export function haltFamily(stores: Stores, id: string, why: 'halted' | 'expired'): void {
   const { agents, keys, grants, announce, journal, nowMs } = stores;
   // guard: halt-covers-what-was-spawned
   const family = agents.family(id);

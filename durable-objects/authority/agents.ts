@@ -3,6 +3,7 @@ import { timeOrNull, timeText } from '../../src/contract/fields.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
+import { tagOf } from '../../src/crypto/run-ids.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { BATCH } from '../storage/batches.ts';
 import { toPage, where } from '../storage/pages.ts';
@@ -14,6 +15,8 @@ export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approva
   suspended: number;
   /** The ids of the turns that it descends from, as JSON. */
   ancestry: string;
+  /** The run that spawned it. */
+  runId: string | null;
   createdMs: number;
   expiresMs: number | null;
   /** Turns opened before this revision were ended by a suspension or a halt. */
@@ -22,7 +25,7 @@ export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approva
 
 export type NewAgent = Omit<StoredAgent, 'status' | 'suspended' | 'turnsFrom'> & { madeUnder: string };
 
-const SELECT = `SELECT id, description, approval, suspended, status, spawned_by AS spawnedBy, ancestry,
+const SELECT = `SELECT id, description, approval, suspended, status, spawned_by AS spawnedBy, ancestry, run_id AS runId,
   created_ms AS createdMs, expires_ms AS expiresMs, turns_from AS turnsFrom FROM agents`;
 
 /** What ?1 spawned, less the halted. Those ids continue with ".", which sorts just before "/". */
@@ -44,13 +47,13 @@ export function agentView(agent: StoredAgent, nowMs: number): Agent {
 
 export class Agents extends Store {
   add(agent: NewAgent): StoredAgent {
-    const { id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs } = agent;
+    const { id, description, approval, spawnedBy, madeUnder, ancestry, runId, createdMs, expiresMs } = agent;
     if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
     if (spawnedBy !== null) requireSpace(this.db);
     this.db.run(
-      `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs],
+      `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms, run_id, tag)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, description, approval, spawnedBy, madeUnder, ancestry, createdMs, expiresMs, runId, tagOf(id)],
     );
     return this.require(id);
   }
@@ -83,6 +86,17 @@ export class Agents extends Store {
 
   countSpawned(id: string): number {
     return this.db.number(`SELECT count(*) FROM agents WHERE ${SPAWNED}`, id) ?? 0;
+  }
+
+  spawnedIn(runId: string): string[] {
+    return this.db.column('SELECT id FROM agents WHERE run_id = ? ORDER BY id', runId);
+  }
+
+  /** SQL cannot work a tag out, so agents from before there were any get theirs here. */
+  tagged(tag: string): string[] {
+    for (const id of this.db.column<string>('SELECT id FROM agents WHERE tag IS NULL'))
+      this.db.run('UPDATE agents SET tag = ? WHERE id = ?', tagOf(id), id);
+    return this.db.column('SELECT id FROM agents WHERE tag = ?', tag);
   }
 
   madeUnder(keyId: string): string[] {

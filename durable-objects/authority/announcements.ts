@@ -1,13 +1,14 @@
 import { timeText } from '../../src/contract/fields.ts';
 import type { Withdrawal } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { Withdrawn } from '../agent/protocol.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { PrunedTable } from '../storage/store.ts';
 import type { StoredAgent } from './agents.ts';
-import type { Answered, Effect, Target } from './effects.ts';
+import { agentConcerned, type Answered, type Effect, type Target } from './effects.ts';
 import type { Holding } from './grants.ts';
 import type { StoredKey } from './keys.ts';
 
@@ -20,6 +21,7 @@ export const TOPICS = {
   agent: (id: string): string => `agent/${id.replaceAll('.', '/')}/`,
   key: (id: string): string => `key/${id}/`,
   grant: (id: string): string => `grant/${id}/`,
+  run: (id: string): string => `run/${id}/`,
   ceiling: 'ceiling/',
   upstream: (name: string): string => `upstream/${name}/`,
 };
@@ -33,6 +35,8 @@ export class Announcements extends PrunedTable {
   protected readonly retention = { table: 'stopped_calls', from: 'at_ms', keptMs: 86_400_000 };
   readonly #outbox: Outbox<Effect>;
   readonly #revision = new Cell<number>(this.db, 'revision');
+  /** The run whose stop is the cause of what is being announced. */
+  #stopping: string | undefined;
 
   constructor(db: Database, outbox: Outbox<Effect>) {
     super(db);
@@ -53,14 +57,14 @@ export class Announcements extends PrunedTable {
   standing({ id, status, approval, expiresMs, turnsFrom }: StoredAgent, targets: Target[]): void {
     const standing = { id, status, approval, expiresMs, turnsFrom, revision: this.nextRevision() };
     for (const target of targets)
-      this.#outbox.add(`${TOPICS.agent(id)}#${target}`, { type: 'standing', target, standing });
+      this.#add(`${TOPICS.agent(id)}#${target}`, { type: 'standing', target, standing });
   }
 
   keyRevoked({ id: keyId, agent, hash }: StoredKey): void {
     const revision = this.nextRevision();
     const targets: Target[] = agent === null ? ['directory'] : ['agent', 'inbox', 'directory'];
     const news = { type: 'key', agent: agent ?? '', keyId, hash, revision } as const;
-    for (const target of targets) this.#outbox.add(TOPICS.key(keyId) + target, { ...news, target });
+    for (const target of targets) this.#add(TOPICS.key(keyId) + target, { ...news, target });
   }
 
   /** Announces that grants now allow less, and asks each holder until when its open turns go on as before. */
@@ -89,14 +93,27 @@ export class Announcements extends PrunedTable {
   chainChanged(topic: string, holdings: Holdings): void {
     const revision = this.nextRevision();
     for (const [agent, grantIds] of holdings)
-      this.#outbox.add(`${topic}#chain/${agent}`, { type: 'chain', agent, grantIds, revision });
+      this.#add(`${topic}#chain/${agent}`, { type: 'chain', agent, grantIds, revision });
+  }
+
+  /** Each object hears of the stop before its `consequences`, so that it counts, and names as the cause, what the stop ended. */
+  runStopped(stop: RunStop, agents: string[], consequences: () => void): void {
+    const topic = TOPICS.run(stop.id);
+    this.#add(`${topic}#directory`, { type: 'run', target: 'directory', stop, agents });
+    for (const agent of agents) this.#add(topic + agent, { type: 'run', target: 'agent', stop, agent });
+    this.#stopping = topic;
+    try {
+      consequences();
+    } finally {
+      this.#stopping = undefined;
+    }
   }
 
   upstreamRemoved(agents: string[], upstream: NonNullable<Withdrawn['upstream']>): void {
     const [topic, revision] = [TOPICS.upstream(upstream.name), this.nextRevision()];
     this.#countAnew(topic);
     for (const agent of agents)
-      this.#outbox.add(`${topic}#${revision}/${agent}`, {
+      this.#add(`${topic}#${revision}/${agent}`, {
         type: 'chain',
         agent,
         grantIds: [],
@@ -127,6 +144,12 @@ export class Announcements extends PrunedTable {
     this.db.run(update, lastTurnEndsMs, effect.topic, effect.revision, Number(effect.closeTurns));
   }
 
+  #add(key: string, effect: Effect): void {
+    const isForDirectory = 'target' in effect && effect.target === 'directory';
+    const after = this.#stopping && this.#stopping + (isForDirectory ? '#directory' : agentConcerned(effect));
+    this.#outbox.add(key, { ...effect, after });
+  }
+
   /** A topic's count of calls is that of its latest change. */
   #countAnew(topic: string): void {
     this.db.run(`DELETE FROM stopped_calls WHERE ${UNDER}`, topic);
@@ -135,7 +158,7 @@ export class Announcements extends PrunedTable {
   #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
     const news = { type: 'withdrawal', topic, revision, closeTurns } as const;
     for (const [agent, grantIds] of holdings)
-      this.#outbox.add(`${topic}#${revision}/${agent}`, { ...news, agent, grantIds });
+      this.#add(`${topic}#${revision}/${agent}`, { ...news, agent, grantIds });
   }
 }
 

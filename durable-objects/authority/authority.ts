@@ -5,13 +5,15 @@ import type { Grant } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { type Refusal, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
+import { asFailure, ok, type Refusal, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
+import { type MailFound, NONE_FOUND } from '../../src/transport/recall.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Actor } from '../directory/protocol.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
+import { askEach } from '../storage/batches.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
@@ -22,7 +24,7 @@ import { Agents, agentView } from './agents.ts';
 import { Announcements, TOPICS } from './announcements.ts';
 import { type Ceiling, Ceilings } from './ceilings.ts';
 import * as decisions from './decisions.ts';
-import { deliverAnnouncement, type Effect } from './effects.ts';
+import { agentConcerned, deliverAnnouncement, type Effect } from './effects.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView } from './grant-views.ts';
 import { Grants } from './grants.ts';
@@ -40,6 +42,8 @@ import type {
   Enrolment,
   Identity,
   Issue,
+  Joining,
+  KnownRun,
   NewKey,
   NewUpstream,
   PastCall,
@@ -47,11 +51,15 @@ import type {
   PinInFull,
   Pinnable,
   Recheck,
+  StopOrder,
+  StopOutcome,
   StoredUpstream,
   Suspension,
   UpstreamNews,
 } from './protocol.ts';
 import { grantedUntil, recheck } from './rechecks.ts';
+import * as runChanges from './run-changes.ts';
+import { Runs, type StoredStop } from './runs.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
 import * as upstreamChanges from './upstream-changes.ts';
@@ -62,16 +70,28 @@ type GrantChanged = Output<'revokeGrant'>;
 /** The rules of one kind of change. It runs in a transaction, and may refuse. */
 type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
 
+const unanswered = (thrown: unknown): MailFound & { complete: boolean } => (
+  asFailure(thrown),
+  { ...NONE_FOUND, complete: false }
+);
+
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
 export class Authority extends StoredObject<AuthorityStores> implements Served<AuthorityProtocol> {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
   readonly #outbox: Outbox<Effect> = this.openOutbox(async (effect, key) => {
     const judge = (call: PastCall): Refusal | null =>
       unwrap(this.read((stores) => recheck(stores, call))).refusal;
+    if (effect.after) await this.#outbox.deliver([effect.after]);
     const answer = await deliverAnnouncement(this.objects, effect, key, judge);
-    return () => this.stores.announce.noteAnswer(key, effect, answer, Date.now());
+    return () => {
+      this.stores.announce.noteAnswer(key, effect, answer, Date.now());
+      if (answer.work && effect.type === 'run')
+        this.stores.runs.noteWork(effect.stop.id, agentConcerned(effect), answer.work);
+    };
   });
   protected override readonly stores: AuthorityStores = {
+    workspace: this.objects.workspace,
+    runs: new Runs(this.db),
     agents: new Agents(this.db),
     keys: new Keys(this.db),
     grants: new Grants(this.db),
@@ -107,16 +127,21 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
 
   // Admitting and deciding
 
-  authenticate(hash: string): Result<Identity> {
-    return this.read((stores) => authenticate(stores, hash));
+  authenticate(hash: string, runId?: string): Result<Identity> {
+    return this.read((stores) => authenticate(stores, hash, runId));
   }
 
-  admit(agent: string, hash: string, grantIds?: string[]): Result<Admission> {
-    return this.read((stores) => ({
-      ...authenticate(stores, hash),
-      snapshot: JSON.stringify(decisions.snapshotOf(stores, agent, grantIds)),
-      revision: stores.announce.revision,
-    }));
+  admit(agent: string, hash: string, grantIds?: string[], joining?: Joining): Result<Admission> {
+    const admit = (stores: Stores): Admission => {
+      const identity = authenticate(stores, hash);
+      return {
+        ...identity,
+        runId: joining ? runChanges.join(stores, agent, identity, joining) : identity.runId,
+        snapshot: JSON.stringify(decisions.snapshotOf(stores, agent, grantIds)),
+        revision: stores.announce.revision,
+      };
+    };
+    return joining ? this.transaction(admit) : this.read(admit);
   }
 
   confirm(attempt: Attempt): Result<Confirmation> {
@@ -230,6 +255,51 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     }));
   }
 
+  // Runs
+
+  findRuns(ids: string[]): Result<KnownRun[]> {
+    return this.read((stores) => runChanges.describeRuns(stores, ids));
+  }
+
+  async stopRun(
+    order: StopOrder,
+    { actor, audit }: { actor: Actor | null; audit: AuditContext },
+  ): Promise<Result<StopOutcome>> {
+    const stop = this.transaction({ audit }, (stores) => {
+      if (actor) requireActor(stores, actor);
+      return runChanges.stopRun(stores, order, audit);
+    });
+    return stop.ok ? ok(await this.#finishStop(stop.value)) : stop;
+  }
+
+  async findStop(runId: string): Promise<Result<StopOutcome>> {
+    const plan = this.read((stores) => runChanges.planStop(stores, runId));
+    if (!plan.ok) return plan;
+    const { agents } = plan.value;
+    if (this.stores.runs.findStop(runId)) return ok(await this.#finishStop(plan.value));
+    const work = await askEach(agents, (agent) => this.objects.agent(agent).findWork(runId));
+    const mail = await this.objects.directory.findMail(runId, agents).catch(unanswered);
+    return ok({
+      ...runChanges.outcomeOf(plan.value, work.answers, mail),
+      complete: work.complete && mail.complete,
+    });
+  }
+
+  async restartKey(id: string, runId: string, by: By): Promise<Result<Output<'restartKey'>>> {
+    const stop = this.#change(runChanges.restartKey, { id, runId }, by);
+    if (!stop.ok) return stop;
+    const { complete } = await this.#finishStop(stop.value);
+    return ok({ ...keyView(this.stores.keys.require(id)), stoppedRunId: stop.value.id, complete });
+  }
+
+  async #finishStop(stop: StoredStop): Promise<StopOutcome> {
+    const isAnnounced = await this.#outbox.deliverUnder(runChanges.topicsOf(stop));
+    const mail = await this.objects.directory.confirmRun(stop.id, stop.halted).catch(unanswered);
+    // guard: stop-is-complete-only-everywhere
+    const complete = isAnnounced && mail.complete;
+    return { ...runChanges.outcomeOf(stop, this.stores.runs.work(stop.id), mail), complete };
+  }
+
   // Upstreams
 
   async putUpstream(
@@ -297,7 +367,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   }
 
   protected alarmJobs(): AlarmJob[] {
-    const { agents, holds, upstreams, announce } = this.stores;
+    const { agents, holds, upstreams, runs, announce } = this.stores;
     return [
       this.#outbox,
       {
@@ -305,6 +375,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
         dueMs: () => agents.nextExpiryMs(),
         run: () => this.transaction(agentChanges.haltExpired),
       },
+      { name: 'joins', dueMs: () => runs.nextPruneMs(), run: (nowMs) => runs.prune(nowMs) },
       { name: 'holds', dueMs: () => holds.nextPruneMs(), run: (nowMs) => holds.prune(nowMs) },
       { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
       { name: 'stopped calls', dueMs: () => announce.nextPruneMs(), run: (nowMs) => announce.prune(nowMs) },

@@ -1,6 +1,8 @@
 // Carries announcements to the objects that keep copies of authority.
 import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Work } from '../../src/contract/runs.ts';
 import type { Party } from '../../src/transport/party.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { AgentProtocol, CallsAffected, KeyRevoked, Standing, Withdrawn } from '../agent/protocol.ts';
 import type { Objects } from '../objects.ts';
 import type { Remote } from '../remote.ts';
@@ -14,14 +16,24 @@ interface KeyEffect extends KeyRevoked {
   agent: string;
 }
 
-export type Effect =
+type Announcement =
   | { type: 'standing'; target: Target; standing: Standing }
   | KeyEffect
   | ({ type: 'withdrawal'; topic: string; agent: string } & Withdrawn)
   /** Of what no snapshot decides: a delegated grant, or an upstream. */
   | ({ type: 'chain'; agent: string } & Omit<Withdrawn, 'closeTurns'>);
 
-export type Answered = CallsAffected & { lastTurnEndsMs?: number };
+type RunEffect = { type: 'run'; stop: RunStop } & (
+  { target: 'directory'; agents: string[] } | { target: 'agent'; agent: string }
+);
+
+/** `after` is the key of another effect, which is tried first. */
+export type Effect = (Announcement | RunEffect) & { after?: string };
+
+export const agentConcerned = (effect: Effect): string =>
+  effect.type === 'standing' ? effect.standing.id : 'agent' in effect ? effect.agent : '';
+
+export type Answered = CallsAffected & { lastTurnEndsMs?: number; work?: Work };
 
 /** A call in doubt is judged here and stopped in the same delivery, so that `complete` covers it. */
 export async function deliverAnnouncement(
@@ -30,7 +42,13 @@ export async function deliverAnnouncement(
   key: string,
   judge: (call: PastCall) => Refusal | null,
 ): Promise<Answered> {
-  const name = effect.type === 'standing' ? effect.standing.id : effect.agent;
+  const name = agentConcerned(effect);
+  if (effect.type === 'run') {
+    if (effect.target === 'agent')
+      return { stopped: [], work: await objects.agent(name).stopRun(effect.stop) };
+    await objects.directory.stopRun(effect.stop, effect.agents);
+    return { stopped: [] };
+  }
   if ('target' in effect && effect.target !== 'agent') {
     const transport = effect.target === 'inbox' ? objects.inbox(name) : objects.directory;
     await (effect.type === 'key'
@@ -55,7 +73,7 @@ const partyOf = ({ turnsFrom: _turnsFrom, ...party }: Standing): Party => party;
 
 function tell(
   agent: Remote<AgentProtocol>,
-  effect: Effect,
+  effect: Announcement,
   cause: string,
 ): Promise<Answered | number | undefined> {
   if (effect.type === 'standing') return agent.updateStanding(effect.standing, cause);

@@ -34,7 +34,13 @@ export function issue(stores: Stores, request: Issue, { actor, audit }: By): Gra
   const ceiling = ceilings.current;
   if (ceiling && !contains(ceiling, terms.capabilities))
     refuse('outside_ceiling', 'The grant goes beyond the workspace ceiling.');
-  const origin = { issuer: actor.agent, parentId, madeUnder: actor.keyId, era: ceilings.currentEra };
+  const origin = {
+    issuer: actor.agent,
+    parentId,
+    madeUnder: actor.keyId,
+    runId: actor.runId ?? null,
+    era: ceilings.currentEra,
+  };
   const grant = grants.add({ id, name, subject, terms, ...origin }, nowMs);
   journal.record(audit, { type: 'grant.create', grantId: id, details: { subject, parentId, ...terms } });
   return grantView(stores, grant);
@@ -89,6 +95,17 @@ export function revoke(stores: Stores, order: Checked<'revokeGrant'>, { actor, a
   else withdraw(stores, grant, isChange, closeTurns);
   if (isChange) stores.grants.revoke([id], reason ?? null, stores.nowMs);
   stores.journal.record(audit, { details: { subject: grant.subject, closeTurns, reason } });
+}
+
+export function revokeDelegated(stores: Stores, id: string, reason: string): void {
+  const grant = stores.grants.require(id);
+  if (grant.revokedMs !== null) return;
+  withdraw(stores, grant, true, false);
+  stores.grants.revoke([id], reason, stores.nowMs);
+  stores.journal.record(
+    { type: 'grant.revoke', grantId: id },
+    { outcome: 'ended', details: { subject: grant.subject, reason } },
+  );
 }
 
 /** Anyone can be handed a grant, so issuing one gives an agent no say over the turns of those outside its family. */

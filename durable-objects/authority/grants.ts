@@ -28,7 +28,7 @@ export interface StoredGrant extends Names, Pick<Grant, 'reason'> {
   issued?: Terms;
 }
 
-type NewGrant = Names & Pick<StoredGrant, 'era' | 'terms'> & { madeUnder: string };
+type NewGrant = Names & Pick<StoredGrant, 'era' | 'terms'> & { madeUnder: string; runId: string | null };
 
 export type Holding = Pick<StoredGrant, 'id' | 'subject'>;
 
@@ -65,16 +65,19 @@ function textOf(terms: Terms): string {
 }
 
 export class Grants extends Store {
-  add({ id, name, subject, issuer, parentId, madeUnder, era, terms }: NewGrant, nowMs: number): StoredGrant {
+  add(
+    { id, name, subject, issuer, parentId, madeUnder, runId, era, terms }: NewGrant,
+    nowMs: number,
+  ): StoredGrant {
     const text = textOf(terms);
     const bytes = utf8Length(text);
     if (issuer !== null) requireSpace(this.db);
     this.#requireFewEnough(issuer ?? subject, nowMs);
     this.#requireRoom({ subject, issuer }, bytes, nowMs);
     this.db.run(
-      `INSERT INTO grants (id, name, subject, issuer, parent_id, made_under, era, created_ms, expires_ms, ends_ms, bytes, terms)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[id, name, subject, issuer, parentId, madeUnder, era],
+      `INSERT INTO grants (id, name, subject, issuer, parent_id, made_under, run_id, era, created_ms, expires_ms, ends_ms, bytes, terms)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, name, subject, issuer, parentId, madeUnder, runId, era],
       ...[nowMs, expiryOf(terms), expiryOf(terms), bytes, text],
     );
     return this.require(id);
@@ -146,6 +149,10 @@ export class Grants extends Store {
 
   heldSince(subject: string, sinceMs: number): StoredGrant[] {
     return this.#select('WHERE subject = ? AND ends_ms >= ?', subject, sinceMs);
+  }
+
+  delegatedIn(runId: string, nowMs: number): StoredGrant[] {
+    return this.#select('WHERE run_id = ? AND ends_ms > ? ORDER BY n', runId, nowMs);
   }
 
   madeUnder(keyId: string, nowMs: number): string[] {

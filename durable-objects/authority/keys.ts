@@ -10,6 +10,7 @@ import type { NewKey } from './protocol.ts';
 
 export interface StoredKey extends NewKey {
   n: number;
+  runId: string | null;
   createdMs: number;
   usedMs: number | null;
   revokedMs: number | null;
@@ -18,15 +19,25 @@ export interface StoredKey extends NewKey {
 /** Noting every use would put a write on every request. */
 const USE_NOTED_EVERY_MS = 60_000;
 
-const SELECT = `SELECT n, id, hash, agent, label, device, created_ms AS createdMs, used_ms AS usedMs,
+const SELECT = `SELECT n, id, hash, agent, label, device, run_id AS runId, created_ms AS createdMs, used_ms AS usedMs,
   revoked_ms AS revokedMs FROM keys`;
 
-export const keyView = ({ id, agent, label, device, createdMs, usedMs, revokedMs }: StoredKey): Key => ({
+export const keyView = ({
+  id,
+  agent,
+  label,
+  device,
+  runId,
+  createdMs,
+  usedMs,
+  revokedMs,
+}: StoredKey): Key => ({
   id,
   kind: agent === null ? 'owner' : 'agent',
   agent,
   label,
   device,
+  runId,
   status: revokedMs === null ? 'active' : 'revoked',
   createdAt: timeText(createdMs),
   lastUsedAt: timeOrNull(usedMs),
@@ -34,12 +45,13 @@ export const keyView = ({ id, agent, label, device, createdMs, usedMs, revokedMs
 });
 
 export class Keys extends Store {
-  add({ id, hash, agent, label, device }: NewKey, nowMs: number): void {
+  add({ id, hash, agent, label, device, runId = null }: NewKey, nowMs: number): void {
     if (this.countLive(agent) >= LIMITS.keysPerHolder) {
       refuse('limit_reached', `${agent ?? 'The workspace'} already has ${LIMITS.keysPerHolder} live keys.`);
     }
-    const insert = 'INSERT INTO keys (id, hash, agent, label, device, created_ms) VALUES (?, ?, ?, ?, ?, ?)';
-    this.db.run(insert, id, hash, agent, label, device, nowMs);
+    const insert =
+      'INSERT INTO keys (id, hash, agent, label, device, run_id, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?)';
+    this.db.run(insert, id, hash, agent, label, device, runId, nowMs);
   }
 
   byHash(hash: string): StoredKey | undefined {
@@ -60,6 +72,10 @@ export class Keys extends Store {
   noteUse({ id, usedMs }: StoredKey, nowMs: number): void {
     if (usedMs === null || usedMs + USE_NOTED_EVERY_MS <= nowMs)
       this.db.run('UPDATE keys SET used_ms = ? WHERE id = ?', nowMs, id);
+  }
+
+  setRun(id: string, runId: string): void {
+    this.db.run('UPDATE keys SET run_id = ? WHERE id = ?', runId, id);
   }
 
   revoke(id: string, nowMs: number): void {

@@ -8,8 +8,10 @@ import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Run } from '../../src/contract/runs.ts';
 import { type Upstream, UPSTREAM_DEFAULTS, type UpstreamSettings } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import type { Diagnosis } from '../../src/upstream/failures.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Actor } from '../directory/protocol.ts';
@@ -27,9 +29,22 @@ export interface Identity {
   device: string | null;
   /** When a spawned agent's time is up. */
   expiresMs: number | null;
-  /** The turns that a spawned agent descends from. */
+  /** The turns that a spawned agent descends from, and a shared key's own lineage. */
   ancestry: string[];
+  /** A shared key's run, or else the one that spawned the agent. After a join, the one that was joined. */
+  runId?: string;
+  isShared?: boolean;
 }
+
+/** The runs that a new turn names, of which it joins the first. None may be stopped. */
+export interface Joining {
+  runIds: string[];
+  purpose: string;
+}
+
+export type KnownRun = Pick<Run, 'id' | 'agent' | 'status'>;
+export type StopOrder = RunStop & { reason?: string };
+export type StopOutcome = Omit<Output<'stopRun'>, 'run'>;
 
 export interface Admission extends Identity {
   /** A `StoredSnapshot`, as JSON text. */
@@ -39,6 +54,7 @@ export interface Admission extends Identity {
 
 export interface NewKey extends Pick<Key, 'id' | 'agent' | 'label' | 'device'> {
   hash: string;
+  runId?: string | null;
 }
 
 export interface Attempt extends Spend {
@@ -172,9 +188,9 @@ export interface AuthorityProtocol {
   /** Records a refusal that the Worker gave an owner. */
   recordRefusal(audit: AuditContext, error: Refusal): void;
 
-  authenticate(hash: string): Identity;
+  authenticate(hash: string, runId?: string): Identity;
   /** Authenticates an agent's key and takes a snapshot of its grants, at one revision. */
-  admit(agent: string, hash: string, grantIds?: string[]): Admission;
+  admit(agent: string, hash: string, grantIds?: string[], joining?: Joining): Admission;
   confirm(attempt: Attempt): Confirmation;
   /** Gives back a hold, or only some of its uses. It works once, and also if it overtakes the confirmation. */
   release(holdId: string, uses?: number): void;
@@ -204,6 +220,14 @@ export interface AuthorityProtocol {
   getCeiling(): Capability[] | null;
   setCeiling(order: Checked<'setCeiling'>, by: By): Output<'getCeiling'> & Withdrawal;
 
+  /** Those of these ids that are runs of this workspace. */
+  findRuns(ids: string[]): KnownRun[];
+  /** Without an actor, it is the consequence of a forget that has been decided already. */
+  stopRun(order: StopOrder, by: { actor: Actor | null; audit: AuditContext }): StopOutcome;
+  /** What a stop would find. */
+  findStop(runId: string): StopOutcome;
+  restartKey(id: string, runId: string, by: By): Output<'restartKey'>;
+
   /** If this turns the pin on, `offered` is accepted. */
   putUpstream(upstream: NewUpstream, by: By, offered?: Pinnable[]): Output<'putUpstream'>;
   /** A caller that does not say whether to cancel is only told whether it was there. */
@@ -230,6 +254,6 @@ export interface AuthorityProtocol {
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
-    'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered',
+    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered',
   ],
 };

@@ -90,4 +90,15 @@ export const AUTHORITY_SCHEMA: Migrations = [
      withheld_json TEXT,
      PRIMARY KEY (upstream, name)
    );`,
+  `ALTER TABLE agents ADD COLUMN run_id TEXT; -- The run that spawned it.
+   ALTER TABLE agents ADD COLUMN tag TEXT; -- What the ids of the runs that it begins start with.
+   ALTER TABLE keys ADD COLUMN run_id TEXT;
+   ALTER TABLE grants ADD COLUMN run_id TEXT;
+   CREATE INDEX agents_by_run ON agents (run_id) WHERE run_id IS NOT NULL;
+   CREATE INDEX agents_by_tag ON agents (tag);
+   CREATE INDEX grants_by_run ON grants (run_id) WHERE run_id IS NOT NULL;
+   CREATE TABLE joins (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL) WITHOUT ROWID; -- The id is run/agent.
+   CREATE INDEX joins_by_age ON joins (at_ms);
+   CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, stop TEXT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE stopped_work (run_id TEXT NOT NULL, agent TEXT NOT NULL, work TEXT NOT NULL, PRIMARY KEY (run_id, agent)) WITHOUT ROWID;`,
 ];

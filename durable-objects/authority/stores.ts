@@ -6,9 +6,12 @@ import type { Grants } from './grants.ts';
 import type { Holds } from './holds.ts';
 import type { Keys } from './keys.ts';
 import type { Pins } from './pins.ts';
+import type { Runs } from './runs.ts';
 import type { Upstreams } from './upstreams.ts';
 
 export interface AuthorityStores {
+  workspace: string;
+  runs: Runs;
   agents: Agents;
   keys: Keys;
   grants: Grants;

@@ -5,9 +5,12 @@ import { asFailure, failure, ok, refusal, type Result } from '../../src/contract
 import type { Bar, Collaboration, Session, Tally } from '../../src/contract/sessions.ts';
 import { routeRefusal, type SessionTerms } from '../../src/transport/lease.ts';
 import type { Party } from '../../src/transport/party.ts';
+import { addMail, type MailFound, NONE_FOUND, type RunStop } from '../../src/transport/recall.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
 import type { SessionReport } from '../session/protocol.ts';
+import { askEach } from '../storage/batches.ts';
+import { IN_LIST } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { either, type Filter, inFamily } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
@@ -15,9 +18,10 @@ import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Bars } from './bars.ts';
 import { Collaborations, collaborationView } from './collaborations.ts';
 import * as ending from './ending.ts';
-import { approve, open, renew } from './opening.ts';
+import { approve, open, renew, requireActor } from './opening.ts';
 import { Parties } from './parties.ts';
 import type { DirectoryProtocol, Opening, Order, Pair } from './protocol.ts';
+import { type Recall, recallsOf, Runs } from './runs.ts';
 import { DIRECTORY_SCHEMA } from './schema.ts';
 import { ENDED, Sessions } from './sessions.ts';
 import type { DirectoryStores, Stores } from './stores.ts';
@@ -30,13 +34,19 @@ type Change<T> = (stores: Stores, order: Order) => T;
 
 /** A workspace's sessions, collaborations and barred pairs. Sessions are born here, and owners end them here first. */
 export class Directory extends StoredObject<DirectoryStores> implements Served<DirectoryProtocol> {
-  readonly #outbox: Outbox<SessionTerms> = this.openOutbox(async (terms) => {
-    const report = await this.objects.session(terms.id).sync(terms);
-    return () => this.stores.sessions.takeReport(report);
+  readonly #outbox: Outbox<SessionTerms | Recall> = this.openOutbox(async (effect) => {
+    const { sessions, runs } = this.stores;
+    if ('stop' in effect) {
+      const found = await this.objects.session(effect.sessionId).stopRun(effect.stop);
+      return () => runs.noteFound(effect, found);
+    }
+    const report = await this.objects.session(effect.id).sync(effect, runs.justStopped(effect, Date.now()));
+    return () => sessions.takeReport(report);
   });
   protected override readonly stores: DirectoryStores = {
     parties: new Parties(this.db),
     sessions: new Sessions(this.db, this.#outbox),
+    runs: new Runs(this.db, this.#outbox),
     bars: new Bars(this.db),
     collaborations: new Collaborations(this.db),
   };
@@ -141,6 +151,23 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     return this.transaction(({ sessions }) => sessions.takeReport(report));
   }
 
+  stopRun(stop: RunStop, agents: string[]): Result<void> {
+    return this.transaction(EVEN_IF_EMPTY, ({ runs, nowMs }) => runs.stop(stop, agents, nowMs));
+  }
+
+  async confirmRun(runId: string, halted: string[]): Promise<Result<MailFound & { complete: boolean }>> {
+    const among = (column: string): Filter => [`${column} ${IN_LIST}`, JSON.stringify(halted)];
+    const isRecalled = await this.#outbox.deliverUnder(recallsOf(runId));
+    const hasEnded = await this.#confirm([either(among('sender'), among('recipient'))]);
+    return ok({ ...this.stores.runs.found(runId), complete: isRecalled && hasEnded });
+  }
+
+  async findMail(runId: string, agents: string[]): Promise<Result<MailFound & { complete: boolean }>> {
+    const ids = this.db.exists ? this.stores.runs.sessionsOf(agents, Date.now()) : [];
+    const { answers, complete } = await askEach(ids, (id) => this.objects.session(id).findMail(runId));
+    return ok({ ...answers.reduce(addMail, NONE_FOUND), complete });
+  }
+
   listSessions(query: Checked<'listSessions'>, party?: string): Result<Page<Session>> {
     return this.#afterExpiries(({ sessions, nowMs }) => sessions.list(query, party, nowMs));
   }
@@ -181,7 +208,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   /** The actor is checked again in the transaction that acts for it. */
   #change<T>(order: Order, change: Change<T>): Result<T> {
     return this.#afterExpiries((stores) => {
-      stores.parties.requireActor(order.actor, stores.nowMs);
+      requireActor(stores, order.actor);
       return change(stores, order);
     }, order.audit);
   }

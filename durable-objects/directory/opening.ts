@@ -3,16 +3,23 @@ import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
+import { RUN_STOPPED } from '../../src/contract/runs.ts';
 import { asOf, type Lease, routeRefusal } from '../../src/transport/lease.ts';
-import type { Opening, Order } from './protocol.ts';
+import type { Actor, Opening, Order } from './protocol.ts';
 import type { Stores } from './stores.ts';
+
+export function requireActor({ parties, runs, nowMs }: Stores, actor: Actor): void {
+  // guard: stopped-run-opens-no-session
+  if (runs.isStopped(actor.runId)) refuse(RUN_STOPPED);
+  parties.requireActor(actor, nowMs);
+}
 
 /** An owner always gets a new session. An agent gets the pair's live one, if there is one. */
 export function open(stores: Stores, opening: Opening, audit: AuditContext): string {
   const { parties, sessions, bars, journal, nowMs } = stores;
   const { id, from, to, actor, collaborationId = null } = opening;
   if (sessions.has(id)) return id;
-  parties.requireActor(actor, nowMs);
+  requireActor(stores, actor);
   const [sender, recipient] = [parties.require(from, nowMs), parties.require(to, nowMs)];
   const byOwner = actor.agent === null;
 

@@ -3,6 +3,7 @@ import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Bar, Collaboration, Session, Tally } from '../../src/contract/sessions.ts';
 import type { Party } from '../../src/transport/party.ts';
+import type { MailFound, RunStop } from '../../src/transport/recall.ts';
 import type { CallRules } from '../remote.ts';
 import type { SessionReport } from '../session/protocol.ts';
 
@@ -10,6 +11,8 @@ import type { SessionReport } from '../session/protocol.ts';
 export interface Actor {
   keyId: string;
   agent: string | null;
+  /** The run that an agent is acting in. */
+  runId?: string;
 }
 
 export interface Pair {
@@ -61,12 +64,19 @@ export interface DirectoryProtocol {
   confirmFamily(agent: string): Tally & { complete: boolean };
   revokeKey(keyId: string): void;
   takeReport(report: SessionReport): void;
+
+  /** `agents` are all that have joined it. */
+  stopRun(stop: RunStop, agents: string[]): void;
+  /** Whether all those agents' sessions have heard of the stop, and the `halted` ones' have ended. */
+  confirmRun(runId: string, halted: string[]): MailFound & { complete: boolean };
+  /** What a stop would find. */
+  findMail(runId: string, agents: string[]): MailFound & { complete: boolean };
 }
 
 // prettier-ignore
 export const DIRECTORY_CALLS: CallRules<DirectoryProtocol> = {
   repeatable: [
     'create', 'open', 'refresh', 'recentSessions', 'createCollaboration', 'updateParty', 'confirmFamily', 'revokeKey',
-    'takeReport',
+    'takeReport', 'stopRun', 'confirmRun',
   ],
 };

@@ -36,9 +36,9 @@ const viewOf = (row: Row, nowMs: number): Session =>
 
 /** The index of sessions. Every change to a session's terms is queued for it in the same transaction. */
 export class Sessions extends Store {
-  readonly #outbox: Outbox<SessionTerms>;
+  readonly #outbox: Pick<Outbox<SessionTerms>, 'add'>;
 
-  constructor(db: Database, outbox: Outbox<SessionTerms>) {
+  constructor(db: Database, outbox: Pick<Outbox<SessionTerms>, 'add'>) {
     super(db);
     this.#outbox = outbox;
   }

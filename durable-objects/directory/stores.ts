@@ -2,11 +2,13 @@ import type { Open } from '../storage/stored-object.ts';
 import type { Bars } from './bars.ts';
 import type { Collaborations } from './collaborations.ts';
 import type { Parties } from './parties.ts';
+import type { Runs } from './runs.ts';
 import type { Sessions } from './sessions.ts';
 
 export interface DirectoryStores {
   parties: Parties;
   sessions: Sessions;
+  runs: Runs;
   bars: Bars;
   collaborations: Collaborations;
 }

@@ -1,34 +1,37 @@
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Output } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
 import { IN_LIST } from '../storage/database.ts';
+import { earliest } from '../storage/schedule.ts';
 import { Store } from '../storage/store.ts';
-import type { Lineage, Reader } from './protocol.ts';
+import { isSharedLineage, type Lineage, type Reader } from './protocol.ts';
 import { spans, within } from './spans.ts';
 
 /** A turn stays on record this much longer than asked, for a request that was admitted at the last moment. */
 export const GRACE_MS = 60_000;
 
-const READ_THERE = `SELECT turn_id FROM ${within('captures')}`;
+const READ_THERE = `SELECT turn_id FROM ${within('captures')} WHERE until_ms IS NULL OR until_ms > ?`;
+
+const FOR_GOOD = Number.MAX_SAFE_INTEGER;
 
 export const unprovable = (): never =>
   refuse('lineage_unprovable', 'What this run descends from is no longer on record.');
 
 /** Which turn was handed which file, and which of those turns a forget has covered. */
 export class Captures extends Store {
-  record({ turnId, agent, expiresMs, captured }: Reader, paths: string[]): void {
+  record({ turnId, agent, expiresMs, captured, sharedId }: Reader, paths: string[], nowMs: number): void {
     if (paths.length === 0) return;
     // A record that was lost must not be replaced by one that looks clean.
     if (captured && !this.db.has('SELECT 1 FROM turns WHERE id = ?', turnId)) unprovable();
+    const insert = 'INSERT OR REPLACE INTO captures SELECT value, ?, ? FROM json_each(?)';
     this.keep([turnId], expiresMs);
     this.db.run('UPDATE turns SET reader = ? WHERE id = ? AND reader IS NULL', agent, turnId);
-    this.db.run(
-      'INSERT OR IGNORE INTO captures SELECT value, ? FROM json_each(?)',
-      turnId,
-      JSON.stringify(paths),
-    );
+    this.db.run(insert, turnId, null, JSON.stringify(paths));
+    if (sharedId === undefined) return;
+    const untilMs = nowMs + LIMITS.fileHistory.seconds * 1000;
+    this.keep([sharedId], untilMs);
+    this.db.run(insert, sharedId, untilMs, JSON.stringify(paths));
   }
 
   keep(turnIds: string[], untilMs: number): void {
@@ -49,31 +52,30 @@ export class Captures extends Store {
     );
     if (turns.some((turn) => turn.erased))
       refuse('lineage_erased', 'This run, or one that it descends from, read something since forgotten.');
-    if (!kept.every((id) => turns.some((turn) => turn.id === id))) unprovable();
-  }
-
-  readersUnder(path: string): Pick<Output<'forget'>, 'readers' | 'readerCount'> {
-    const there = spans(subtree(path));
-    const query = `SELECT reader AS agent, id AS turnId FROM turns WHERE id IN (${READ_THERE}) ORDER BY 1, 2 LIMIT ?`;
-    return {
-      readers: this.db.all(query, there, LIMITS.forgetReadersListed),
-      readerCount: this.db.number(`SELECT count(DISTINCT turn_id) FROM (${READ_THERE})`, there) ?? 0,
-    };
+    // A shared key has no record until it reads.
+    if (!kept.every((id) => isSharedLineage(id) || turns.some((turn) => turn.id === id))) unprovable();
   }
 
   /** Marks the turns that have read there so far. A proof then costs a row a turn, however much each has read. */
-  cover(path: string): void {
-    this.db.run(
-      `UPDATE turns SET erased = 1 WHERE id IN (${READ_THERE}) AND NOT erased`,
-      spans(subtree(path)),
+  cover(path: string, nowMs: number): void {
+    const update = `UPDATE turns SET erased = 1 WHERE id IN (${READ_THERE}) AND NOT erased RETURNING id`;
+    // A shared key stays refused until it is restarted, however long that takes.
+    this.keep(
+      this.db.column<string>(update, spans(subtree(path)), nowMs).filter(isSharedLineage),
+      FOR_GOOD - GRACE_MS,
     );
   }
 
   nextPruneMs(): number | null {
-    return this.db.number('SELECT min(keep_until_ms) FROM turns');
+    return earliest(
+      this.db.number('SELECT min(keep_until_ms) FROM turns WHERE keep_until_ms < ?', FOR_GOOD),
+      this.db.number('SELECT min(until_ms) FROM captures WHERE until_ms IS NOT NULL'),
+    );
   }
 
   prune(nowMs: number): void {
+    const aged = `SELECT path, turn_id FROM captures WHERE until_ms <= ? LIMIT ${BATCH.rows}`;
+    this.db.run(`DELETE FROM captures WHERE (path, turn_id) IN (${aged})`, nowMs);
     const due = `SELECT id FROM turns WHERE keep_until_ms <= ? ORDER BY keep_until_ms LIMIT ${BATCH.rows}`;
     this.db.run(
       `DELETE FROM captures WHERE (path, turn_id) IN

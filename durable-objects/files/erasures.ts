@@ -25,9 +25,12 @@ export class Erasures extends Store {
     const before = this.db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
     const erased = before + this.countVisible(path);
     this.db.run('INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)', path, this.#files.lastWrite, erased);
-    const complete = this.#advance(path, nowMs);
-    if (complete) this.db.run('DELETE FROM erasures WHERE path = ?', path);
-    return { erased, complete };
+    return { erased, complete: this.#advance(path, nowMs) };
+  }
+
+  /** Its caller has been told that it is complete. A forget that has begun there since goes on. */
+  finish(path: string): void {
+    this.db.run('DELETE FROM erasures WHERE path = ? AND due_ms > 0', path);
   }
 
   dueMs(): number | null {

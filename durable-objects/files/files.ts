@@ -5,6 +5,7 @@ import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
 import type { Root } from '../../src/search/roots.ts';
+import type { StopOrder } from '../authority/protocol.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
@@ -12,9 +13,20 @@ import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Captures, unprovable } from './captures.ts';
 import { Erasures } from './erasures.ts';
 import { type FileRow, FileStore, fileView } from './file-store.ts';
-import type { Conditions, FilesProtocol, Lineage, NewFile, Reader, Search } from './protocol.ts';
+import { History } from './history.ts';
+import {
+  type Conditions,
+  type FilesProtocol,
+  isSharedLineage,
+  type Lineage,
+  type NewFile,
+  type Reader,
+  type Search,
+} from './protocol.ts';
 import { FILES_SCHEMA } from './schema.ts';
 import { findHits } from './search.ts';
+
+const RECALLS = 'recall/';
 
 const NO_SUCH_FILE = refusal('not_found', 'There is no such file.');
 
@@ -38,6 +50,11 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
   readonly #files = new FileStore(this.db);
   readonly #captures = new Captures(this.db);
   readonly #erasures = new Erasures(this.db);
+  readonly #history = new History(this.db);
+  readonly #outbox = this.openOutbox<{ order: StopOrder; audit: AuditContext }>(async ({ order, audit }) => {
+    const { complete } = await this.objects.authority.stopRun(order, { actor: null, audit });
+    if (!complete) refuse('unavailable', 'The run is still being stopped.');
+  });
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, { name: 'files', schema: FILES_SCHEMA, whenAbsent: NO_SUCH_FILE });
@@ -48,6 +65,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
     conditions: Conditions,
     lineage: Lineage,
     audit: AuditContext,
+    writer?: Reader | null,
   ): Result<Output<'putFile'>> {
     return this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
       this.#captures.prove(lineage, nowMs);
@@ -55,6 +73,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       requireVersion(old, conditions);
       if (this.db.bytes > LIMITS.workspaceFileBytes)
         refuse('limit_reached', "The workspace's files and their index have filled its storage.");
+      if (writer?.trail?.isFollowed) this.#history.record('write', writer, [file.path], nowMs);
       this.journal.record(audit, { details: { size: file.content.length } });
       return { ...this.#files.put(file, nowMs), created: !old, indexed: file.document !== null };
     });
@@ -73,7 +92,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
   get(target: Checked<'getFile'>, reader: Reader | null, audit: AuditContext): Result<Output<'getFile'>> {
     return this.transaction({ audit }, () => {
       const file = this.#require(target);
-      if (reader) this.#captures.record(reader, [file.path]);
+      this.#noteRead(reader, [file.path]);
       this.journal.record(audit);
       return { ...fileView(file), content: this.#files.content(file.id) };
     });
@@ -84,7 +103,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
     return this.transaction({ audit, evenIfEmpty: true }, () => {
       const hits = findHits(this.db, this.#files, search);
       const paths = hits.map((hit) => hit.path);
-      if (reader) this.#captures.record(reader, paths);
+      this.#noteRead(reader, paths);
       this.journal.record(audit, { details: { paths } });
       return hits;
     });
@@ -98,24 +117,49 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
     });
   }
 
-  forget({ path, dryRun }: Checked<'forget'>, audit: AuditContext): Result<Output<'forget'>> {
-    if (dryRun && !this.db.exists) return ok({ erased: 0, readers: [], readerCount: 0, complete: true });
-    return this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
-      const read = this.#captures.readersUnder(path);
-      if (!dryRun) this.#captures.cover(path);
+  async forget(
+    { path, dryRun, recall }: Checked<'forget'>,
+    audit: AuditContext,
+  ): Promise<Result<Output<'forget'>>> {
+    if (dryRun && !this.db.exists)
+      return ok({
+        erased: 0,
+        readers: [],
+        readerCount: 0,
+        runs: [],
+        wrote: [],
+        unfollowed: [],
+        partial: false,
+        complete: true,
+      });
+    const forgotten = this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
+      const read = this.#history.readersUnder(path, nowMs);
+      if (!dryRun) this.#captures.cover(path, nowMs);
+      // guard: recall-stops-the-readers-runs
+      const runs = recall && !dryRun ? this.#history.takeUnrecalled(path, nowMs) : [];
+      for (const run of runs)
+        this.#outbox.add(`${RECALLS}${run.id}/${run.eraseFromMs}`, {
+          order: { ...run, reason: 'it read a file that was forgotten' },
+          audit,
+        });
       const { erased, complete } = dryRun
         ? { erased: this.#erasures.countVisible(path), complete: true }
         : this.#erasures.begin(path, nowMs);
-      const details = { dryRun, erased, readers: read.readerCount };
+      const details = { dryRun, erased, readers: read.readerCount, ...(recall && { recall }) };
       this.journal.record(audit, { outcome: dryRun ? 'allowed' : 'ended', details });
       return { erased, ...read, complete };
     });
+    if (!forgotten.ok || dryRun) return forgotten;
+    const isRecalled = !recall || (await this.#outbox.deliverUnder(RECALLS));
+    const complete = forgotten.value.complete && isRecalled;
+    if (complete) this.#erasures.finish(path);
+    return ok({ ...forgotten.value, complete });
   }
 
   prove(lineage: Lineage, keepUntilMs?: number): Result<true> {
     const prove = (): true => {
       if (this.db.exists) this.#captures.prove(lineage, Date.now());
-      else if (lineage.kept.length > 0) unprovable();
+      else if (!lineage.kept.every(isSharedLineage)) unprovable();
       if (keepUntilMs !== undefined) this.#captures.keep([...lineage.kept, ...lineage.fresh], keepUntilMs);
       return true;
     };
@@ -126,6 +170,12 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
 
   protected alarmJobs(): AlarmJob[] {
     return [
+      this.#outbox,
+      {
+        name: 'history',
+        dueMs: () => this.#history.nextPruneMs(),
+        run: (nowMs) => this.#history.prune(nowMs),
+      },
       {
         name: 'erasures',
         dueMs: () => this.#erasures.dueMs(),
@@ -137,6 +187,12 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
         run: (nowMs) => this.transaction(() => this.#captures.prune(nowMs)),
       },
     ];
+  }
+
+  #noteRead(reader: Reader | null, paths: string[]): void {
+    if (!reader) return;
+    this.#captures.record(reader, paths, Date.now());
+    this.#history.record('read', reader, paths, Date.now());
   }
 
   #require({ path, ifMatch }: Checked<'getFile'>): FileRow {

@@ -15,13 +15,21 @@ export interface Lineage {
   fresh: string[];
 }
 
-/** A turn that is about to be handed file content. */
+/** All that a shared key does in one run has one lineage, which stands in an ancestry as a turn would. */
+export const sharedLineageOf = (keyId: string, runId: string): string => `shared_${keyId}_${runId}`;
+export const isSharedLineage = (id: string): boolean => id.startsWith('shared_');
+
+/** A turn that is about to be handed file content, or to write some. */
 export interface Reader {
   turnId: string;
   agent: string;
   expiresMs: number;
   /** Whether it has read before, and so must be on record already. */
   captured: boolean;
+  /** The lineage of its key, if that is shared. */
+  sharedId?: string;
+  /** How it appears in the history. `isFollowed` says that whatever it does next belongs to the same run. */
+  trail?: { who: string; traceId: string; isFollowed: boolean };
 }
 
 /** A file as the Worker hands it over: hashed and broken into terms there, to spare the workspace's one object. */
@@ -44,13 +52,19 @@ export type Conditions = Pick<Checked<'putFile'>, 'ifMatch' | 'ifNoneMatch'>;
 
 /** The Worker has authorized every call. An owner's lineage is empty, and an owner is no reader. */
 export interface FilesProtocol {
-  put(file: NewFile, conditions: Conditions, lineage: Lineage, audit: AuditContext): Output<'putFile'>;
+  put(
+    file: NewFile,
+    conditions: Conditions,
+    lineage: Lineage,
+    audit: AuditContext,
+    writer?: Reader | null,
+  ): Output<'putFile'>;
   remove(target: Checked<'deleteFile'>, lineage: Lineage, audit: AuditContext): StoredFile;
   get(target: Checked<'getFile'>, reader: Reader | null, audit: AuditContext): Output<'getFile'>;
   search(search: Search, reader: Reader | null, audit: AuditContext): Hit[];
   /** A list hands over no content. An agent's is recorded, as the decision that it is, and an owner's is not. */
   list(roots: Root[], page: PageQuery, audit: AuditContext | null): Page<StoredFile>;
-  /** The subtree is hidden and its readers are stopped in this one commit. `complete` says that the bytes are gone too. */
+  /** The subtree is hidden and its readers are stopped in this one commit. `complete` says that the bytes are gone too, and any runs stopped. */
   forget(order: Checked<'forget'>, audit: AuditContext): Output<'forget'>;
   /**
    * Proves that no forget covers a capture of these turns, or refuses with `lineage_erased` or `lineage_unprovable`.

@@ -40,4 +40,26 @@ export const FILES_SCHEMA: Migrations = [
 
    CREATE TABLE captures (path TEXT NOT NULL, turn_id TEXT NOT NULL, PRIMARY KEY (path, turn_id)) WITHOUT ROWID;
    CREATE INDEX captures_by_turn ON captures (turn_id);`,
+  `ALTER TABLE captures ADD COLUMN until_ms INTEGER; -- Set for a shared key, whose lineage outlasts any one capture.
+   CREATE INDEX captures_by_age ON captures (until_ms) WHERE until_ms IS NOT NULL;
+   CREATE TABLE history (
+     path TEXT NOT NULL,
+     action TEXT NOT NULL,
+     who TEXT NOT NULL, -- A turn, a shared key's lineage, or a bare key.
+     agent TEXT NOT NULL,
+     turn_id TEXT NOT NULL,
+     trace_id TEXT,
+     is_followed INTEGER NOT NULL, -- Whether all that it did next belongs to that run.
+     is_recalled INTEGER NOT NULL DEFAULT 0,
+     first_ms INTEGER NOT NULL,
+     last_ms INTEGER NOT NULL,
+     founder TEXT NOT NULL, -- The owner-made agent whose cap it counts against.
+     n INTEGER NOT NULL, -- Its place among that founder's rows.
+     PRIMARY KEY (path, action, who)
+   );
+   CREATE INDEX history_by_founder ON history (founder, n);
+   CREATE INDEX history_by_age ON history (last_ms);
+   CREATE INDEX history_written ON history (trace_id) WHERE action = 'write';
+   INSERT INTO history SELECT path, 'read', id, reader, id, NULL, 0, 0, keep_until_ms, keep_until_ms, '', 0
+     FROM captures JOIN turns ON id = turn_id;`,
 ];

@@ -5,6 +5,7 @@ import { ok, refusal, type RefusalCode, type Result, unwrap } from '../../src/co
 import type { Route } from '../../src/contract/sessions.ts';
 import { mintId, randomHex } from '../../src/crypto/ids.ts';
 import type { Party } from '../../src/transport/party.ts';
+import { RECALLED } from '../../src/transport/recall.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
 import type { Dispatched, Notice } from '../session/protocol.ts';
@@ -136,6 +137,12 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     const result = this.transaction(EVEN_IF_EMPTY, () => this.#ready.forget(sessionId));
     for (const socket of this.#sockets.open) socket.send({ type: 'revoked', sessionId, code });
     return result;
+  }
+
+  messagesRecalled(sessionId: string, messageIds: string[]): Result<void> {
+    for (const socket of this.#sockets.open)
+      socket.send({ type: 'recalled', sessionId, messageIds, code: RECALLED.code });
+    return ok(undefined);
   }
 
   updateParty(party: Party): Result<void> {

@@ -60,10 +60,19 @@ export interface InboxProtocol {
   register(sessionId: string, sender: string): Route | null;
   notice(sessionId: string, number: number): void;
   sessionEnded(sessionId: string, code: RefusalCode): void;
+  messagesRecalled(sessionId: string, messageIds: string[]): void;
   updateParty(party: Party): void;
   revokeKey(keyId: string): void;
 }
 
 export const INBOX_CALLS: CallRules<InboxProtocol> = {
-  repeatable: ['undoPoll', 'register', 'notice', 'sessionEnded', 'updateParty', 'revokeKey'],
+  repeatable: [
+    'undoPoll',
+    'register',
+    'notice',
+    'sessionEnded',
+    'messagesRecalled',
+    'updateParty',
+    'revokeKey',
+  ],
 };

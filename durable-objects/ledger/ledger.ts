@@ -13,8 +13,9 @@ import { Blocks } from './blocks.ts';
 import { checkRange, excerptOf, extentOf } from './excerpts.ts';
 import { takeNew } from './intake.ts';
 import { Periods } from './periods.ts';
-import type { Excerpt, Extent, LedgerProtocol } from './protocol.ts';
+import type { Excerpt, Extent, LedgerProtocol, RunStory } from './protocol.ts';
 import { prune, pruningDueMs } from './pruning.ts';
+import { storyOf } from './runs.ts';
 import { LEDGER_SCHEMA } from './schema.ts';
 import { listEvents, type Log } from './search.ts';
 import { statsOf } from './stats.ts';
@@ -49,6 +50,10 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
 
   stats(query: Checked<'getStats'>): Result<Stats> {
     return this.read(EVEN_IF_EMPTY, () => statsOf(this.db.exists ? this.#log : undefined, query, Date.now()));
+  }
+
+  getRun(id: string): Result<RunStory> {
+    return this.read(EVEN_IF_EMPTY, () => storyOf(this.db.exists ? this.#log : undefined, id));
   }
 
   extent(range: Checked<'exportAudit'>): Result<Extent> {

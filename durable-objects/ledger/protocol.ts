@@ -2,6 +2,7 @@ import type { AuditEvent, Stats } from '../../src/contract/audit.ts';
 import type { JournalEntry } from '../../src/contract/events.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
+import type { RunInFull } from '../../src/contract/runs.ts';
 import type { CallRules } from '../remote.ts';
 
 /** A place in the chain: an event's number and its hash. */
@@ -22,11 +23,14 @@ export interface Excerpt {
   end: ChainLink;
 }
 
+export type RunStory = Omit<RunInFull, 'id' | 'agent' | 'status'>;
+
 export interface LedgerProtocol {
   /** Takes one object's journal entries. Those at or below the cursor last taken from that source are repeats. */
   append(source: string, entries: JournalEntry[]): void;
   list(query: Checked<'listAudit'>): Page<AuditEvent>;
   stats(query: Checked<'getStats'>): Stats;
+  getRun(id: string): RunStory;
   /** Fixes what an export covers, so that it ends however fast the log grows. */
   extent(range: Checked<'exportAudit'>): Extent;
   excerpt(after: number, through: number): Excerpt;

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { parseJson, utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
+import { RUN_STOPPED } from '../../src/contract/runs.ts';
 import type { Stored } from './deliveries.ts';
 import type { Acceptance, Outgoing, Send } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
@@ -11,6 +12,8 @@ export function accept(tx: Transaction, send: Send): Acceptance[] {
   const earlier = findEarlier(tx, send);
   const fresh = send.messages.filter((message) => !earlier.has(message.id));
   if (fresh.length > 0) {
+    // guard: stopped-run-sends-nothing
+    if (tx.stopOf(send.traceId)) refuse(RUN_STOPPED);
     // guard: lease-check-on-write
     tx.requireLive();
     requireRoom(tx, fresh.length);
@@ -65,7 +68,7 @@ function findEarlier(tx: Transaction, { sender, messages }: Send): Map<string, S
   );
   for (const { id, payload } of messages) {
     const row = rows.get(id);
-    if (!row || isSameJson(tx.deliveries.payload(row.seq), payload)) continue;
+    if (!row?.payloadBytes || isSameJson(tx.deliveries.payload(row.seq), payload)) continue;
     tx.requireLive();
     refuse('conflict', 'This session already has a message with that id and another payload.', {
       messageId: id,

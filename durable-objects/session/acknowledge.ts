@@ -5,6 +5,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import { type Refusal, refusal } from '../../src/contract/refusals.ts';
 import { hasLeft, isFinal, type Step } from '../../src/transport/delivery.ts';
 import { routeRefusal } from '../../src/transport/lease.ts';
+import { isRecalled, RECALLED } from '../../src/transport/recall.ts';
 import type { Stored } from './deliveries.ts';
 import { isFrozenTo } from './dispatch.ts';
 import { type Acknowledgement, NO_SUCH_MESSAGE } from './protocol.ts';
@@ -36,6 +37,8 @@ function apply(
   context: AuditContext,
 ): Pick<Acked, 'state' | 'error'> {
   const { lease } = tx;
+  // guard: recalled-message-takes-no-ack
+  if (isRecalled(row)) return { state: row.state, error: RECALLED };
   // guard: lease-check-on-ack
   if (lease.ending)
     return { state: row.state, error: routeRefusal(lease.ending.way, { sessionId: lease.id }) };

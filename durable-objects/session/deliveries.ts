@@ -1,7 +1,10 @@
+import { utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
-import type { OrderedQuery } from '../../src/contract/sessions.ts';
+import type { OrderedQuery, Tally } from '../../src/contract/sessions.ts';
 import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
+import { NO_MAIL } from '../../src/transport/lease.ts';
+import type { RunStop } from '../../src/transport/recall.ts';
 import { BATCH } from '../storage/batches.ts';
 import { IN_LIST, LIMIT } from '../storage/database.ts';
 import { onward, where } from '../storage/pages.ts';
@@ -18,6 +21,7 @@ export interface Stored extends Progress {
   traceId: string;
   /** The sender's audit context, as JSON. Transport copies it into events and never looks inside. */
   context: string;
+  /** This and the next are 0 once erased, as no JSON text is. */
   payloadBytes: number;
   replyBytes: number | null;
 }
@@ -143,11 +147,11 @@ export class Deliveries extends Store {
   }
 
   /** The delivery must be finished already. */
-  addReply(seq: number, payload: string, bytes: number, nowMs: number): void {
-    this.db.run('INSERT INTO replies VALUES (?, ?)', seq, payload);
+  addReply(seq: number, payload: string, traceId: string, nowMs: number): void {
+    this.db.run('INSERT INTO replies VALUES (?, ?, ?, ?)', seq, payload, traceId, nowMs);
     this.db.run(
       'UPDATE deliveries SET reply_bytes = ?, wake_ms = ? WHERE seq = ?',
-      bytes,
+      utf8Length(payload),
       nowMs + UNREAD_REPLY_KEPT_MS,
       seq,
     );
@@ -159,6 +163,42 @@ export class Deliveries extends Store {
 
   markReplyRead(seq: number, nowMs: number): void {
     this.db.run('UPDATE deliveries SET wake_ms = ?1 WHERE seq = ?2 AND wake_ms > ?1', nowMs + KEPT_MS, seq);
+  }
+
+  // One run's mail. All of it is found by index, so other runs' mail costs nothing.
+
+  /** `isLive` is whether the session is: its ending has stopped everything already. */
+  tallyOfRun(traceId: string, isLive: boolean): Tally {
+    const [left, unfinished] = ['first_dispatched_ms IS NOT NULL', 'finished_ms IS NULL'];
+    const query = `SELECT count(*) FILTER (WHERE ?2 AND ${unfinished} AND NOT ${left}) AS stopped,
+      count(*) FILTER (WHERE ${left} AND (${unfinished} OR state = 'revoked')) AS exposed,
+      count(*) FILTER (WHERE ${left} AND state IN ('runtime_acked', 'failed')) AS delivered
+      FROM deliveries WHERE trace_id = ?1`;
+    return this.db.first<Tally>(query, traceId, Number(isLive)) ?? NO_MAIL;
+  }
+
+  hasReplyOfRun(traceId: string): boolean {
+    return this.db.has('SELECT 1 FROM replies WHERE trace_id = ?', traceId);
+  }
+
+  /** A batch of the rows that a stop has yet to recall or erase. */
+  toRecall({ id, eraseFromMs }: RunStop, afterSeq: number): Stored[] {
+    const query = `${SELECT} INDEXED BY deliveries_by_run WHERE trace_id = ? AND seq > ?
+      AND (finished_ms IS NULL OR (created_ms >= ? AND payload_bytes > 0)) ORDER BY seq LIMIT ${BATCH.rows}`;
+    return this.db.batch(BATCH.bytes, weight, query, id, afterSeq, eraseFromMs ?? null);
+  }
+
+  erasePayload(seq: number): void {
+    this.db.run("UPDATE deliveries SET payload = 'null', payload_bytes = 0 WHERE seq = ?", seq);
+  }
+
+  /** Erases a batch, and says how many. */
+  eraseReplies({ id, eraseFromMs }: RunStop): number {
+    const query = `${SELECT} WHERE seq IN (SELECT seq FROM replies WHERE trace_id = ? AND at_ms >= ? LIMIT ${BATCH.rows})`;
+    const seqs = this.db.batch(BATCH.bytes, weight, query, id, eraseFromMs ?? null).map((row) => row.seq);
+    this.db.run(`DELETE FROM replies WHERE seq ${IN_LIST}`, JSON.stringify(seqs));
+    this.db.run(`UPDATE deliveries SET reply_bytes = 0 WHERE seq ${IN_LIST}`, JSON.stringify(seqs));
+    return seqs.length;
   }
 
   get isNearlyFull(): boolean {

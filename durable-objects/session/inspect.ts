@@ -5,6 +5,7 @@ import type { Page } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { advance, isFinal } from '../../src/transport/delivery.ts';
 import { codeOf, routeRefusal } from '../../src/transport/lease.ts';
+import { RECALLED } from '../../src/transport/recall.ts';
 import { toPage } from '../storage/pages.ts';
 import type { Stored } from './deliveries.ts';
 import type { DeliveryStatus, Inspected, Listing, Viewer } from './protocol.ts';
@@ -12,11 +13,13 @@ import type { Transaction } from './transaction.ts';
 
 export function inspectOne(tx: Transaction, viewer: Viewer, messageId: string): DeliveryStatus {
   requireAccess(tx, viewer);
-  const row = tx.deliveries.find(messageId) ?? refuse('not_found', 'The session has no such message.');
+  const row = tx.current(
+    tx.deliveries.find(messageId) ?? refuse('not_found', 'The session has no such message.'),
+  );
   const { ending, id } = tx.lease;
   return {
-    delivery: show(tx, viewer, tx.current(row)),
-    routeError: ending && routeRefusal(ending.way, { sessionId: id }),
+    delivery: show(tx, viewer, row),
+    routeError: tx.isTakenBack(row) ? RECALLED : ending && routeRefusal(ending.way, { sessionId: id }),
   };
 }
 
@@ -66,6 +69,7 @@ function show(tx: Transaction, viewer: Viewer, row: Stored): Inspected {
     finishedAt: timeOrNull(row.finishedMs),
     reason,
     ...contents(tx, viewer, row),
+    ...((row.payloadBytes === 0 || row.replyBytes === 0) && { erased: true }),
   };
 }
 
@@ -74,7 +78,7 @@ function contents(
   viewer: Viewer,
   { seq, messageId, replyBytes }: Stored,
 ): Pick<Inspected, 'payload' | 'reply'> {
-  const hasReply = replyBytes !== null;
+  const hasReply = Boolean(replyBytes);
   if ('sender' in viewer) {
     if (!hasReply || tx.lease.sealed) return { reply: null };
     if (viewer.withoutReplies) return { reply: {} };

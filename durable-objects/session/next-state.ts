@@ -5,10 +5,13 @@ import type { Outbox } from '../storage/outbox.ts';
 import type { Notice } from './protocol.ts';
 import type { Counts, Transaction } from './transaction.ts';
 
-export type Effect = { type: 'register' } | { type: 'ended'; code: RefusalCode };
+export type Effect =
+  { type: 'register' } | { type: 'ended'; code: RefusalCode } | { type: 'recalled'; messageIds: string[] };
 
 /** Both effects go under this key, so that an ending replaces a registration. */
 export const MEMBERSHIP = 'membership';
+
+export const RECALLS = 'recalled/';
 
 export interface State extends Counts {
   notice: Notice;
@@ -25,7 +28,8 @@ export function nextState(
   outbox: Outbox<Effect>,
   noticeDelayMs: number,
 ): State {
-  const { lease, tally, inFlight, lastSeq, nowMs } = tx;
+  const { lease, tally, inFlight, lastSeq, hasStops, recalled: messageIds, nowMs } = tx;
+  if (messageIds.length > 0) outbox.add(RECALLS + (messageIds[0] ?? ''), { type: 'recalled', messageIds });
   if (lease !== before.lease) announceLease(tx, before, outbox);
 
   const justAccepted = lastSeq > before.lastSeq;
@@ -34,7 +38,7 @@ export function nextState(
   const notice = { hasMail, number: before.notice.number + Number(hasNewMail) };
   const noticeDueMs = hasNewMail ? nowMs + noticeDelayMs : hasMail ? before.noticeDueMs : null;
 
-  const state = { ...before, lease, tally, inFlight, lastSeq, notice, noticeDueMs };
+  const state = { ...before, lease, tally, inFlight, lastSeq, hasStops, notice, noticeDueMs };
   if (lease !== before.lease) return { ...state, version: before.version + 1, reportDueMs: nowMs };
   if (tally === before.tally) return state;
   // A change of backlog rides on the alarm that ships its audit event.

@@ -5,6 +5,7 @@ import type { Page } from '../../src/contract/operation.ts';
 import { refusal, type Refusal } from '../../src/contract/refusals.ts';
 import type { OrderedQuery, Route, Tally } from '../../src/contract/sessions.ts';
 import type { Lease, SessionTerms } from '../../src/transport/lease.ts';
+import type { MailFound, RunStop } from '../../src/transport/recall.ts';
 import type { CallRules } from '../remote.ts';
 
 export interface Outgoing {
@@ -61,8 +62,15 @@ export interface Reply {
   messageId: string;
   /** JSON text. */
   payload: string;
+  /** The default is the message's. */
+  traceId?: string;
   audit: AuditContext;
 }
+
+export const UNKNOWN_CAUSE = refusal(
+  'lineage_unprovable',
+  'The cause is no message that was dispatched to this agent and is still kept.',
+);
 
 /** Whether a session has mail to hand out, and the number of the last notice that said so. */
 export interface Notice {
@@ -102,7 +110,7 @@ export type Listing = OrderedQuery & { state?: DeliveryState };
 
 export interface DeliveryStatus {
   delivery: Inspected;
-  /** Set if the session has ended, after which nothing about the delivery will change. */
+  /** Set if the session has ended or the message was recalled, after which nothing about the delivery will change. */
   routeError: Refusal | null;
 }
 
@@ -119,14 +127,25 @@ export interface SessionProtocol {
   /** The recipient's device appeared or moved. */
   learnRoute(route: Route): ToInbox<never>;
   /** Takes the directory's word, in any order. An ending that comes first leaves a session that was never live. */
-  sync(terms: SessionTerms): SessionReport;
+  sync(terms: SessionTerms, stoppedRuns?: string[]): SessionReport;
   report(): SessionReport;
   list(viewer: Viewer, query: Listing): Page<Inspected>;
   /** Answers when the delivery gets that far, when it no longer can, or when the time is up. */
   watch(viewer: Viewer, watch: Watch): DeliveryStatus;
+
+  findCause(recipient: string, messageId: string): { traceId: string };
+  /** What a stop of this run would find, or has found. */
+  findMail(runId: string): MailFound;
+  /** Answers once every row is rewritten, and the recipient's device has been told. */
+  stopRun(stop: RunStop): MailFound;
+  recallMessage(
+    viewer: Viewer,
+    messageId: string,
+    audit: AuditContext,
+  ): { delivery: Inspected; complete: boolean };
 }
 
 export const SESSION_CALLS: CallRules<SessionProtocol> = {
-  repeatable: ['release', 'learnRoute', 'sync', 'report'],
+  repeatable: ['release', 'learnRoute', 'sync', 'report', 'stopRun', 'recallMessage'],
   releasedNames: { findReceipts: 'recall' },
 };

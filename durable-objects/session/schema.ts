@@ -33,4 +33,10 @@ export const SESSION_SCHEMA: Migrations = [
    CREATE INDEX deliveries_finished ON deliveries (wake_ms) WHERE finished_ms IS NOT NULL;
 
    CREATE TABLE replies (seq INTEGER PRIMARY KEY, payload TEXT NOT NULL);`,
+  `CREATE INDEX deliveries_by_run ON deliveries (trace_id);
+   ALTER TABLE replies ADD COLUMN trace_id TEXT;
+   ALTER TABLE replies ADD COLUMN at_ms INTEGER;
+   CREATE INDEX replies_by_run ON replies (trace_id, at_ms);
+   CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL, stop TEXT NOT NULL) WITHOUT ROWID;
+   CREATE INDEX stopped_runs_by_age ON stopped_runs (at_ms);`,
 ];

@@ -1,16 +1,19 @@
 import { LRUCache } from 'lru-cache';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Acked } from '../../src/contract/inbox.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { Page } from '../../src/contract/operation.ts';
-import { asFailure, failure, ok, refusal, type Result } from '../../src/contract/refusals.ts';
+import { asFailure, failure, ok, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
 import { isFinal } from '../../src/transport/delivery.ts';
 import { NO_MAIL, type SessionTerms, withTerms } from '../../src/transport/lease.ts';
+import type { MailFound, RunStop } from '../../src/transport/recall.ts';
 import type { Env } from '../env.ts';
 import { answerReleasedNames, type Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
 import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import { type AlarmJob, earliest } from '../storage/schedule.ts';
+import { StoppedRuns } from '../storage/stopped-runs.ts';
 import { EVEN_IF_EMPTY, type Options, StoredObject } from '../storage/stored-object.ts';
 import { Waiters } from '../storage/waiters.ts';
 import { accept, findReceipts } from './accept.ts';
@@ -18,7 +21,7 @@ import { acknowledge } from './acknowledge.ts';
 import { Deliveries } from './deliveries.ts';
 import { dispatch, holderOf, release } from './dispatch.ts';
 import { inspectOne, inspectPage } from './inspect.ts';
-import { type Effect, MEMBERSHIP, nextState, type State } from './next-state.ts';
+import { type Effect, MEMBERSHIP, nextState, RECALLS, type State } from './next-state.ts';
 import { Notices } from './notices.ts';
 import {
   type Acceptance,
@@ -37,6 +40,7 @@ import {
   type Viewer,
   type Watch,
 } from './protocol.ts';
+import { findMail, markStopped, recallBatch, recallMessage, runOfCause } from './recall.ts';
 import { reply } from './reply.ts';
 import { SESSION_SCHEMA } from './schema.ts';
 import { Transaction } from './transaction.ts';
@@ -108,12 +112,16 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
     return this.#forInbox((tx) => tx.learnRoute(route));
   }
 
-  async sync(terms: SessionTerms): Promise<Result<SessionReport>> {
+  async sync(terms: SessionTerms, stoppedRuns: string[] = []): Promise<Result<SessionReport>> {
     if (!this.db.exists) {
       const created = this.transaction(EVEN_IF_EMPTY, () => this.#state.set(initialState(terms)));
       if (!created.ok) return created;
     }
-    this.#step((tx) => void (tx.lease = withTerms(tx.lease, terms)));
+    this.#step((tx) => {
+      // guard: new-session-knows-recent-stops
+      for (const id of stoppedRuns) markStopped(tx, id);
+      tx.lease = withTerms(tx.lease, terms);
+    });
     const inboxKnows = await this.#outbox.deliver([MEMBERSHIP]);
     if (inboxKnows || !terms.ending) return this.report();
     return failure(
@@ -143,9 +151,49 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
     return look(viewer);
   }
 
+  findCause(recipient: string, messageId: string): Result<{ traceId: string }> {
+    return this.#step((tx) => runOfCause(tx, recipient, messageId));
+  }
+
+  findMail(runId: string): Result<MailFound> {
+    return this.#step((tx) => findMail(tx, runId));
+  }
+
+  async stopRun(stop: RunStop): Promise<Result<MailFound>> {
+    const found = this.#step((tx) => markStopped(tx, stop.id));
+    if (!found.ok) return found;
+    this.#waiters.wake();
+    for (let afterSeq: number | null = 0; afterSeq !== null;) {
+      const from: number = afterSeq;
+      afterSeq = unwrap(this.#step((tx) => recallBatch(tx, stop, from)));
+      // Other mail goes on between batches.
+      if (afterSeq !== null) await scheduler.wait(0);
+    }
+    return (await this.#outbox.deliverUnder(RECALLS))
+      ? found
+      : failure(refusal('unavailable', "The recipient's device has not been told yet."));
+  }
+
+  async recallMessage(
+    viewer: Viewer,
+    messageId: string,
+    audit: AuditContext,
+  ): Promise<Result<{ delivery: Inspected; complete: boolean }>> {
+    const recalled = this.#step((tx) => recallMessage(tx, viewer, messageId, audit), { audit });
+    return recalled.ok
+      ? ok({ delivery: recalled.value, complete: await this.#outbox.deliverUnder(RECALLS) })
+      : recalled;
+  }
+
   protected alarmJobs(): AlarmJob[] {
+    const stops = new StoppedRuns(this.db);
     return [
       this.#outbox,
+      {
+        name: 'stopped runs',
+        dueMs: () => (this.#state.require().hasStops ? stops.nextPruneMs() : null),
+        run: (nowMs) => stops.prune(nowMs),
+      },
       {
         name: 'deadlines',
         dueMs: () => {
@@ -190,6 +238,7 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
     const { id, from, to } = this.#state.require().lease;
     const inbox = this.objects.inbox(to);
     if (effect.type === 'ended') return inbox.sessionEnded(id, effect.code);
+    if (effect.type === 'recalled') return inbox.messagesRecalled(id, effect.messageIds);
     const route = await inbox.register(id, from);
     if (route) this.#step((tx) => tx.learnRoute(route));
   }

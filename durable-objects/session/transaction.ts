@@ -5,15 +5,19 @@ import type { Route, Tally } from '../../src/contract/sessions.ts';
 import {
   advance,
   elapse,
+  hasLeft,
+  isFinal,
   isInFlight,
   type Progress,
   type Step,
   tallyOf,
 } from '../../src/transport/delivery.ts';
 import { asOf, codeOf, type Lease, letsMailOut, routeRefusal, withRoute } from '../../src/transport/lease.ts';
+import { isRecalled, type MailFound, RECALLED } from '../../src/transport/recall.ts';
 import { eachRow } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
 import type { Facts, Journal } from '../storage/journal.ts';
+import { StoppedRuns } from '../storage/stopped-runs.ts';
 import { Deliveries, type Stored } from './deliveries.ts';
 
 /** What a session keeps in one row, so that no step has to count its deliveries. */
@@ -23,6 +27,14 @@ export interface Counts {
   tally: Tally;
   inFlight: number;
   lastSeq: number;
+  /** Spares most sessions the look for a stopped run. */
+  hasStops?: boolean;
+}
+
+export interface Stop {
+  found: MailFound;
+  /** Whether it came before the session's ending, and so is what ended the run's messages. */
+  isFirst: boolean;
 }
 
 /** A session within one synchronous transaction: the lease as of now, and the deliveries that it governs. */
@@ -31,10 +43,14 @@ export class Transaction implements Counts {
   tally: Tally;
   inFlight: number;
   lastSeq: number;
+  hasStops: boolean | undefined;
   readonly nowMs: number;
   readonly deliveries: Deliveries;
   /** The ids of the messages that changed, for those who wait on them. */
   readonly touched = new Set<string>();
+  /** The ids of the recalled messages that a device may be working on. */
+  readonly recalled: string[] = [];
+  readonly stops: StoppedRuns<Stop>;
   readonly #db: Database;
   readonly #journal: Journal;
 
@@ -47,11 +63,31 @@ export class Transaction implements Counts {
     this.tally = counts.tally;
     this.inFlight = counts.inFlight;
     this.lastSeq = counts.lastSeq;
+    this.hasStops = counts.hasStops;
+    this.stops = new StoppedRuns(db);
   }
 
   /** The lease check. */
   requireLive(): void {
     if (this.lease.ending) refuse(routeRefusal(this.lease.ending.way, { sessionId: this.lease.id }));
+  }
+
+  stopOf(traceId: string | undefined): Stop | undefined {
+    return this.hasStops ? this.stops.find(traceId) : undefined;
+  }
+
+  /** The message may have finished before its run was stopped. */
+  isTakenBack(row: Stored): boolean {
+    return isRecalled(row) || this.stopOf(row.traceId)?.isFirst === true;
+  }
+
+  /** Undefined if the message has finished. */
+  recall(row: Stored, context: AuditContext): Stored | undefined {
+    const after = this.step(row, { type: 'revoke', reason: RECALLED.code });
+    if (!after) return undefined;
+    if (hasLeft(row)) this.recalled.push(row.messageId);
+    this.record(context, { outcome: 'ended', code: RECALLED.code, details: { counted: tallyOf(row) } });
+    return after;
   }
 
   learnRoute(route: Route): void {
@@ -71,6 +107,9 @@ export class Transaction implements Counts {
 
   /** Brings a row up to date with the clock and the lease, however late the alarm is. */
   current(row: Stored): Stored {
+    // guard: stop-reaches-each-row
+    const isStopped = !isFinal(row.state) && this.stopOf(row.traceId)?.isFirst;
+    if (isStopped) return this.recall(row, { ...this.contextOf(row), type: 'message.revoke' }) ?? row;
     // guard: ending-reaches-each-row
     const { ending, held } = this.lease;
     const after = ending
@@ -123,7 +162,7 @@ export class Transaction implements Counts {
     this.deliveries.update(before.seq, after);
     this.touched.add(before.messageId);
     this.inFlight += Number(isInFlight(after.state)) - Number(isInFlight(before.state));
-    if (after.state !== 'revoked' && tallyOf(after) !== tallyOf(before)) {
+    if (!this.lease.ending && tallyOf(after) !== tallyOf(before)) {
       this.count(tallyOf(before), -1);
       this.count(tallyOf(after), 1);
     }

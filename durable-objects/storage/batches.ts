@@ -1,3 +1,4 @@
+import { asFailure, ok } from '../../src/contract/refusals.ts';
 import { logFault } from '../faults.ts';
 import { CALLS_AT_ONCE } from '../objects.ts';
 import type { Database } from './database.ts';
@@ -23,4 +24,22 @@ export function eachRow<Row>(
       setAside(row, Date.now() + SET_ASIDE_MS);
     }
   }
+}
+
+/** Leaves room within the platform's 1,000 subrequests. */
+const MOST_ASKED = 800;
+
+/** For questions that change nothing. It is not `complete` if one went unanswered, or there were too many to ask. */
+export async function askEach<Item, Answer>(
+  items: Item[],
+  ask: (item: Item) => Promise<Answer>,
+): Promise<{ answers: Answer[]; complete: boolean }> {
+  const answers: Answer[] = [];
+  for (let at = 0; at < Math.min(items.length, MOST_ASKED); at += BATCH.calls) {
+    const results = await Promise.all(
+      items.slice(at, at + BATCH.calls).map((item) => ask(item).then(ok, asFailure)),
+    );
+    answers.push(...results.flatMap((result) => (result.ok ? [result.value] : [])));
+  }
+  return { answers, complete: answers.length === items.length };
 }

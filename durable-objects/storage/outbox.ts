@@ -26,7 +26,8 @@ const REQUEST_WAIT_MS = 5000;
 /** Matches a column against the keys of the effects that have not arrived. */
 export const UNDELIVERED = 'IN (SELECT key FROM outbox)';
 
-const WITH_PREFIX = 'key >= ?1 AND key < ?1 || char(1114111)';
+const WITH_PREFIXES =
+  'key IN (SELECT o.key FROM json_each(?1) p CROSS JOIN outbox o ON o.key >= p.value AND o.key < p.value || char(1114111))';
 
 /**
  * Effects on other objects. Each is stored with the change that causes it, tried at once, and then by alarm until it
@@ -60,9 +61,9 @@ export class Outbox<Effect> implements AlarmJob {
     return this.#deliverWhere(`key ${IN_LIST}`, JSON.stringify(keys));
   }
 
-  /** The same, for every key that starts with the prefix. */
-  async deliverUnder(prefix: string): Promise<boolean> {
-    return this.#deliverWhere(WITH_PREFIX, prefix);
+  /** The same, for every key that starts with one of the prefixes. */
+  async deliverUnder(prefixes: string | string[]): Promise<boolean> {
+    return this.#deliverWhere(WITH_PREFIXES, JSON.stringify([prefixes].flat()));
   }
 
   dueMs(): number | null {

@@ -1,7 +1,8 @@
-export { type Client, createClient, type TurnClient } from './client.ts';
+export { createClient } from './client.ts';
+export type { Client, Handler, HandlerContext, TurnClient } from './interface.ts';
 export { LeaseholdError } from './errors.ts';
 export { Busy, Failed } from './listen/outcomes.ts';
-export type { Handler, Listener, ListenerStatus, ListenOptions } from './listen/types.ts';
+export type { Listener, ListenerStatus, ListenOptions } from './listen/types.ts';
 export type { OperationMethods } from './operations.ts';
 export type { CallOptions, ClientOptions, WebSocketClass } from './options.ts';
 export type { CompletionOptions, ItemOf, ListName, TakeBackName } from './loops.ts';

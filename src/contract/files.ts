@@ -122,13 +122,25 @@ export const fileOperations = {
     input: z.strictObject({
       path: Path,
       dryRun: z.boolean().default(false).describe('Answers the same, and changes nothing.'),
+      recall: z
+        .boolean()
+        .default(false)
+        .describe("Also stops each reader's run, and erases what that stored from its read onward."),
     }),
     output: z.object({
       erased: z.int().describe('How many files. Repeats keep the count until one is complete.'),
       readers: z
-        .array(z.object({ agent: z.string(), turnId: z.string() }))
-        .describe('The turns that read there and are still on record.'),
+        .array(z.object({ agent: z.string(), turnId: z.string(), traceId: z.string().nullable() }))
+        .describe('Who read there in the last 30 days. For a bare key, its latest request.'),
       readerCount: z.int().describe('More than are listed, if there are very many.'),
+      runs: z.array(z.string()).describe("The readers' runs. Only `recall` stops them."),
+      wrote: z
+        .array(z.string())
+        .describe('Files that those runs wrote after reading there. They are left for the owner to judge.'),
+      unfollowed: z
+        .array(z.string())
+        .describe('Agents that read there with a bare key, whose later requests cannot be told apart.'),
+      partial: z.boolean().describe('True if some history was dropped early, or a list here was cut short.'),
       complete: Complete,
     }),
     ...TAKES_BACK,

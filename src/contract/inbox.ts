@@ -70,6 +70,7 @@ export type FrameDown =
   | { type: 'message'; message: Message }
   | { type: 'acked'; items: Acked[]; id?: string }
   | { type: 'revoked'; sessionId: string; code: Refusal['code'] }
+  | { type: 'recalled'; sessionId: string; messageIds: string[]; code: Refusal['code'] }
   | { type: 'error'; error: Refusal; id?: string };
 
 export const inboxOperations = {

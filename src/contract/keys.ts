@@ -8,6 +8,7 @@ export const Key = model('Key', {
   agent: z.string().nullable(),
   label: z.string().nullable(),
   device: z.string().nullable().describe('The only device that it may register.'),
+  runId: z.string().nullable().describe('For a shared key, the run that all its work belongs to.'),
   status: z.enum(['active', 'revoked']),
   createdAt: Time,
   lastUsedAt: Time.nullable().describe('To the nearest minute.'),
@@ -22,8 +23,16 @@ export const keyOperations = {
     who: ['owner'],
     event: 'key.create',
     summary: 'Create another key for an agent',
-    input: z.strictObject({ id: AgentId, label: Label.optional(), device: Label.optional() }),
-    output: NewKey,
+    input: z.strictObject({
+      id: AgentId,
+      label: Label.optional(),
+      device: Label.optional(),
+      sharedRun: z
+        .boolean()
+        .default(false)
+        .describe('Makes all that is done under it one run, as for a chat client.'),
+    }),
+    output: NewKey.extend({ runId: Key.shape.runId }),
     statuses: [201],
   }),
   listKeys: route('GET', '/v1/keys', {
@@ -39,6 +48,18 @@ export const keyOperations = {
     summary: 'Show a key',
     input: ById,
     output: Key,
+  }),
+  restartKey: route('POST', '/v1/keys/{id}/restart', {
+    who: ['owner'],
+    event: 'key.restart',
+    summary: "Stop a shared key's run, and begin a new one",
+    input: ById,
+    output: Key.extend({
+      stoppedRunId: z.string(),
+      complete: z
+        .boolean()
+        .describe('False while the old run is still being stopped. To wait for that, stop it by its id.'),
+    }),
   }),
   revokeKey: route('POST', '/v1/keys/{id}/revoke', {
     who: ['owner'],

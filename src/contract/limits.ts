@@ -79,6 +79,12 @@ export const LIMITS = {
   /** A list or search that names no roots covers at most this many. */
   reachedRoots: 1000,
   forgetReadersListed: 1000,
+  /** Who read and wrote which file. The rows are counted for each owner-made agent, with all that it spawned. */
+  fileHistory: { seconds: 30 * DAY, rows: 100_000 },
+  /** How long an agent is known to have joined a run. Nothing that it sent or started then lasts as long. */
+  runSeconds: 45 * DAY,
+  /** How many of a run's events its page is made from. */
+  runEvents: 20_000,
   /** Files and their index. Well under an object's 10 GB, so that there is always room to forget. */
   workspaceFileBytes: 8000 * MiB,
   searchHits: { default: 10, most: 100 },

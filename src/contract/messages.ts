@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { AgentId, Id, line, Purpose, seconds, Time } from './fields.ts';
+import { AgentId, Complete, Id, line, Purpose, seconds, Time } from './fields.ts';
 import { Payload } from './json.ts';
 import { LIMITS } from './limits.ts';
-import { model, pageOf, route } from './operation.ts';
+import { model, pageOf, route, TAKES_BACK } from './operation.ts';
 import { OrderedQuery } from './sessions.ts';
 
 export const DeliveryState = z.enum([
@@ -51,9 +51,16 @@ export const Delivery = model('Delivery', {
   expiresAt: Time,
   firstDispatchedAt: Time.nullable(),
   finishedAt: Time.nullable(),
-  reason: z.string().nullable().describe("Why it failed, or the route's code if it was revoked."),
+  reason: z
+    .string()
+    .nullable()
+    .describe("Why it failed. If it was revoked, the route's code or message_recalled."),
   reply: Reply.partial().nullable().describe('An owner sees its payload only with include=payload.'),
   payload: z.unknown().optional(),
+  erased: z
+    .literal(true)
+    .optional()
+    .describe('A forget has erased its payload or its reply, which then reads as null.'),
 });
 export type Delivery = z.output<typeof Delivery>;
 
@@ -124,6 +131,18 @@ export const messageOperations = {
       include: Include,
     }),
     output: Delivery,
+  }),
+  recallMessage: route('POST', '/v1/sessions/{sessionId}/messages/{messageId}/recall', {
+    who: ['owner', 'turn'],
+    event: 'message.recall',
+    summary: 'Take back one unfinished message',
+    input: OfMessage,
+    output: z.object({
+      delivery: Delivery,
+      exposed: z.int().describe('1 if it had left.'),
+      complete: Complete,
+    }),
+    ...TAKES_BACK,
   }),
   reply: route('POST', '/v1/sessions/{sessionId}/messages/{messageId}/reply', {
     who: ['turn'],

@@ -7,6 +7,7 @@ import { inboxOperations } from './inbox.ts';
 import { keyOperations } from './keys.ts';
 import { mcpOperations } from './mcp.ts';
 import { messageOperations } from './messages.ts';
+import { runOperations } from './runs.ts';
 import { sessionOperations } from './sessions.ts';
 import { taskOperations } from './tools.ts';
 import { turnOperations } from './turns.ts';
@@ -20,6 +21,7 @@ export const OPERATION_GROUPS = {
   Keys: keyOperations,
   Grants: grantOperations,
   Turns: turnOperations,
+  Runs: runOperations,
   Sessions: sessionOperations,
   Messages: messageOperations,
   Receiving: inboxOperations,
@@ -35,6 +37,7 @@ export const OPERATIONS = {
   ...keyOperations,
   ...grantOperations,
   ...turnOperations,
+  ...runOperations,
   ...sessionOperations,
   ...messageOperations,
   ...inboxOperations,

@@ -97,6 +97,11 @@ export const REFUSALS = {
 
   lineage_erased: final('lineage', 403, 'Discard this run and what it knows, and start a new root turn.'),
   lineage_unprovable: final('lineage', 403, 'Name a parent turn that is still open, or start a root turn.'),
+  run_stopped: final(
+    'lineage',
+    403,
+    'An owner stopped this piece of work for good. Discard it and what it knows.',
+  ),
 
   route_lease_revoked: final(
     'route',
@@ -107,6 +112,7 @@ export const REFUSALS = {
   route_lease_closed: final('route', 409, 'Send by "to", or open a new session with POST /v1/sessions.'),
   route_moved: final('route', 409, 'The recipient moved to another device. Send by "to" to reach it there.'),
   collaboration_ended: final('route', 409, 'Ask an owner for a new route with POST /v1/sessions.'),
+  message_recalled: final('route', 409, 'The message was taken back. Stop any work on it, and do not reply.'),
   message_request_not_accepted: final(
     'route',
     409,

@@ -115,6 +115,7 @@ export const taskOperations = {
     input: ById,
     output: Task.extend({
       outcome: TaskOutcome.nullable().describe('Null while the task is open, and once its grant has ended.'),
+      erased: z.literal(true).optional().describe('A forget has erased the outcome.'),
     }),
   }),
   listTaskReceipts: route('GET', '/v1/tasks/{id}/receipts', {

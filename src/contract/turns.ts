@@ -3,6 +3,7 @@ import { Capability } from './capabilities.ts';
 import { AgentId, Calls, Complete, Id, Purpose, seconds, Time } from './fields.ts';
 import { DEFAULT_PURPOSE } from './grants.ts';
 import { LIMITS } from './limits.ts';
+import { MessageId } from './messages.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 
 export const Turn = model('Turn', {
@@ -35,6 +36,12 @@ export const turnOperations = {
         'An open turn of this workspace, whose ancestry and trace this one inherits.',
       ),
       resume: Id.optional().describe('A pause of this agent.'),
+      cause: z
+        .strictObject({ sessionId: Id, messageId: MessageId })
+        .optional()
+        .describe(
+          'A message that this agent was handed, whose run this turn joins. Not with parentId or resume.',
+        ),
     }),
     output: Turn.extend({ token: z.string(), reach: Reach }),
     statuses: [201],

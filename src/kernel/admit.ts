@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Admission, Identity } from '../../durable-objects/authority/protocol.ts';
+import type { Admission, Identity, Joining } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
 import { Purpose } from '../contract/fields.ts';
@@ -8,7 +8,8 @@ import { LIMITS } from '../contract/limits.ts';
 import { type CallerKind, validate } from '../contract/operation.ts';
 import { refuse, unwrap } from '../contract/refusals.ts';
 import { type Credential, isSameSecret, readCredential } from '../crypto/credentials.ts';
-import { mintAgentsId, randomHex } from '../crypto/ids.ts';
+import { mintAgentsId } from '../crypto/ids.ts';
+import { mintRunId } from '../crypto/run-ids.ts';
 import { about, type ActiveTurn, type Call, type Caller, type Presented } from './call.ts';
 import { live, orUnresolved, unresolved } from './failures.ts';
 import { prove } from './lineage.ts';
@@ -58,6 +59,9 @@ export async function admit(call: Unadmitted, as: CallerKind, purpose: string | 
 
   const identity = await authenticate(objects, credential);
   const { keyId, device, expiresMs } = identity;
+  // A shared key that has read something since forgotten takes no mail either.
+  if (identity.isShared)
+    await about(call, { keyId }, () => prove(objects, { kept: identity.ancestry, fresh: [] }));
   const admitted = (caller: Caller): Call => ({ ...call, caller, audit: { ...audit, keyId } });
   if (kind === 'owner') return admitted({ kind, keyId });
   return admitted(
@@ -70,18 +74,25 @@ export async function admit(call: Unadmitted, as: CallerKind, purpose: string | 
 const identified = <Answer extends Identity>(answer: Answer | undefined): Answer =>
   typeof answer?.keyId === 'string' ? answer : unresolved('authority_unresolved');
 
-export const authenticate = (objects: Objects, { kind, hash }: Credential): Promise<Identity> =>
+export const authenticate = (
+  objects: Objects,
+  { kind, hash }: Credential,
+  runId?: string,
+): Promise<Identity> =>
   (kind === 'owner'
     ? objects.authority.authenticate(hash)
-    : orUnresolved('authority_unresolved', live(objects).authority.authenticate(hash))
+    : orUnresolved('authority_unresolved', live(objects).authority.authenticate(hash, runId))
   ).then(identified);
 
 export const takeSnapshot = (
   objects: Objects,
   { agent, hash }: Pick<Credential, 'agent' | 'hash'>,
   grantIds?: string[],
+  joining?: Joining,
 ): Promise<Admission> =>
-  orUnresolved('authority_unresolved', live(objects).authority.admit(agent, hash, grantIds)).then(identified);
+  orUnresolved('authority_unresolved', live(objects).authority.admit(agent, hash, grantIds, joining)).then(
+    identified,
+  );
 
 export async function readTurn(
   { objects, audit }: Unadmitted,
@@ -108,14 +119,22 @@ async function admitBareKey(
   header: string | undefined,
 ): Promise<Call> {
   const { agent } = credential;
-  const { keyId, ancestry, snapshot, revision } = await takeSnapshot(call.objects, credential);
-  const [id, traceId] = [mintAgentsId('turn', agent), randomHex()];
+  const { keyId, ancestry, snapshot, revision, runId } = await takeSnapshot(call.objects, credential);
+  const [id, traceId] = [
+    mintAgentsId('turn', agent),
+    runId ?? mintRunId(call.objects.workspace, agent, 'request'),
+  ];
   return about(call, { keyId, turnId: id, traceId }, async () => {
     const { 'Leasehold-Purpose': purpose } = unwrap(validate(PurposeHeader, { 'Leasehold-Purpose': header }));
     // A spawned agent cannot shed its ancestry by leaving out the turn. This one proof serves the whole request.
     await prove(call.objects, { kept: ancestry, fresh: [] });
     const expiresMs = Date.now() + LIMITS.turnSeconds.default * 1000;
     const turn = { id, agent, keyId, purpose, traceId, expiresMs, ancestry, revision, captured: false };
-    return asTurn(call, { ...turn, snapshot: readSnapshot(snapshot), bare: true });
+    return asTurn(call, {
+      ...turn,
+      snapshot: readSnapshot(snapshot),
+      bare: true,
+      isOwnRun: runId === undefined,
+    });
   });
 }

@@ -29,6 +29,8 @@ export interface ActiveTurn {
   captured: boolean;
   /** The authority's, when the snapshot was taken. */
   revision: number;
+  /** Set for a request with a bare key that begins a run, which then has nothing else of that key's. */
+  isOwnRun?: boolean;
 }
 
 /** Who a request has been admitted as. */
@@ -102,6 +104,10 @@ export const agentOf = (call: Call<'owner' | 'turn'>): string | undefined =>
 
 /** Who a change is made for, so that the object can check them again in the transaction that makes it. */
 export const by = (call: Call<'owner' | 'turn'>): By => ({
-  actor: { keyId: call.caller.keyId, agent: agentOf(call) ?? null },
+  actor: {
+    keyId: call.caller.keyId,
+    agent: agentOf(call) ?? null,
+    runId: isTurn(call) ? call.caller.traceId : undefined,
+  },
   audit: call.audit,
 });

@@ -5,6 +5,8 @@ import { parseJson } from '../contract/json.ts';
 import type { Delivery } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
+import { refuse } from '../contract/refusals.ts';
+import { RECALLED } from '../transport/recall.ts';
 import { aboutSession } from './addresses.ts';
 import { type Call, type Handler, isTurn } from './call.ts';
 import { lastGate } from './last-gate.ts';
@@ -34,9 +36,13 @@ export async function watch(
   const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionId);
   if (waitMs > 0) {
     const waiter = 'sender' in viewer ? { ...viewer, withoutReplies: true } : { payloadsUnder: null };
-    await cancellable(call, session.watch(waiter, { messageId, until, waitMs }));
+    const { routeError } = await cancellable(call, session.watch(waiter, { messageId, until, waitMs }));
     // guard: waiter-passes-the-last-gate
-    await lastGate(call);
+    await lastGate(call).catch((thrown: unknown) => {
+      // A stop ends the waiter's turn too, and what became of the message says more.
+      if (routeError?.code === RECALLED.code) refuse(routeError);
+      throw thrown;
+    });
   }
   return session.watch(viewer, { messageId, until, waitMs: 0 });
 }
@@ -50,4 +56,19 @@ export const listDeliveries: Handler<'listDeliveries'> = (call, { sessionId, inc
   aboutSession(call, sessionId, async (call) => {
     const { items, next } = await call.objects.session(sessionId).list(viewerOf(call, include), query);
     return { items: items.map(deliveryView), next };
+  });
+
+export const recallMessage: Handler<'recallMessage'> = (call, { sessionId, messageId }) =>
+  aboutSession(call, sessionId, async (call) => {
+    const viewer = isTurn(call)
+      ? { sender: call.caller.agent, withoutReplies: true }
+      : { payloadsUnder: null };
+    const { delivery, complete } = await call.objects
+      .session(sessionId)
+      .recallMessage(viewer, messageId, call.audit);
+    return {
+      delivery: deliveryView(delivery),
+      exposed: Number(delivery.firstDispatchedAt !== null),
+      complete,
+    };
   });

@@ -1,4 +1,4 @@
-import type { Lineage, Reader } from '../../durable-objects/files/protocol.ts';
+import { type Lineage, type Reader, sharedLineageOf } from '../../durable-objects/files/protocol.ts';
 import type { Action } from '../contract/capabilities.ts';
 import { type fileOperations, filesResource } from '../contract/files.ts';
 import type { Output } from '../contract/operations.ts';
@@ -30,8 +30,11 @@ const writerOf = (call: FileCall): Lineage =>
 
 function readerOf(call: FileCall): Reader | null {
   if (!isTurn(call)) return null;
-  const { id, agent, expiresMs, captured } = call.caller;
-  return { turnId: id, agent, expiresMs, captured };
+  const { id, agent, keyId, traceId, ancestry, expiresMs, captured, bare, isOwnRun } = call.caller;
+  const sharedId = ancestry.find((each) => each === sharedLineageOf(keyId, traceId));
+  // All of a bare key's requests are one reader, or each would add to the history.
+  const trail = { who: bare ? (sharedId ?? keyId) : id, traceId, isFollowed: !isOwnRun };
+  return { turnId: id, agent, expiresMs, captured, sharedId, trail };
 }
 
 /** Comes before content is released. From then on the turn's own object has each of its effects proved. */
@@ -46,7 +49,13 @@ export const fileHandlers: Handlers<typeof fileOperations> = {
     const store = async (call: FileCall): Promise<Output<'putFile'>> => {
       const document = isBinary(text) ? null : toDocument(text);
       const file = { path, content, sha256: sha256(content), document };
-      const stored = await call.objects.files.put(file, conditions, writerOf(call), call.audit);
+      const stored = await call.objects.files.put(
+        file,
+        conditions,
+        writerOf(call),
+        call.audit,
+        readerOf(call),
+      );
       const line = stored.indexed && unreadableLine(text);
       const warning = `Line ${line || ''} is not UTF-8, so a search misses the words with such bytes. Save the file as UTF-8.`;
       return line ? { ...stored, warnings: [warning] } : stored;

@@ -2,7 +2,7 @@ import type { Operations } from '../contract/operations.ts';
 import { agentHandlers } from './agents.ts';
 import { auditHandlers } from './audit.ts';
 import type { Handlers } from './call.ts';
-import { getDelivery, listDeliveries } from './deliveries.ts';
+import { getDelivery, listDeliveries, recallMessage } from './deliveries.ts';
 import { fileHandlers } from './files.ts';
 import { grantHandlers } from './grants.ts';
 import { keyHandlers } from './keys.ts';
@@ -10,6 +10,7 @@ import { mcpSessionHandlers } from './mcp-session.ts';
 import { inboxHandlers } from './receive.ts';
 import { reply } from './reply.ts';
 import { request } from './request.ts';
+import { runHandlers } from './runs.ts';
 import { send, sendBatch } from './send.ts';
 import { sessionHandlers } from './sessions.ts';
 import { callTool } from './tools/call-tool.ts';
@@ -27,6 +28,7 @@ export const HANDLERS: Handlers<Operations> = {
   ...keyHandlers,
   ...grantHandlers,
   ...turnHandlers,
+  ...runHandlers,
   ...sessionHandlers,
   send,
   sendBatch,
@@ -34,6 +36,7 @@ export const HANDLERS: Handlers<Operations> = {
   reply,
   getDelivery,
   listDeliveries,
+  recallMessage,
   ...inboxHandlers,
   ...fileHandlers,
   ...upstreamHandlers,

@@ -3,6 +3,7 @@ import type { Env } from '../../durable-objects/env.ts';
 import type { keyOperations } from '../contract/keys.ts';
 import { mintCredential } from '../crypto/credentials.ts';
 import { mintId } from '../crypto/ids.ts';
+import { mintRunId } from '../crypto/run-ids.ts';
 import { by, type Handlers } from './call.ts';
 
 /** A key for an agent, or with null for an owner. The token goes to the caller and only the hash to an object. */
@@ -18,10 +19,16 @@ export function mintKey(
 }
 
 export const keyHandlers: Handlers<typeof keyOperations> = {
-  async createAgentKey(call, { id, ...settings }) {
+  async createAgentKey(call, { id, sharedRun, ...settings }) {
     const { token, key } = mintKey(call.env, call.objects.workspace, id, settings);
-    await call.objects.authority.addKey(key, by(call));
-    return { key: token, keyId: key.id };
+    const runId = sharedRun ? mintRunId(call.objects.workspace, id, 'listed') : null;
+    await call.objects.authority.addKey({ ...key, runId }, by(call));
+    return { key: token, keyId: key.id, runId };
+  },
+  async restartKey(call, { id }) {
+    const { authority, workspace } = call.objects;
+    const { agent } = await authority.getKey(id);
+    return authority.restartKey(id, mintRunId(workspace, agent ?? '', 'listed'), by(call));
   },
   listKeys: ({ objects }, query) => objects.authority.listKeys(query),
   getKey: ({ objects }, { id }) => objects.authority.getKey(id),

@@ -15,7 +15,7 @@ export async function lastGate(call: Call, permit?: Permit): Promise<void> {
   // guard: last-gate-admits-again
   const again = await (credential.kind === 'turn'
     ? readTurn(call, credential, true)
-    : authenticate(objects, credential));
+    : authenticate(objects, credential, call.audit.traceId));
   if (!permit || !isTurn(call)) return;
   await proveAgain(objects, 'captured' in again ? again : call.caller);
   // guard: last-gate-judges-the-grant-again

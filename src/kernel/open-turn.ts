@@ -1,11 +1,13 @@
-import type { PausedTurn } from '../../durable-objects/agent/protocol.ts';
 import type { Lineage } from '../../durable-objects/files/protocol.ts';
+import { UNKNOWN_CAUSE } from '../../durable-objects/session/protocol.ts';
 import { millis } from '../contract/fields.ts';
 import { DEFAULT_PURPOSE } from '../contract/grants.ts';
+import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
-import { refuse } from '../contract/refusals.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
 import { mintCredential } from '../crypto/credentials.ts';
-import { agentOfId, mintAgentsId, randomHex } from '../crypto/ids.ts';
+import { agentOfId, isMinted, mintAgentsId } from '../crypto/ids.ts';
+import { mintRunId } from '../crypto/run-ids.ts';
 import { takeSnapshot } from './admit.ts';
 import type { Call, Handler } from './call.ts';
 import { live, orUnresolved, unresolved } from './failures.ts';
@@ -20,9 +22,9 @@ const SNAPSHOT_TRIES = 4;
 export const openTurn: Handler<'openTurn'> = async (call, input) => {
   const { env, objects, caller, audit } = call;
   const { agent, keyId } = caller;
-  const { lineage, ...inherited } = await inheritance(call, input);
-  const { purpose = inherited.purpose ?? DEFAULT_PURPOSE, parentId = null } = input;
-  const { traceId = randomHex() } = inherited;
+  const { lineage, runIds, ...inherited } = await inheritance(call, input);
+  const { purpose = inherited.purpose ?? DEFAULT_PURPOSE, parentId = null, cause } = input;
+  const joining = runIds.length > 0 || caller.runId !== undefined ? { runIds, purpose } : undefined;
   const createdMs = Date.now();
   const expiresMs = Math.min(createdMs + millis(input.ttlSeconds), caller.expiresMs ?? Infinity);
 
@@ -31,28 +33,53 @@ export const openTurn: Handler<'openTurn'> = async (call, input) => {
 
   const id = mintAgentsId('turn', agent);
   const { token, hash } = mintCredential(env, { kind: 'turn', workspace: objects.workspace, agent });
-  const turn = { id, hash, keyId, purpose, traceId, parentId, ancestry, createdMs, expiresMs };
+  const turn = {
+    id,
+    hash,
+    keyId,
+    purpose,
+    parentId,
+    cause,
+    isRoot: !joining,
+    ancestry,
+    createdMs,
+    expiresMs,
+  };
   for (let tries = 0; tries < SNAPSHOT_TRIES; tries++) {
-    const { snapshot, revision } = await takeSnapshot(objects, caller, input.grantIds);
+    const { snapshot, revision, runId } = await takeSnapshot(objects, caller, input.grantIds, joining);
+    const traceId = runId ?? runIds[0] ?? mintRunId(objects.workspace, agent, 'listed');
     // Worked out before the turn is stored, so that a failure here spends no pause.
     const reach = await reachOf(objects, { snapshot: readSnapshot(snapshot, hash), purpose });
     const opened = await objects
       .agent(agent)
-      .openTurn({ ...turn, revision }, snapshot, input.resume, { ...audit, turnId: id, traceId });
+      .openTurn({ ...turn, traceId, revision }, snapshot, input.resume, { ...audit, turnId: id, traceId });
     if (opened) return { ...opened, token, reach };
   }
   return unresolved('authority_unresolved');
 };
 
-/** What a new turn takes from the turn that spawned its agent, the pause that it resumes and the parent that it names. */
+interface Inheritance {
+  purpose?: string;
+  /** The runs that it names. The first takes precedence. */
+  runIds: string[];
+  lineage: Lineage;
+}
+
+/** What a new turn takes from the turn that spawned its agent, the pause that it resumes, and its parent or its cause. */
 async function inheritance(
-  { objects, caller }: Call<'key'>,
-  { parentId, resume }: Checked<'openTurn'>,
-): Promise<Partial<Omit<PausedTurn, 'ancestry'>> & { lineage: Lineage }> {
+  call: Call<'key'>,
+  { parentId, resume, cause }: Checked<'openTurn'>,
+): Promise<Inheritance> {
+  const { objects, caller } = call;
+  if (cause && (parentId ?? resume) !== undefined)
+    refuseField('cause', 'must not be given with parentId or resume');
+  // A cause passes on no ancestry, so a conversation can go back and forth without limit.
+  if (cause)
+    return { runIds: [await runOfCause(call, cause)], lineage: { kept: caller.ancestry, fresh: [] } };
+
   const pause = resume === undefined ? undefined : await objects.agent(caller.agent).getPause(resume);
-  const kept = [...caller.ancestry, ...(pause?.ancestry ?? [])];
-  if (parentId === undefined)
-    return { purpose: pause?.purpose, traceId: pause?.traceId, lineage: { kept, fresh: [] } };
+  const [kept, runIds] = [[...caller.ancestry, ...(pause?.ancestry ?? [])], pause ? [pause.traceId] : []];
+  if (parentId === undefined) return { purpose: pause?.purpose, runIds, lineage: { kept, fresh: [] } };
 
   const holder = agentOfId('turn', parentId);
   const parent =
@@ -63,7 +90,23 @@ async function inheritance(
   const theirs = lineageOf({ ...parent, bare: false });
   return {
     purpose: pause?.purpose,
-    traceId: pause?.traceId ?? parent.traceId,
+    runIds: [...runIds, parent.traceId],
     lineage: { ...theirs, kept: [...kept, ...theirs.kept] },
   };
+}
+
+async function runOfCause(
+  { objects, caller }: Call<'key'>,
+  { sessionId, messageId }: NonNullable<Checked<'openTurn'>['cause']>,
+): Promise<string> {
+  if (!isMinted('ses', sessionId)) refuse(UNKNOWN_CAUSE);
+  const finding = orUnresolved(
+    'lineage_unresolved',
+    live(objects).session(sessionId).findCause(caller.agent, messageId),
+  );
+  const { traceId } = await finding.catch((thrown: unknown) => {
+    if (asFailure(thrown).error.code === 'not_found') refuse(UNKNOWN_CAUSE);
+    throw thrown;
+  });
+  return traceId;
 }

@@ -8,7 +8,15 @@ export const reply: Handler<'reply'> = (call, { sessionId, messageId, payload })
     const sender = await otherParty(call, sessionId, 'to');
     const need = { resource: messagesResource(sender), action: 'reply' } as const;
     return authorized(call, { need, content: payload }, async ({ objects, caller, audit }, { grantId }) => {
-      const written = { recipient: caller.agent, messageId, payload: JSON.stringify(payload), audit };
+      // A request that is in no other run answers as part of the message's, so that a recall finds what it wrote.
+      const traceId = caller.isOwnRun ? undefined : caller.traceId;
+      const written = {
+        recipient: caller.agent,
+        messageId,
+        payload: JSON.stringify(payload),
+        traceId,
+        audit,
+      };
       return { messageId, sessionId, state: await objects.session(sessionId).reply(written), grantId };
     });
   });

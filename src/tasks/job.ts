@@ -47,6 +47,8 @@ export interface ToolJob extends Origin {
   updatedMs: number;
   expiresMs: number;
   ending: Ending | null;
+  /** Set once a forget has erased its outcome. */
+  erased?: true;
 }
 
 export const needOf = ({ resource, method }: Pick<Origin, 'resource' | 'method'>): Need => ({

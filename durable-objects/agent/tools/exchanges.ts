@@ -2,6 +2,7 @@ import type { FlowText } from '../../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../../src/contract/audit-context.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
 import { refuse } from '../../../src/contract/refusals.ts';
+import { RUN_STOPPED } from '../../../src/contract/runs.ts';
 import type { ReceiptClaims } from '../../../src/contract/tools.ts';
 import type { ToolJob } from '../../../src/tasks/job.ts';
 import {
@@ -40,6 +41,8 @@ export function beginCall(stores: Stores, begun: CallBegun, audit: AuditContext)
   if (begun.session && !session) return null;
 
   if (watchers.isCancelled(flight.request)) refuse(CANCELLED);
+  // guard: stopped-run-begins-no-call
+  if (stores.stoppedRuns.find(flight.caller.traceId)) refuse(RUN_STOPPED);
   // guard: call-begins-under-a-live-credential
   requireCredential(stores, flight);
   const earlier = calls.find(id) && requireRunning(stores, id);

@@ -37,6 +37,21 @@ export class Jobs extends Store {
     return this.#select('n', -1, ["stage = 'task' AND job ->> 'upstreamId' = ?", upstreamId]);
   }
 
+  openIn(runId: string): ToolJob[] {
+    return this.#select('n', -1, ["job ->> 'traceId' = ? AND +stage != 'closed'", runId]);
+  }
+
+  /** The outcome of a task that Leasehold cut short holds nothing of the upstream's. */
+  eraseOutcomes(runId: string, fromMs: number): void {
+    const erased = this.db.column<number>(
+      `UPDATE jobs SET job = json_set(job, '$.erased', json('true'))
+       WHERE job ->> 'traceId' = ? AND +stage = 'closed' AND job ->> 'updatedMs' >= ? AND job -> '$.ending.cut' IS NULL RETURNING n`,
+      runId,
+      fromMs,
+    );
+    this.db.run(`DELETE FROM outcomes WHERE job ${IN_LIST}`, JSON.stringify(erased));
+  }
+
   confirmCancel(id: string): void {
     this.db.run(
       "UPDATE jobs SET job = json_set(job, '$.ending.cut.isConfirmed', json('true')) WHERE id = ?",

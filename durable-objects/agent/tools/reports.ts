@@ -20,7 +20,10 @@ function requireTask({ jobs }: Stores, id: string): ToolJob {
 
 export function taskInFull(stores: Stores, id: string): TaskReport & { outcome: string | null } {
   const task = requireTask(stores, id);
-  return { ...reportOf(stores, task), outcome: task.ending && stores.jobs.outcome(task) };
+  return {
+    ...reportOf(stores, task),
+    outcome: task.ending && !task.erased ? stores.jobs.outcome(task) : null,
+  };
 }
 
 /** A page ends early once its closing records are long. */

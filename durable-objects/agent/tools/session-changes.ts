@@ -16,15 +16,24 @@ export async function shakeHands(
   return (await talkTo(env, upstream, talk, (connection) => connection.initialize(capabilities))).session;
 }
 
-/** A key that was revoked during the handshake keeps nothing. */
+/** A key that was revoked or a run that was stopped during the handshake keeps nothing. */
 export function keepSession(
-  { sessions, lastRevision, nowMs }: Stores,
+  { sessions, lastRevision, stoppedRuns, nowMs }: Stores,
   wanted: SessionWanted,
   session: UpstreamSession,
 ): void {
-  const { upstream, holder, keyId, openedBy, caller } = wanted;
-  const held = { upstream: upstream.name, upstreamId: upstream.id, holder, keyId, openedBy, caller, session };
-  if (lastRevision.isRevoked(keyId)) sessions.end(held, nowMs);
+  const { upstream, holder, keyId, runId, openedBy, caller } = wanted;
+  const held = {
+    upstream: upstream.name,
+    upstreamId: upstream.id,
+    holder,
+    keyId,
+    runId,
+    openedBy,
+    caller,
+    session,
+  };
+  if (lastRevision.isRevoked(keyId) || stoppedRuns.find(runId)) sessions.end(held, nowMs);
   else sessions.put(held, nowMs);
 }
 

@@ -6,7 +6,10 @@ import { Store } from '../../storage/store.ts';
 import { CANCEL_FOR_MS, type Effect } from '../effects.ts';
 import type { SessionWanted } from '../protocol.ts';
 
-export interface HeldSession extends Pick<SessionWanted, 'holder' | 'keyId' | 'openedBy' | 'caller'> {
+export interface HeldSession extends Pick<
+  SessionWanted,
+  'holder' | 'keyId' | 'runId' | 'openedBy' | 'caller'
+> {
   upstream: string;
   upstreamId: string;
   session: UpstreamSession;

@@ -1,14 +1,15 @@
 import type { Ack, Acked, Message } from '../../contract/inbox.ts';
-import { askedWaitMs, hasCode, LeaseholdError } from '../errors.ts';
+import { askedWaitMs, errorOf, hasCode, LeaseholdError } from '../errors.ts';
+import type { Handler, TurnClient, TurnSettings } from '../interface.ts';
 import { backoffMs, Notifier } from '../time.ts';
 import { failedWith, type Outcome, outcomeOf, isTransient } from './outcomes.ts';
-import type { Handler } from './types.ts';
 
 /** What a job needs from the listener. */
 export interface Services {
   handler: Handler;
   ack: (ack: Ack) => Promise<Acked>;
-  reply: (message: Message, payload: unknown, signal: AbortSignal) => Promise<unknown>;
+  openTurn: (message: Message, settings?: TurnSettings) => Promise<TurnClient>;
+  reply: (message: Message, payload: unknown, signal: AbortSignal, token?: string) => Promise<unknown>;
   report: (error: unknown, message: Message) => void;
   /** The credential is dead, so the whole listener must end. */
   fail: (error: unknown) => void;
@@ -23,8 +24,10 @@ export class Job {
   readonly #abort = new AbortController();
   readonly #redelivered = new Notifier();
   #message: Message;
+  #turn: Promise<TurnClient> | undefined;
   #renewedMs = Date.now();
   #isRenewing = false;
+  #isHandled = false;
 
   constructor(message: Message, size: number, services: Services) {
     this.#message = message;
@@ -60,7 +63,7 @@ export class Job {
       const { error } = await this.#retry(() => this.#ack({ outcome: 'started' }, attempt));
       if (!error && !this.isAborted) {
         this.phase = 'running';
-        const outcome = await this.#handle();
+        const outcome = await this.#handle().finally(() => this.#closeTurn());
         if (!outcome) return false;
         this.phase = 'finishing';
         attempt = this.#message.attempt;
@@ -98,7 +101,10 @@ export class Job {
   async #handle(): Promise<Outcome | undefined> {
     let result: unknown;
     try {
-      result = await this.#services.handler(this.#message, { signal: this.#abort.signal });
+      result = await this.#services.handler(this.#message, {
+        signal: this.#abort.signal,
+        turn: (settings) => this.#openTurn(settings),
+      });
     } catch (thrown) {
       if (this.isAborted) return undefined;
       const outcome = outcomeOf(thrown);
@@ -108,9 +114,31 @@ export class Job {
     return result === undefined ? { outcome: 'done' } : this.#reply(result);
   }
 
+  #openTurn(settings?: TurnSettings): Promise<TurnClient> {
+    if (this.#isHandled) return Promise.reject(errorOf('turn_ended', 'The handler has returned.'));
+    return (this.#turn ??= this.#services.openTurn(this.#message, settings).catch((thrown: unknown) => {
+      this.#turn = undefined;
+      throw thrown;
+    }));
+  }
+
+  /** A turn that could not be closed has ended already, or expires. */
+  async #closeTurn(): Promise<void> {
+    this.#isHandled = true;
+    await this.#turn?.then((turn) => turn.closeTurn({ id: turn.id })).catch(() => undefined);
+  }
+
   async #reply(payload: unknown): Promise<Outcome | undefined> {
+    const turn = await this.#turn?.catch(() => undefined);
+    const reply = (token?: string): Promise<unknown> =>
+      this.#services.reply(this.#message, payload, this.#abort.signal, token);
+    // Work that has outlasted its turn is not thrown away.
+    const replyAfterExpiry = (thrown: unknown): Promise<unknown> => {
+      if (turn && hasCode(thrown, 'turn_ended') && thrown.details.cause === 'expired') return reply();
+      throw thrown;
+    };
     try {
-      await this.#retry(() => this.#services.reply(this.#message, payload, this.#abort.signal));
+      await this.#retry(() => reply(turn?.token).catch(replyAfterExpiry));
       return undefined;
     } catch (thrown) {
       // It has its reply: from a try whose answer was lost, from the handler itself, or from a replica.

@@ -3,11 +3,15 @@ import { errorOf, fieldError } from '../errors.ts';
 import { operationMethods } from '../operations.ts';
 import type { ClientOptions } from '../options.ts';
 import { onAbort, sleep } from '../time.ts';
+import type { Input } from '../../contract/operations.ts';
+import type { Handler, TurnClient } from '../interface.ts';
 import { AckBatcher } from './acks.ts';
 import { Receiver } from './receiver.ts';
 import { Pool } from './pool.ts';
 import { settingsOf } from './settings.ts';
-import type { Handler, Listener, ListenerStatus, ListenOptions } from './types.ts';
+import type { Listener, ListenerStatus, ListenOptions } from './types.ts';
+
+type OpenTurn = (input: Input<'openTurn'>) => Promise<TurnClient>;
 
 const GRACE_SECONDS = 30;
 /** Only a socket is told of an ending. Without one, a running handler asks this often. */
@@ -33,18 +37,22 @@ class InboxListener implements Listener {
   #failure: { error: unknown } | undefined;
   #connected = (): void => undefined;
 
-  constructor(client: ClientOptions, handler: Handler, options: ListenOptions) {
+  constructor(client: ClientOptions, openTurn: OpenTurn, handler: Handler, options: ListenOptions) {
     const { signal, onError = logError, onStatus, ...rest } = options;
     const settings = settingsOf(rest);
-    const { reply } = operationMethods({ ...client, retries: 0 });
     const acks = new AckBatcher((batch) => this.#receiver.ack(batch));
     this.#onError = onError;
     this.#onStatus = onStatus;
     this.#pool = new Pool(settings, {
       handler,
       ack: (ack) => acks.add(ack),
-      reply: ({ sessionId, messageId }, payload, signal) =>
-        reply({ sessionId, messageId, payload }, { signal }),
+      openTurn: ({ sessionId, messageId }, settings) =>
+        openTurn({ purpose: client.purpose, ...settings, cause: { sessionId, messageId } }),
+      reply: ({ sessionId, messageId }, payload, signal, credential = client.credential) =>
+        operationMethods({ ...client, credential, retries: 0 }).reply(
+          { sessionId, messageId, payload },
+          { signal },
+        ),
       report: (error, message) => this.#report(error, message),
       fail: (error) => this.#fail(error),
       watchMs: () => (this.#status === 'suspended' || this.#receiver.hasSocket ? Infinity : WATCH_MS),
@@ -55,8 +63,13 @@ class InboxListener implements Listener {
       settings,
       {
         message: (message, size) => this.#pool.take(message, size),
-        revoked: (sessionId, code) =>
-          this.#pool.abort(errorOf(code, 'The session has ended.', { sessionId }), sessionId),
+        revoked: (sessionId, code, messageIds) =>
+          this.#pool.abort(
+            errorOf(code, messageIds ? 'The message has been recalled.' : 'The session has ended.', {
+              sessionId,
+            }),
+            (message) => message.sessionId === sessionId && (messageIds?.includes(message.messageId) ?? true),
+          ),
         room: () => this.#pool.room,
         status: (status) => {
           if (!this.#stopping.signal.aborted) this.#setStatus(status);
@@ -126,7 +139,12 @@ function callSafely(callback: () => void): void {
   }
 }
 
-export function listen(client: ClientOptions, handler: Handler, options: ListenOptions = {}): Listener {
+export function listen(
+  client: ClientOptions,
+  openTurn: OpenTurn,
+  handler: Handler,
+  options: ListenOptions = {},
+): Listener {
   if (typeof handler !== 'function') throw fieldError('handler', 'must be a function');
-  return new InboxListener(client, handler, options);
+  return new InboxListener(client, openTurn, handler, options);
 }

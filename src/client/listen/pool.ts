@@ -48,9 +48,8 @@ export class Pool {
   }
 
   /** A handler that ignores its signal keeps its place until it returns, so the bound on concurrency holds. */
-  abort(reason: unknown, sessionId?: string): void {
-    for (const job of this.#jobs)
-      if (sessionId === undefined || job.message.sessionId === sessionId) job.abort(reason);
+  abort(reason: unknown, isConcerned: (message: Message) => boolean = () => true): void {
+    for (const job of this.#jobs) if (isConcerned(job.message)) job.abort(reason);
     for (const job of this.#waiting.values()) if (job.isAborted) this.#dequeue(job);
   }
 

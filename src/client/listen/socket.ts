@@ -13,7 +13,8 @@ import type { WebSocketLike } from '../options.ts';
 export interface SocketEvents {
   open: () => void;
   message: (message: Message, size: number) => void;
-  revoked: (sessionId: string, code: RefusalCode) => void;
+  /** The whole session, or only these messages of it. */
+  revoked: (sessionId: string, code: RefusalCode, messageIds?: string[]) => void;
 }
 
 const OPEN = 1;
@@ -87,6 +88,7 @@ export class InboxSocket {
     if (!frame) return this.#terminate();
     if (frame.type === 'message') this.#events.message(frame.message, data.length);
     else if (frame.type === 'revoked') this.#events.revoked(frame.sessionId, frame.code);
+    else if (frame.type === 'recalled') this.#events.revoked(frame.sessionId, frame.code, frame.messageIds);
     else this.#awaited.get(frame.id ?? '')?.(frame.type === 'acked' ? frame.items : undefined);
   }
 

@@ -1,14 +1,4 @@
-import type { Message } from '../../contract/inbox.ts';
 import type { Input } from '../../contract/operations.ts';
-
-/**
- * What it returns is the reply, or if that is undefined the message is simply done. If it throws, the message is
- * offered again, up to the attempt limit. `signal` fires when the work is no longer wanted, and its reason says why.
- */
-export type Handler<Payload = unknown> = (
-  message: Omit<Message, 'payload'> & { payload: Payload },
-  context: { signal: AbortSignal },
-) => unknown;
 
 export type ListenerStatus = 'connecting' | 'socket' | 'poll' | 'suspended' | 'closed';
 

@@ -207,6 +207,7 @@ export class Flight {
       upstream: this.#outbound.upstream,
       holder: holderOf(call),
       keyId,
+      runId: call.caller.isOwnRun ? undefined : call.caller.traceId,
       openedBy: mcpSessionOf(call),
       capabilities: capabilitiesOf(call, false),
       caller: callerClaimsOf(call),

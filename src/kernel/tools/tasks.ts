@@ -67,7 +67,7 @@ export async function readTask(
 const getTask: Handler<'getTask'> = async (call, { id }) => {
   const agent = ownerOf(call, id);
   const task = await readTask(call, agent, id);
-  return { ...(await taskView(call, agent, task)), outcome: task.outcome };
+  return { ...(await taskView(call, agent, task)), outcome: task.outcome, erased: task.erased };
 };
 
 const listTaskReceipts: Handler<'listTaskReceipts'> = async (call, { id, ...query }) => {
