@@ -1,3 +1,4 @@
+import type { Message } from '../../contract/inbox.ts';
 import type { Input } from '../../contract/operations.ts';
 
 export type ListenerStatus = 'connecting' | 'socket' | 'poll' | 'suspended' | 'closed';
