@@ -13,15 +13,19 @@ await owner.createGrant({
 });
 await owner.createGrant({
   subject: 'reviewer',
-  capabilities: [{ resource: 'messages/planner', actions: ['reply'] }],
+  capabilities: [{ resource: 'messages/planner', actions: ['reply'] }, { resource: 'files/rules', actions: ['read'] }],
 });
+await owner.putFile({ path: 'rules/launch.txt', content: 'roll back if it fails' });
 
-const listener = reviewer.listen(({ sender, purpose, payload }) => {
+const listener = reviewer.listen(async ({ sender, purpose, payload }, context) => {
+  // This joins the message's run, so that an owner who stops that run also stops what is done here.
+  const turn = await context.turn();
+  const rule = new TextDecoder().decode((await turn.getFile({ path: 'rules/launch.txt' })).content);
   console.log(`reviewer is asked by ${sender}, for ${purpose}`);
-  return { approved: payload.steps.includes('roll back if it fails') };
+  return { approved: payload.steps.includes(rule) };
 });
 
-// A turn is one unit of work, with one purpose and one trace. It is closed when the function ends.
+// A turn is one unit of work, with one purpose. This one begins a run, and is closed when the function ends.
 await planner.withTurn('launch-review', async (turn) => {
   for (const steps of [['deploy'], ['deploy', 'roll back if it fails']]) {
     const { reply } = await turn.request({ to: 'reviewer', payload: { steps }, waitSeconds: 120 });

@@ -18,7 +18,9 @@ await owner.createGrant({
 const progress = new EventEmitter();
 const [started, aborted] = [once(progress, 'started'), once(progress, 'aborted')];
 
-async function deploy({ payload }, { signal }) {
+async function deploy({ payload }, { signal, turn }) {
+  // Joins the message's run. The reply goes in this turn.
+  await turn();
   console.log(`deployer begins on ${payload.region}`);
   progress.emit('started');
   signal.addEventListener('abort', () => progress.emit('aborted', signal.reason));

@@ -23,7 +23,7 @@ export interface LoopMethods {
     name: Name,
     ...call: Arguments<Input<Name>>
   ) => AsyncGenerator<ItemOf<Name>, void>;
-  /** Repeats a call that takes something back until every object concerned has committed. */
+  /** Repeats a call that takes something back until every object concerned has committed. A dry run is asked once. */
   untilComplete: <Name extends TakeBackName>(
     name: Name,
     input: Input<Name>,
@@ -56,6 +56,8 @@ async function untilComplete(
     const answer = await takeBack(input, options);
     // Only an explicit false asks for another call, in case this is an operation that has no `complete`.
     if ((answer.complete as boolean | undefined) !== false) return answer;
+    // A dry run begins nothing, so one that is too large to be complete stays so.
+    if ('dryRun' in input && input.dryRun) return answer;
     const leftMs = untilMs - Date.now();
     if (!(leftMs > 0)) {
       const message = `It has begun, and was not complete after ${waitSeconds} s. The service will finish it.`;
@@ -65,10 +67,19 @@ async function untilComplete(
   }
 }
 
+/** Each restart begins another run, so what is repeated is the stop of the old one. */
+function restartOnce(methods: Pick<OperationMethods, 'restartKey' | 'stopRun'>): Method<{ complete: boolean }> {
+  let key: Output<'restartKey'> | undefined;
+  return async (input, options) => {
+    if (!key) return (key = await methods.restartKey(input as Input<'restartKey'>, options));
+    return { ...key, complete: (await methods.stopRun({ id: key.stoppedRunId }, options)).complete };
+  };
+}
+
 export const loopMethods = (methods: Pick<OperationMethods, ListName | TakeBackName>): LoopMethods =>
   ({
     paginate: (name: ListName, input: object = {}, options?: CallOptions) =>
       paginate(methods[name] as Method<Page<unknown>>, input, options),
     untilComplete: (name: TakeBackName, input: object, options?: CompletionOptions) =>
-      untilComplete(methods[name] as Method<{ complete: boolean }>, input, options),
+      untilComplete(name === 'restartKey' ? restartOnce(methods) : methods[name] as Method<{ complete: boolean }>, input, options),
   }) as LoopMethods;

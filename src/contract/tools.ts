@@ -83,6 +83,7 @@ export const Task = model('Task', {
   upstream: z.string(),
   tool: z.string(),
   grantId: z.string(),
+  traceId: z.string().nullable().describe('The run that started it. Null for a task from before runs.'),
   status: TaskStatus.describe('As of the last poll.'),
   reason: z
     .string()

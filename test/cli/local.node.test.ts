@@ -117,11 +117,16 @@ test('secrets fills in a copy of the example, and keeps what is set', async () =
   expect(mode(file)).toBe(0o600);
 });
 
-test('npm run demo plays its story', async () => {
-  const { status, stdout } = await launch(['npm', 'run', '--silent', 'demo', '--', '--json']).ended;
+test("npm run demo plays its stories, and the README's drill is its output", async () => {
+  const [{ status, stdout }, forPeople] = await Promise.all([
+    launch(['npm', 'run', '--silent', 'demo', '--', '--json']).ended,
+    shell({}).text('demo'),
+  ]);
+  const [, drill] = /```text\n(.*?)```/s.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'))!;
+  expect(forPeople.split('\n6. ')[0]!.replaceAll('\n\n', '\n')).toBe(drill);
   expect(status).toBe(0);
   const steps = stdout.trim().split('\n');
-  expect(steps.map((line) => JSON.parse(line).answer)).toMatchObject([
+  expect(steps.slice(5).map((line) => JSON.parse(line).answer)).toMatchObject([
     { session: 'pending' },
     { parked: true },
     { sender: 'planner' },

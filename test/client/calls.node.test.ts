@@ -209,6 +209,28 @@ it('repeats a take-back until it is complete, and never returns one that is not'
   });
 });
 
+it('does not repeat a dry run, which would never become complete', async () => {
+  const client = scripted([answering({ complete: false }), answering({ complete: true })]);
+  expect(await client.untilComplete('stopRun', { id: 'a', dryRun: true })).toEqual({ complete: false });
+});
+
+it('restarts a key once, and then waits for the stop of its old run', async () => {
+  const { owner } = await stage(server);
+  const { keyId, runId } = await owner.createAgentKey({ id: 'planner', sharedRun: true });
+  const paths: string[] = [];
+  const slow = createClient({
+    url: server.url,
+    credential: owner.token,
+    async fetch(url, init) {
+      const answer = (await (await fetch(url, init)).json()) as object;
+      return Response.json({ ...answer, complete: paths.push(new URL(url).pathname) > 1 });
+    },
+  });
+  const restarted = await slow.untilComplete('restartKey', { id: keyId });
+  expect(paths).toEqual([`/v1/keys/${keyId}/restart`, `/v1/runs/${runId}/stop`]);
+  expect(restarted).toMatchObject({ complete: true, runId: (await owner.getKey({ id: keyId })).runId });
+});
+
 it('closes a turn however its work ends', async () => {
   const { owner, planner } = await stage(server);
   const first = await planner.withTurn('review', async (turn) => owner.getTurn({ id: turn.id }));

@@ -64,3 +64,13 @@ it('spawns five researchers on one allowance, and stops one', async () => {
     'after the revoke: 4 ancestor_revoked, 1 turn_ended; 0 uses left',
   ]);
 });
+
+it('stops one run of two that pass through the same agents', async () => {
+  expect(await runExample('10-stop-a-run.mjs', server)).toEqual([
+    'billing passed on "refund 900" (in the same run: true)',
+    'billing passed on "pay 40" (in the same run: true)',
+    'a stop would catch 1 message that has not left',
+    'the run is stopped: 1 message stopped, 1 already delivered',
+    'payer gets: pay 40',
+  ]);
+});

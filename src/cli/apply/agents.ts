@@ -1,3 +1,4 @@
+import { createWithKey } from './keys.ts';
 import type { Entry } from './manifest.ts';
 import { type Planning, PRUNED, type Step, TO_REOPEN } from './step.ts';
 
@@ -6,7 +7,7 @@ function stepsFor({ owner, agents, reopen }: Planning, entry: Entry<'agents'>, i
   const step = { kind: 'agent', name: id, place: ['agents', index] } satisfies Partial<Step>;
   const agent = agents.get(id);
   if (!agent)
-    return [{ ...step, action: 'create', run: async () => ({ key: (await owner.createAgent(entry)).key }) }];
+    return [{ ...step, action: 'create', run: () => createWithKey(owner, entry) }];
   if (agent.status === 'halted')
     return [{ ...step, action: 'hold', why: 'It is halted for good. Use another id.' }];
 

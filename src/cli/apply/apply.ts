@@ -6,6 +6,7 @@ import { count, inline } from '../format.ts';
 import { readText } from '../text-file.ts';
 import { planAgents } from './agents.ts';
 import { planGrants } from './grants.ts';
+import { planKeys } from './keys.ts';
 import { type Manifest, parseManifest, refuseFile } from './manifest.ts';
 import { planSessions } from './sessions.ts';
 import { all, type ApplyOptions, type Planning, type Step } from './step.ts';
@@ -28,6 +29,7 @@ async function plan(context: Context, manifest: Manifest, options: ApplyOptions)
   };
   const steps = [
     ...planAgents(planning),
+    ...(await planKeys(planning)),
     ...(await planUpstreams(planning)),
     ...(await planGrants(planning)),
     ...(await planSessions(planning)),

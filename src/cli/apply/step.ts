@@ -18,7 +18,7 @@ export interface Change {
 }
 
 export interface Step extends Change {
-  kind: 'agent' | 'grant' | 'session' | 'upstream';
+  kind: 'agent' | 'key' | 'grant' | 'session' | 'upstream';
   name: string;
   /** Its entry in the file. What is pruned has none. */
   place?: Place;

@@ -1,38 +1,13 @@
 import type { Command } from 'commander';
-import { createClient, LeaseholdError } from '../../client/index.ts';
+import { type Client, createClient } from '../../client/index.ts';
 import type { Context } from '../context.ts';
-import { Failure } from '../failure.ts';
-import type { Terminal } from '../terminal.ts';
 import { serve } from './dev.ts';
+import { playDrill } from './drill.ts';
+import { narrator, outcomeOf, type Tell } from './narrator.ts';
 import { newSecret } from './secrets.ts';
 
-type Facts = Record<string, string | number | boolean | undefined>;
-
-/** Prints each step with what the service answered, and stops at an answer that does not fit the story. */
-function narrator(terminal: Terminal): (story: string, answer: Facts, expected: Facts) => void {
-  let step = 0;
-  return (story, answer, expected) => {
-    const facts = Object.entries(answer).map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
-    terminal.show({ step: ++step, story, answer }, [`${step}. ${story}`, `   ${facts.join(', ')}`, '']);
-    if (Object.entries(expected).some(([name, value]) => answer[name] !== value))
-      throw new Failure('failed', `Step ${step} should have answered ${JSON.stringify(expected)}.`);
-  };
-}
-
-async function outcomeOf(send: Promise<{ status: string }>): Promise<Facts> {
-  try {
-    return { status: (await send).status };
-  } catch (thrown) {
-    if (!(thrown instanceof LeaseholdError)) throw thrown;
-    return { status: 'denied', code: thrown.code, kind: thrown.kind };
-  }
-}
-
-async function play(url: string, adminKey: string, terminal: Terminal): Promise<void> {
-  const { as, createWorkspace } = createClient({ url, credential: adminKey });
-  const tell = narrator(terminal);
-
-  const owner = as((await createWorkspace({ name: 'demo' })).ownerKey);
+async function playRevocation(owner: Client, tell: Tell): Promise<void> {
+  const { as } = owner;
   const planner = as((await owner.createAgent({ id: 'planner' })).key);
   const reviewer = as((await owner.createAgent({ id: 'reviewer' })).key);
   await owner.createAgent({ id: 'archivist' });
@@ -42,7 +17,7 @@ async function play(url: string, adminKey: string, terminal: Terminal): Promise<
   });
   const { id: sessionId, status } = await owner.openSession({ from: 'planner', to: 'reviewer' });
   tell(
-    'An owner lets planner send messages, and opens a session to reviewer, who has no device yet.',
+    'A second story. An owner lets planner send, and opens a session to reviewer, who has no device yet.',
     { grantId: grant.id, session: status },
     { session: 'pending' },
   );
@@ -90,12 +65,16 @@ async function play(url: string, adminKey: string, terminal: Terminal): Promise<
 export function addDemo(program: Command, context: Context): void {
   program
     .command('demo')
-    .description('Play a revocation in mid-turn, on a server of its own')
+    .description('Play the recall of a poisoned run, and a revocation in mid-turn, on a server of its own')
     .action(async () => {
       const bindings = { ADMIN_KEY: newSecret(), SIGNING_SECRET: newSecret() };
       const server = await serve(context.host, { port: 0, bindings });
       try {
-        await play(server.url, bindings.ADMIN_KEY, context.terminal);
+        const admin = createClient({ url: server.url, credential: bindings.ADMIN_KEY });
+        const owner = admin.as((await admin.createWorkspace({ name: 'demo' })).ownerKey);
+        const tell = narrator(context.terminal);
+        await playDrill(owner, tell);
+        await playRevocation(owner, tell);
       } finally {
         await server.stop();
       }

@@ -6,7 +6,7 @@ import { aligned, count, details, inline, refusalLines, table } from '../format.
 export const tally = ({ stopped, exposed, delivered }: Tally): string[] =>
   aligned([
     ['  stopped', stopped, 'never left, and never will'],
-    ['  exposed', exposed, 'had left unfinished, and cannot be recalled'],
+    ['  exposed', exposed, 'had left unfinished, and may have been acted on'],
     ['  delivered', delivered, 'had left and finished'],
   ]);
 
@@ -64,11 +64,33 @@ export const grantChain = ({ chain, effective, ...grant }: Output<'getGrant'>): 
     effective,
   });
 
-export function forgotten(answer: Output<'forget'>, { path, dryRun }: Input<'forget'>): string[] {
-  const { erased, readers, readerCount } = answer;
+/** A heading with one item a line, or nothing if there are none. */
+export const listed = (heading: string, items: string[]): string[] =>
+  items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : [];
+
+export const recalledMessage = ({ delivery, exposed }: Output<'recallMessage'>): string[] => [
+  `Recalled ${delivery.messageId}.`,
+  exposed > 0
+    ? 'It had left, and may have been acted on. Its handler is told to stop, and it cannot be replied to.'
+    : 'It never left, and never will.',
+];
+
+function fateOfRuns({ recall, dryRun }: Input<'forget'>): string {
+  if (!recall) return 'Their runs, which only --recall stops:';
+  return dryRun
+    ? 'Would stop their runs, and erase what those stored from the read onward:'
+    : 'Stopped their runs, and erased what those stored from the read onward:';
+}
+
+export function forgotten(answer: Output<'forget'>, input: Input<'forget'>): string[] {
+  const { erased, readers, readerCount, runs, wrote, unfollowed, partial } = answer;
   return [
-    `${dryRun ? 'Would erase' : 'Erased'} ${count(erased, 'file')} at ${path}, read by ${count(readerCount, 'turn')} on record.`,
-    ...(readers.length > 0 ? table(readers, 'agent', 'turnId') : []),
+    `${input.dryRun ? 'Would erase' : 'Erased'} ${count(erased, 'file')} at ${input.path}, read by ${count(readerCount, 'turn')} on record.`,
+    ...(readers.length > 0 ? table(readers, 'agent', 'turnId', 'traceId') : []),
+    ...listed(fateOfRuns(input), runs),
+    ...listed('Files that those runs wrote since, which are left for you to judge:', wrote),
+    ...listed('Read with a bare key, so what they did next is neither known nor stopped:', unfollowed),
+    ...(partial ? ['This is partial: some history was dropped early, or a list was cut short.'] : []),
   ];
 }
 

@@ -2,6 +2,7 @@ import type { Input, OperationName, Operations, Output } from '../../contract/op
 import { details, inline, table } from '../format.ts';
 import * as answers from './answers.ts';
 import type { Entry } from './entry.ts';
+import * as runs from './runs.ts';
 import * as upstreams from './upstreams.ts';
 
 type OwnersOperation = {
@@ -18,14 +19,15 @@ export const GROUPS = {
   grants: 'Issue, narrow and revoke what agents may do',
   ceiling: 'Set the most that any grant can give',
   turns: 'See and close open turns',
+  runs: 'See and stop all that one piece of work set going',
   sessions: 'Open, approve and revoke routes between agents',
-  messages: 'See what became of messages',
+  messages: 'See what became of messages, and recall one',
   collaborations: 'Group sessions, so that they end together',
   files: 'Store, search and forget shared files',
   upstreams: 'Register MCP servers, and review their tools',
   tasks: 'See tool tasks and their receipts',
   audit: 'Read, export and verify the audit log',
-  keys: 'Create and revoke keys',
+  keys: 'Create, restart and revoke keys',
   workspaces: 'Create and list workspaces',
 };
 
@@ -107,12 +109,20 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     exit: ({ allowed }) => (allowed ? 'done' : 'denied'),
   },
 
-  listTurns: { words: 'turns list', columns: ['id', 'agent', 'expiresAt', 'purpose'] },
+  listTurns: { words: 'turns list', columns: ['id', 'agent', 'expiresAt', 'purpose', 'traceId'] },
   getTurn: { words: 'turns show' },
   closeTurn: {
     words: 'turns close',
     say: (turn) => [`Turn ${turn.id} of ${turn.agent} is ${turn.status}.`, ...answers.stoppedCalls(turn)],
   },
+
+  listRuns: {
+    words: 'runs list',
+    defaults: { limit: 100 },
+    columns: ['id', 'agent', 'status', 'startedAt', 'purpose'],
+  },
+  getRun: { words: 'runs show', say: runs.show },
+  stopRun: { words: 'runs stop', say: runs.stopped },
 
   openSession: { words: 'sessions open', args: ['from', 'to'], require: ['from'] },
   listSessions: {
@@ -129,12 +139,13 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     words: 'messages list',
     say: ({ items }, { include }) =>
       table(
-        items.map((item) => ({ ...item, payload: JSON.stringify(item.payload) })),
+        items.map((item) => ({ ...item, payload: item.erased && item.payload === null ? '(erased)' : JSON.stringify(item.payload) })),
         ...(['seq', 'messageId', 'state', 'attempts', 'createdAt', 'reason'] as const),
         ...(include ? [include] : []),
       ),
   },
   getDelivery: { words: 'messages show' },
+  recallMessage: { words: 'messages recall', say: answers.recalledMessage },
 
   createCollaboration: { words: 'collaborations create', args: ['name'] },
   listCollaborations: { words: 'collaborations list', columns: ['id', 'status', 'expiresAt', 'name'] },
@@ -176,14 +187,24 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   },
   getStats: { words: 'audit stats', say: answers.stats },
 
-  createAgentKey: { words: 'keys create', say: (key, { id }) => answers.newKey(id, key) },
+  createAgentKey: { words: 'keys create', say: (key, { id }) => [
+      ...answers.newKey(id, key),
+      ...(key.runId ? [`All that is done under it belongs to the run ${key.runId}.`] : []),
+    ] },
   createOwnerKey: {
     words: 'keys create-owner',
     summary: 'Create another owner key, for the workspace with this id',
     say: (key) => answers.newKey('an owner', key),
   },
-  listKeys: { words: 'keys list', columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label'] },
+  listKeys: { words: 'keys list', columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label', 'runId'] },
   getKey: { words: 'keys show' },
+  restartKey: {
+    words: 'keys restart',
+    say: ({ id, runId, stoppedRunId }) => [
+      `Stopped the run ${stoppedRunId}. Key ${id} works again, in the new run ${inline(runId)}.`,
+      'Start a new conversation in its client: the old one still holds what it read.',
+    ],
+  },
   revokeKey: { words: 'keys revoke', say: answers.revokedKey },
 
   createWorkspace: {

@@ -57,8 +57,10 @@ async function takeBack(
     if (!hasCode(thrown, 'unavailable') || thrown.details.answer === undefined) throw thrown;
     // People are told nothing of what has stopped until it has.
     context.terminal.show(thrown.details.answer, []);
+    const { stoppedRunId } = thrown.details.answer as { stoppedRunId?: string };
+    const again = stoppedRunId ? `"leasehold runs stop ${stoppedRunId}"` : 'the same command again';
     throw new Failure('incomplete', `It has begun, and was not complete after ${waitSeconds} s.`, {
-      hint: 'The service will finish it. Run the same command again to see it confirmed.',
+      hint: `The service will finish it. Run ${again} to see it confirmed.`,
     });
   }
 }

@@ -32,6 +32,7 @@ async function taskView(call: Viewer, agent: string, task: TaskReport): Promise<
     upstream: task.upstream,
     tool: task.tool,
     grantId: task.grantId,
+    traceId: task.traceId ?? null,
     status: task.status,
     meter: task.meter,
     reason: cut?.reason ?? null,
