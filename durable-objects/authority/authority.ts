@@ -293,8 +293,9 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   }
 
   async #finishStop(stop: StoredStop): Promise<StopOutcome> {
-    const isAnnounced = await this.#outbox.deliverUnder(runChanges.topicsOf(stop));
-    const mail = await this.objects.directory.confirmRun(stop.id, stop.halted).catch(unanswered);
+    const isAnnounced = await this.#outbox.deliverUnder(runChanges.topicsOf(this.stores, stop.id));
+    const gone = [...stop.halted, ...this.stores.agents.spawnedIn(stop.id)];
+    const mail = await this.objects.directory.confirmRun(stop.id, gone).catch(unanswered);
     // guard: stop-is-complete-only-everywhere
     const complete = isAnnounced && mail.complete;
     return { ...runChanges.outcomeOf(stop, this.stores.runs.work(stop.id), mail), complete };

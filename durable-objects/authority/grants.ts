@@ -151,8 +151,12 @@ export class Grants extends Store {
     return this.#select('WHERE subject = ? AND ends_ms >= ?', subject, sinceMs);
   }
 
-  delegatedIn(runId: string, nowMs: number): StoredGrant[] {
-    return this.#select('WHERE run_id = ? AND ends_ms > ? ORDER BY n', runId, nowMs);
+  delegatedIn(runId: string, liveAtMs: number): string[] {
+    return this.db.column(
+      'SELECT id FROM grants WHERE run_id = ? AND ends_ms > ? ORDER BY n',
+      runId,
+      liveAtMs,
+    );
   }
 
   madeUnder(keyId: string, nowMs: number): string[] {

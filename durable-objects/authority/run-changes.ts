@@ -10,7 +10,7 @@ import { TOPICS } from './announcements.ts';
 import { revokeDelegated } from './grant-changes.ts';
 import type { By, Identity, Joining, KnownRun, StopOrder, StopOutcome } from './protocol.ts';
 import type { StoredStop } from './runs.ts';
-import type { Stores } from './stores.ts';
+import type { AuthorityStores, Stores } from './stores.ts';
 
 /** Usually one. Agents with the same tag cannot be told apart, and a stop does no harm to the wrong one. */
 function firstAgentsOf({ agents, workspace }: Stores, runId: string): string[] {
@@ -34,7 +34,7 @@ export function join(
 ): string | undefined {
   const { runs, journal, workspace, nowMs } = stores;
   for (const id of runIds) runs.requireUnstopped(id);
-  const runId = identity.isShared ? identity.runId : (runIds[0] ?? identity.runId);
+  const runId = identity.isShared ? identity.runId : runIds[0];
   if (runId === undefined || identity.isShared) return runId;
   if (readRunId(workspace, runId)?.kind === 'request' && runs.joiners(runId).length === 0)
     journal.record(
@@ -59,7 +59,7 @@ export function planStop(stores: Stores, id: string): StoredStop {
     id,
     agents: [...new Set([...first, ...runs.joiners(id), ...spawned])],
     halted: [...new Set(halted)],
-    grants: grants.delegatedIn(id, nowMs).map((grant) => grant.id),
+    grants: grants.delegatedIn(id, nowMs),
   };
 }
 
@@ -94,11 +94,11 @@ export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: 
   return stop;
 }
 
-/** Everything that must have arrived for a stop to be complete, whichever call announced it. */
-export const topicsOf = ({ id, halted, grants }: StoredStop): string[] => [
-  TOPICS.run(id),
-  ...halted.map(TOPICS.agent),
-  ...grants.map(TOPICS.grant),
+/** Everything that must have arrived for a stop to be complete, even what another call had ended before it. */
+export const topicsOf = ({ agents, grants }: AuthorityStores, runId: string): string[] => [
+  TOPICS.run(runId),
+  ...agents.spawnedIn(runId).map(TOPICS.agent),
+  ...grants.delegatedIn(runId, 0).map(TOPICS.grant),
 ];
 
 export function restartKey(

@@ -2,6 +2,7 @@ import { type Lineage, type Reader, sharedLineageOf } from '../../durable-object
 import type { Action } from '../contract/capabilities.ts';
 import { type fileOperations, filesResource } from '../contract/files.ts';
 import type { Output } from '../contract/operations.ts';
+import { readRunId } from '../crypto/run-ids.ts';
 import { sha256 } from '../crypto/sha256.ts';
 import { toDocument } from '../search/document.ts';
 import { parseQuery } from '../search/query.ts';
@@ -32,8 +33,10 @@ function readerOf(call: FileCall): Reader | null {
   if (!isTurn(call)) return null;
   const { id, agent, keyId, traceId, ancestry, expiresMs, captured, bare, isOwnRun } = call.caller;
   const sharedId = ancestry.find((each) => each === sharedLineageOf(keyId, traceId));
+  // A run from before runs could be stopped may still be going on, and no stop would find it.
+  const isFollowed = !isOwnRun && readRunId(call.objects.workspace, traceId) !== undefined;
   // All of a bare key's requests are one reader, or each would add to the history.
-  const trail = { who: bare ? (sharedId ?? keyId) : id, traceId, isFollowed: !isOwnRun };
+  const trail = { who: bare ? (sharedId ?? keyId) : id, traceId, isFollowed };
   return { turnId: id, agent, expiresMs, captured, sharedId, trail };
 }
 

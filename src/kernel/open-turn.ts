@@ -22,9 +22,11 @@ const SNAPSHOT_TRIES = 4;
 export const openTurn: Handler<'openTurn'> = async (call, input) => {
   const { env, objects, caller, audit } = call;
   const { agent, keyId } = caller;
-  const { lineage, runIds, ...inherited } = await inheritance(call, input);
+  const { lineage, named, ...inherited } = await inheritance(call, input);
   const { purpose = inherited.purpose ?? DEFAULT_PURPOSE, parentId = null, cause } = input;
-  const joining = runIds.length > 0 || caller.runId !== undefined ? { runIds, purpose } : undefined;
+  // The key's own run is named too, or a restart meanwhile would put the old run's lineage into the new one.
+  const runIds = named.concat(caller.runId ?? []);
+  const joining = runIds.length > 0 ? { runIds, purpose } : undefined;
   const createdMs = Date.now();
   const expiresMs = Math.min(createdMs + millis(input.ttlSeconds), caller.expiresMs ?? Infinity);
 
@@ -61,7 +63,7 @@ export const openTurn: Handler<'openTurn'> = async (call, input) => {
 interface Inheritance {
   purpose?: string;
   /** The runs that it names. The first takes precedence. */
-  runIds: string[];
+  named: string[];
   lineage: Lineage;
 }
 
@@ -74,12 +76,11 @@ async function inheritance(
   if (cause && (parentId ?? resume) !== undefined)
     refuseField('cause', 'must not be given with parentId or resume');
   // A cause passes on no ancestry, so a conversation can go back and forth without limit.
-  if (cause)
-    return { runIds: [await runOfCause(call, cause)], lineage: { kept: caller.ancestry, fresh: [] } };
+  if (cause) return { named: [await runOfCause(call, cause)], lineage: { kept: caller.ancestry, fresh: [] } };
 
   const pause = resume === undefined ? undefined : await objects.agent(caller.agent).getPause(resume);
-  const [kept, runIds] = [[...caller.ancestry, ...(pause?.ancestry ?? [])], pause ? [pause.traceId] : []];
-  if (parentId === undefined) return { purpose: pause?.purpose, runIds, lineage: { kept, fresh: [] } };
+  const [kept, named] = [[...caller.ancestry, ...(pause?.ancestry ?? [])], pause ? [pause.traceId] : []];
+  if (parentId === undefined) return { purpose: pause?.purpose, named, lineage: { kept, fresh: [] } };
 
   const holder = agentOfId('turn', parentId);
   const parent =
@@ -90,7 +91,7 @@ async function inheritance(
   const theirs = lineageOf({ ...parent, bare: false });
   return {
     purpose: pause?.purpose,
-    runIds: [...runIds, parent.traceId],
+    named: [...named, parent.traceId],
     lineage: { ...theirs, kept: [...kept, ...theirs.kept] },
   };
 }

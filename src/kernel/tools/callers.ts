@@ -7,11 +7,12 @@ import { mcpSessionOf } from '../mcp-session.ts';
 
 export type Asking = Call<'owner' | 'turn'>;
 
-/** Whose upstream sessions a call uses: those of an agent in one run, or of a bare key in one MCP session. */
+/** Whose upstream sessions a call uses: those of an agent in one run, or of a bare key in one MCP session and, if it has one, run. */
 export function holderOf(call: Call<'turn'>): string {
-  const { bare, keyId, traceId } = call.caller;
+  const { bare, isOwnRun, keyId, traceId } = call.caller;
+  const key = mcpSessionOf(call) ?? keyId;
   // guard: callers-share-no-session
-  const holder = bare ? (mcpSessionOf(call) ?? keyId) : `run ${traceId}`;
+  const holder = isOwnRun ? key : `${bare ? key : 'run'} ${traceId}`;
   return holder;
 }
 
