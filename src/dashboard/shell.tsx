@@ -12,6 +12,7 @@ import { MapPage } from './pages/map.tsx';
 import { SessionPage } from './pages/session.tsx';
 import { SessionsPage } from './pages/sessions.tsx';
 import { ToolsPage } from './pages/tools.tsx';
+import { UpstreamPage } from './pages/upstream.tsx';
 import { WhyPage } from './pages/why.tsx';
 import { href, useAddress } from './state/address.ts';
 import { useOwner } from './state/api.ts';
@@ -37,7 +38,7 @@ const SECTIONS: Section[] = [
   { path: 'keys', label: 'Keys', list: KeysPage },
   { path: 'grants', label: 'Grants', list: GrantsPage },
   { path: 'why', label: 'Why refused?', list: WhyPage },
-  { path: 'tools', label: 'Tools', list: ToolsPage },
+  { path: 'tools', label: 'Tools', list: ToolsPage, item: UpstreamPage },
   { path: 'files', label: 'Files', list: FilesPage },
   { path: 'audit', label: 'Audit log', list: AuditPage },
 ];

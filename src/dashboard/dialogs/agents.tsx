@@ -154,7 +154,7 @@ export const HaltAgent = ({ id }: { id: string }): VNode => (
           <a href={href('sessions', { find: id, status: 'revoked' })}>See its sessions</a>
         </>
       );
-      return { complete: answer.complete, report };
+      return { ...answer, report };
     }}
   >
     <Reason />

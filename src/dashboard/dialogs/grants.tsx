@@ -65,7 +65,7 @@ export function RevokeGrant({ grant }: { grant: Grant }): VNode {
             <a href={href('audit', { grantId: id })}>See what was done under it</a>
           </>
         );
-        return { complete: answer.complete, report };
+        return { ...answer, report };
       }}
     >
       {plain && <Check label="Close the turns that hold it, so that it stops now" name="closeTurns" isOn />}
@@ -107,7 +107,7 @@ export function NewGrant({ subject }: { subject?: string }): VNode {
       <Field
         label="Resource"
         name="resource"
-        hint="messages/AGENT, files/PATH, tools/UPSTREAM/TOOL or agents. It covers everything below."
+        hint="messages/AGENT, files/PATH, tools/UPSTREAM/TOOL, resources/UPSTREAM, prompts/UPSTREAM/PROMPT or agents. It covers everything below."
         onInput={(event) => setResource(event.currentTarget.value)}
         required
       />

@@ -81,7 +81,7 @@ export function RevokeKey({ of: { id, agent, kind, lastUsedAt } }: { of: Key }):
         );
       }}
       act={async (api) => {
-        const { complete, grants, agents } = await api.revokeKey({ id });
+        const { complete, calls, grants, agents } = await api.revokeKey({ id });
         const report = (
           <>
             <p>
@@ -102,7 +102,7 @@ export function RevokeKey({ of: { id, agent, kind, lastUsedAt } }: { of: Key }):
             />
           </>
         );
-        return { complete, report };
+        return { complete, calls, report };
       }}
     />
   );

@@ -3,7 +3,8 @@ import { type Task, TaskStatus } from '../../contract/tools.ts';
 import { type Upstream } from '../../contract/upstreams.ts';
 import { RemoveUpstream } from '../dialogs/tools.tsx';
 import { bytes, duration, number } from '../model/format.ts';
-import { oneOf } from '../state/address.ts';
+import { Health, Trust } from '../parts/upstreams.tsx';
+import { href, oneOf } from '../state/address.ts';
 import { everything } from '../state/lists.ts';
 import { refreshAll, useLive } from '../state/live.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
@@ -22,9 +23,15 @@ const TASK_TONES: Record<TaskStatus, Tone> = {
 };
 
 const UPSTREAM_COLUMNS: Columns<Upstream> = {
-  Name: ({ name }) => <strong>{name}</strong>,
+  Name: ({ name }) => (
+    <a href={href(`tools/${name}`)}>
+      <strong>{name}</strong>
+    </a>
+  ),
+  Health: (upstream) => <Health {...upstream} />,
   URL: ({ url }) => <ForeignCode text={url} />,
-  Trust: ({ trust }) => <Badge tone={trust === 'trusted' ? 'good' : 'quiet'} label={trust} />,
+  Trust: (upstream) => <Trust {...upstream} />,
+  Pinned: ({ pin }) => (pin ? 'yes' : 'no'),
   'Secret headers': ({ headerNames }) => <Foreign text={headerNames.join(', ')} />,
   'Cost per exchange': { numeric: ({ cost }) => number(cost.perExchange) },
   Actions: ({ name }) => (
@@ -35,19 +42,26 @@ const UPSTREAM_COLUMNS: Columns<Upstream> = {
 const TASK_COLUMNS: Columns<Task> = {
   Tool: ({ upstream, tool }) => <ForeignCode text={`${upstream}/${tool}`} />,
   Agent: ({ agent }) => <AgentLink id={agent} />,
-  Status: ({ status }) => <Badge tone={TASK_TONES[status]} label={status} />,
+  Status: ({ status, cancelConfirmed }) => (
+    <span>
+      <Badge tone={TASK_TONES[status]} label={status} />{' '}
+      {cancelConfirmed === false && <Badge tone="urgent" label="unconfirmed" />}
+    </span>
+  ),
   Cost: { numeric: ({ meter }) => number(meter.cost) },
   Started: ({ createdAt }) => <Ago at={createdAt} />,
   Updated: ({ updatedAt }) => <Ago at={updatedAt} />,
 };
 
-const taskDetail = ({ id, grantId, meter, reason, closing, expiresAt }: Task): VNode => (
+const taskDetail = ({ id, grantId, meter, reason, closing, expiresAt, cancelConfirmed }: Task): VNode => (
   <Facts
     of={{
       Task: <code>{id}</code>,
       Grant: <GrantLink id={grantId} />,
       Exchanged: `${bytes(meter.bytes)} in ${duration(meter.ms)}`,
       'Ended by Leasehold': reason && <code>{reason}</code>,
+      'Cancel confirmed':
+        cancelConfirmed !== null && (cancelConfirmed ? 'yes' : 'no, so it may still be running upstream'),
       'Signed receipts': closing && number(closing.record.receipts.length),
       Expires: !closing && <Moment at={expiresAt} />,
     }}

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { noteOn } from '../../client/event-notes.ts';
 import type { AuditEvent, Input, RefusalKind } from '../../client/index.ts';
 import { REFUSALS } from '../../contract/refusals.ts';
 import { number, timeBefore } from '../model/format.ts';
@@ -9,6 +10,7 @@ import { type Columns, PagedTable } from '../ui/table.tsx';
 import {
   AgentLink,
   AuditLink,
+  Foreign,
   ForeignCode,
   GrantLink,
   IdLink,
@@ -22,7 +24,15 @@ import {
 export const toneOfKind = (kind: RefusalKind | null): Tone =>
   kind === 'authority' ? 'bad' : kind === 'route' ? 'waiting' : 'quiet';
 
-function Outcome({ outcome, kind, code, count }: AuditEvent): VNode {
+function Outcome(event: AuditEvent): VNode {
+  const { outcome, kind, code, count } = event;
+  const note = noteOn(event);
+  if (note)
+    return (
+      <span>
+        <Foreign text={note} /> {code && <code>{code}</code>}
+      </span>
+    );
   if (outcome === 'allowed') return <span class="muted">allowed</span>;
   return (
     <span class="outcome">
@@ -33,7 +43,14 @@ function Outcome({ outcome, kind, code, count }: AuditEvent): VNode {
   );
 }
 
-function subjectOf({ resource, action, sessionId, details }: AuditEvent): VNode {
+function subjectOf({ type, resource, action, sessionId, details }: AuditEvent): VNode {
+  const upstream = type.startsWith('upstream.') && /^tools\/([\w-]+)/.exec(resource ?? '')?.[0];
+  if (resource && upstream)
+    return (
+      <a href={href(upstream)}>
+        <ForeignCode text={resource} />
+      </a>
+    );
   if (resource)
     return (
       <span>

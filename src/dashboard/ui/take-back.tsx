@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { type Client, LeaseholdError, LIMITS } from '../../client/index.ts';
+import { count } from '../model/format.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll, useLive } from '../state/live.ts';
 import { CloseButton, Dialog } from './dialog.tsx';
@@ -11,6 +12,8 @@ const REPEAT_MS = { first: 500, most: 5000 };
 
 export interface Outcome {
   complete: boolean;
+  /** Calls to upstreams that it took back in flight. */
+  calls?: number;
   report: ComponentChildren;
 }
 
@@ -78,6 +81,11 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
               ? 'Every part of the service has committed it.'
               : 'Some of it may still be running, and the figures may rise. The service finishes the job even if you close this.'}
           </p>
+          {outcome.calls ? (
+            <p class="notice urgent">
+              Took back {count(outcome.calls, 'call')} in flight, which had left and may have run.
+            </p>
+          ) : null}
           {outcome.report}
           {problem}
           <footer>
