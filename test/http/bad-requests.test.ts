@@ -1,10 +1,18 @@
 // Every route in the OpenAPI document gets a sound request, and then that request with each field spoiled in turn.
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import type { Operation } from '../../src/contract/operation.ts';
 import { OPERATIONS } from '../../src/contract/operations.ts';
 import { REFUSALS } from '../../src/contract/refusals.ts';
+import { scripted } from '../mcp/scripted.ts';
 import { can, env, http, take, turnOf, workspace } from '../support/world.ts';
+
+// Turning a pin on lists the upstream's tools.
+beforeEach(() => {
+  vi.spyOn(globalThis, 'fetch').mockImplementation((url, init) =>
+    scripted().answer(new Request(url, init as RequestInit)),
+  );
+});
 
 const { paths, components } = await (await http('/openapi.json')).json<any>();
 const ROUTES = Object.entries<any>(paths).flatMap(([path, methods]) =>

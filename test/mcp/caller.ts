@@ -10,6 +10,12 @@ const META = {
   [CAPABILITIES]: { extensions: TASKS, elicitation: { form: {} } },
 };
 
+/** A slow answer comes as the last event of a stream. */
+export async function answerIn(response: Response): Promise<any> {
+  const text = await response.text();
+  return JSON.parse(text.match(/(?<=^data: )[^\n]+/gm)?.at(-1) ?? text);
+}
+
 export function caller(send: (init: RequestInit) => Promise<Response>, token: string) {
   function post(method: string, params: any = {}, headers = {}, respell = (body: string) => body) {
     const name = params.name ?? params.taskId;
@@ -35,7 +41,7 @@ export function caller(send: (init: RequestInit) => Promise<Response>, token: st
     });
   }
   /** The JSON-RPC message that answers. */
-  const rpc = async (...request: Parameters<typeof post>): Promise<any> => (await post(...request)).json();
+  const rpc = async (...request: Parameters<typeof post>): Promise<any> => answerIn(await post(...request));
   return {
     post,
     rpc,
@@ -63,6 +69,15 @@ export function refusal(answer: any, code: string) {
   expect(claimsOf(answer)).toMatchObject({ outcome: 'refused', code });
   if (answer.result) expect(answer.result.isError).toBe(true);
   return beside(answer)['leasehold/error'];
+}
+
+/** A call that left is never called refused. */
+export function departed(answer: any, code: string) {
+  const error = beside(answer)?.['leasehold/error'];
+  expect(error ?? answer).toMatchObject({ code, retryable: false, details: { departed: true } });
+  expect(claimsOf(answer)).toMatchObject({ outcome: 'allowed', code, departed: true });
+  if (answer.result) expect(answer.result.content[0].text).toMatch(/^No answer .*may have run/);
+  return error;
 }
 
 export const accept = (text: string, key = 'q') => ({ [key]: { action: 'accept', content: { text } } });

@@ -90,10 +90,11 @@ describe.each([
     ]);
   });
 
-  test('calls upstreams of both generations, and leaves no session open', async () => {
+  test('calls upstreams of both generations, and keeps one session until its key is revoked', async () => {
     const w = await workspace();
     const [sessions] = await Promise.all([oldUpstream(w), newUpstream(w)]);
-    const client = await w[generation](await w.agent('planner', mayCall('old'), mayCall('new/greet')));
+    const agent = await w.agent('planner', mayCall('old'), mayCall('new/greet'));
+    const client = await w[generation](agent);
     expect(client.getServerCapabilities()?.experimental).toEqual({
       leasehold: { methods: ['tasks/get', 'tasks/update', 'tasks/cancel'], continuations: 1 },
     });
@@ -104,6 +105,8 @@ describe.each([
       says('Hello, you!'),
     );
     refusal({ result: await client.callTool({ name: 'new__slow_compute' }) }, 'no_matching_grant');
+    await eventually(() => expect(sessions.size).toBe(1));
+    await w.revokeKey({ id: agent.keyId });
     await eventually(() => expect(sessions.size).toBe(0));
   });
 

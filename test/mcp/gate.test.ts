@@ -6,7 +6,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import { joinedName } from '../../src/upstream/names.ts';
 import { intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { as, env, http, refused, turnOf, workspace } from '../support/world.ts';
-import { accept, beside, caller, mayCall, mentions, refusal, result } from './caller.ts';
+import { accept, beside, caller, departed, mayCall, mentions, refusal, result } from './caller.ts';
 import { says } from './scripted.ts';
 import { mcp, setting } from './setting.ts';
 
@@ -35,7 +35,7 @@ test('an upstream that keeps sending requests of its own is left', async () => {
   const pings = Array.from({ length: 1000 }, (_, id) => ping(id)).join('');
   up.tools.echo = () => new Response(pings, { headers: { 'content-type': 'text/event-stream' } });
   up.before = (method) => method === undefined && new Response(null, { status: 202 });
-  expect(refusal(await client.call('up__echo'), 'upstream_unavailable').message).toContain(
+  expect(departed(await client.call('up__echo'), 'upstream_unavailable').message).toContain(
     'too many requests',
   );
   expect(up.log.filter(({ method }) => method === undefined).length).toBeLessThanOrEqual(100);
@@ -74,7 +74,7 @@ describe("an upstream's schema", () => {
     refusal(await call({ pattern: 'a' }), 'invalid_request');
   });
 
-  test('is given up when a few references multiply something large', async () => {
+  test('is still checked when a few references multiply something large', async () => {
     const to = (level: number) => ({ $ref: `#/$defs/${level}` });
     const levels = Array.from({ length: 8 }, (_, level) => ({ allOf: [to(level + 1), to(level + 1)] }));
     const large = { enum: ['x'.repeat(40_000)] };
@@ -82,7 +82,7 @@ describe("an upstream's schema", () => {
       $defs: { ...levels, 8: large },
       properties: { deep: to(0), once: to(8) },
     });
-    expect(refusal(await call({ deep: 1 }), 'upstream_unavailable').message).toContain('cannot be checked');
+    refusal(await call({ deep: 1 }), 'invalid_request');
     result(await call({ once: large.enum[0] }));
   });
 
@@ -95,14 +95,14 @@ describe("an upstream's schema", () => {
     refusal(await call({ format: 'json' }), 'invalid_request');
   });
 
-  test('is given up when its references multiply, but not for long arguments', async () => {
+  test('is left to the upstream when its references multiply, or the arguments are long', async () => {
     const to = (level: number) => ({ $ref: `#/$defs/${level}` });
     const levels = Array.from({ length: 50 }, (_, level) => ({ allOf: [to(level + 1), to(level + 1)] }));
     const call = await withSchema({
       $defs: { ...levels, 50: {} },
       properties: { deep: to(0), long: { items: to(50) } },
     });
-    expect(refusal(await call({ deep: 1 }), 'upstream_unavailable').message).toContain('cannot be checked');
+    result(await call({ deep: 1 }));
     result(await call({ long: Array(30_000).fill(0) }));
   });
 });
@@ -321,7 +321,8 @@ describe('what an agent has seen', () => {
     up.tools.read = () => says(ORDER);
     intercept(Agent, 'finishCall', fail);
     const answer = await client.call('up__read');
-    expect([refusal(answer, 'unavailable').retryable, mentions(answer, ORDER)]).toEqual([true, false]);
+    departed(answer, 'unavailable');
+    expect(mentions(answer, ORDER)).toBe(false);
     intercept(Agent, 'searchSeen', fail);
     await refused(tell('hello'), 'authority_unresolved');
   });
@@ -382,7 +383,7 @@ describe('a task', () => {
   test('that could not be stored is cancelled', async () => {
     const { up, client } = await setting();
     intercept(Agent, 'finishCall', fail);
-    refusal(await client.call('up__job'), 'unavailable');
+    departed(await client.call('up__job'), 'unavailable');
     expect(up.heard('tasks/cancel')).toMatchObject([{ taskId: up.taskIds[0] }]);
   });
 
@@ -392,7 +393,7 @@ describe('a task', () => {
   ])('with a malformed %s is cancelled', async (_field, task) => {
     const { up, client } = await setting();
     up.tools.job = () => ({ resultType: 'task', ...task });
-    expect(refusal(await client.call('up__job'), 'upstream_unavailable').message).toContain('not allow');
+    expect(departed(await client.call('up__job'), 'upstream_unavailable').message).toContain('not allow');
     expect(up.heard('tasks/cancel')).toMatchObject([{ taskId: task.taskId }]);
   });
 

@@ -107,11 +107,14 @@ describe('once its authority is taken back', () => {
 
   test('a task that was being opened as the revoke passed is cancelled too', async () => {
     const w = await workspace();
-    const { up, client, grant } = await working(w);
-    up.before = (method) => method === 'tools/call' && w.revokeGrant({ id: grant.id });
+    const up = await w.upstream('up');
+    // A turn's call under a plain grant is let finish.
+    const worker = await w.agent('worker', mayCall('up'));
+    const client = w.mcp(await w.turnOf(worker));
+    up.before = (method) => method === 'tools/call' && w.revokeGrant({ id: worker.grantId });
     const late = result(await client.call('up__job'));
     await eventually(() =>
-      expect(up.heard('tasks/cancel').map(({ taskId }) => taskId)).toContain(up.taskIds[1]),
+      expect(up.heard('tasks/cancel').map(({ taskId }) => taskId)).toContain(up.taskIds[0]),
     );
     refusal(await client.poll(late), 'no_matching_grant');
   });
@@ -207,7 +210,7 @@ test("another agent's task, an invented one and a closed one are refused alike, 
   expect((await lead.listTasks()).items).toEqual([]);
 });
 
-test('a task closes exactly once under parallel polls, and is charged what its record says', async () => {
+test('a task closes exactly once under parallel polls, and the polls that came too late stay charged', async () => {
   const w = await workspace();
   const { up, root, client, task } = await working(w, { budget: 100 });
   const polls = () => Promise.all(Array.from({ length: 5 }, () => client.poll(task)));
@@ -218,8 +221,8 @@ test('a task closes exactly once under parallel polls, and is charged what its r
   const answers = await polls();
   const [closing, ...others] = answers.map((answer) => beside(answer)['leasehold/closing']).filter(Boolean);
   expect(others).toEqual([]);
-  expect(answers.filter((answer) => answer.error).map((answer) => claimsOf(answer).code)).toEqual(
-    Array(4).fill('task_closed'),
+  expect(answers.filter((answer) => answer.error).map(claimsOf)).toMatchObject(
+    Array(4).fill({ code: 'task_closed', departed: true, cost: 1 }),
   );
 
   const receipts = (await w.listTaskReceipts({ id: task.taskId })).items.map(({ receipt }) => receipt);
@@ -227,7 +230,7 @@ test('a task closes exactly once under parallel polls, and is charged what its r
     ok: true,
     meter: { cost: 7 },
   });
-  expect((await w.getGrant({ id: root.id })).remaining.budget).toBe(93);
+  expect((await w.getGrant({ id: root.id })).remaining.budget).toBe(100 - 7 - 4);
   expect((await w.getTask({ id: task.taskId })).closing).toEqual(closing);
   await eventually(async () => expect((await w.listAudit({ type: 'task.close' })).items).toHaveLength(1));
 });

@@ -1,7 +1,7 @@
 // What an upstream is told, what is taken from it, and what happens when it misbehaves.
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../src/contract/limits.ts';
-import { beside, CAPABILITIES, claimsOf, mayCall, mentions, refusal, result } from './caller.ts';
+import { beside, CAPABILITIES, claimsOf, departed, mayCall, mentions, refusal, result } from './caller.ts';
 import { eventually, sharedServer } from './gateway.ts';
 import { says, TASKS } from './scripted.ts';
 
@@ -87,7 +87,7 @@ test('a list is private, sorted, and holds only what the turn may call', async (
   const w = await workspace();
   const [b, a, unheard] = [await w.upstream('b'), await w.upstream('a'), await w.upstream('c')];
   a.tools['echo/all'] = a.tools.wipe!;
-  b.schemas.ask = { inputSchema: 'not a schema' };
+  b.schemas.ask = { name: 7 };
   const agent = await w.agent('planner', mayCall('b'), mayCall('a/echo'), {
     resource: 'files/Plans',
     actions: ['read'],
@@ -208,7 +208,7 @@ test.each<[string, () => unknown, string]>([
   const { up, client, spent } = await setting();
   up.tools.wipe = answer;
   const refused = await client.call('up__wipe');
-  expect(refusal(refused, 'upstream_unavailable').message).toContain(problem);
+  expect(departed(refused, 'upstream_unavailable').message).toContain(problem);
   expect([mentions(refused, 'its own secret'), claimsOf(refused).cost, await spent()]).toEqual([false, 1, 1]);
 });
 
@@ -244,7 +244,12 @@ test('a task follows new headers, but never its upstream to another URL', async 
 
   const successor = await w.upstream('up');
   refusal(await client.poll(task), 'not_found');
-  expect(await w.deleteUpstream({ name: 'up' })).toEqual({ name: 'up', deleted: true, complete: true });
+  expect(await w.deleteUpstream({ name: 'up' })).toEqual({
+    name: 'up',
+    deleted: true,
+    complete: true,
+    calls: 0,
+  });
   expect(await w.deleteUpstream({ name: 'up' })).toMatchObject({ deleted: false, complete: true });
   refusal(await client.call('up__echo'), 'not_found');
   expect(successor.log).toEqual([]);

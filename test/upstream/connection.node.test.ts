@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { decodeJwt } from 'jose';
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { isSessionGone } from '../../src/upstream/connection.ts';
 import { diagnose, mayHaveRun } from '../../src/upstream/failures.ts';
 import { event, forever, rpc, serve, SSE } from './server.ts';
-import { calling, refusalOf, SESSION } from './talking.ts';
+import { CALLER, calling, refusalOf, SESSION, talkAt } from './talking.ts';
 
 const result = { text: 'größe' };
 const inSession = { session: SESSION };
@@ -14,18 +15,24 @@ const progress = (progressToken: unknown, more = {}) =>
 
 test('a request on a session is one round trip, and leaves the session open', async () => {
   const up = await serve(() => result);
-  const headers = async () => ({ 'Leasehold-Caller': 'signed' });
-  for (const _ of [1, 2]) expect(await up.talk(calling(), { ...inSession, headers })).toEqual({ result });
+  for (const _ of [1, 2]) expect(await up.talk(calling(), inSession)).toEqual({ result });
   expect(up.said()).toEqual(['tools/call', 'tools/call']);
   expect(up.log[0]!.id).not.toBe(up.log[1]!.id);
   expect(up.log[0]!.params).toEqual({ name: 'run' });
   expect(up.log[0]!.headers).toMatchObject({
     'mcp-session-id': SESSION.id,
     'mcp-protocol-version': SESSION.version,
-    'leasehold-caller': 'signed',
     'user-agent': expect.stringMatching(/^leasehold\//),
     'x-key': 'stored',
   });
+});
+
+test('only an upstream that asks for it is told who calls', async () => {
+  const up = await serve(() => result);
+  for (const identify of [false, true]) await talkAt(up.url, identify)(calling());
+  const [untold, told] = up.log.map(({ headers }) => headers['leasehold-caller']);
+  const { iat, exp, ...claims } = decodeJwt(told!);
+  expect([untold, claims, exp! - iat!]).toEqual([undefined, { ...CALLER, aud: up.url }, 60]);
 });
 
 test('a 2026 request repeats its method and name in headers', async () => {

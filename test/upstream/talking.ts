@@ -8,13 +8,19 @@ const env = {
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
 
+export const CALLER = { workspaceId: 'ws', agent: 'planner', traceId: 'trace', grantId: 'grant' };
 export const SESSION = { id: 'session-1', version: '2025-11-25' };
 
 export const talkAt =
-  (url: string) =>
+  (url: string, identify = false) =>
   async <T>(converse: (connection: Connection) => Promise<T>, talk: Partial<Talk> = {}) => {
     const sealedHeaders = await sealHeaders(env, url, { 'x-key': 'stored' });
-    return talkTo(env, { name: 'up', url, sealedHeaders }, { seconds: 60, ...talk }, converse);
+    return talkTo(
+      env,
+      { name: 'up', url, sealedHeaders, identify },
+      { seconds: 60, caller: CALLER, ...talk },
+      converse,
+    );
   };
 
 export const calling =
