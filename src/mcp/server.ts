@@ -176,13 +176,12 @@ export async function answerMcp(request: Request, admitted: Admitted): Promise<R
   });
   accepting.headers.set('accept', 'application/json, text/event-stream');
   const handler = createMcpHandler(() => serverOf({ ...admitted, run }));
-  const answering = handler.fetch(accepting, { parsedBody: message });
+  const answered = handler.fetch(accepting, { parsedBody: message });
+  const answering = client.takesStream ? answered : answered.then(withoutStream);
   const mayHangUp = client.isModern && admitted.asked.receiptFor !== undefined;
-  const response = await (!client.takesStream
-    ? answering.then(withoutStream)
-    : mayHangUp
-      ? watchingForHangUp(answering, admitted.hangUp)
-      : answering);
+  const mayStream =
+    client.takesStream && member(member(member(message, 'params'), '_meta'), 'progressToken') !== undefined;
+  const response = await (mayHangUp ? watchingForHangUp(answering, mayStream, admitted.hangUp) : answering);
   const headers = new Headers(response.headers);
   headers.set('cache-control', 'no-store, no-transform');
   if (response.ok && member(message, 'method') === 'initialize')

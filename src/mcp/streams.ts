@@ -3,8 +3,8 @@ import { within } from '../upstream/waiting.ts';
 
 const STREAM = 'text/event-stream';
 
-/** How long an answer may take before its stream begins, and how often that is then written to. */
-const QUIET_MS = 500;
+/** How long an answer may take before it begins, and how often it is then written to. */
+const QUIET_MS = { first: 1000, later: 250 };
 
 const isStream = ({ headers }: Response): boolean => headers.get('content-type')?.startsWith(STREAM) ?? false;
 
@@ -15,25 +15,30 @@ export async function withoutStream(response: Response): Promise<Response> {
   return new Response(answer, { headers: { 'content-type': 'application/json' } });
 }
 
-/** A 2026 client cancels by hanging up, and only a write is sure to show that. So a slow answer becomes a stream. */
+/**
+ * A 2026 client cancels by hanging up, and only a write is sure to show that. So a slow answer begins early, with what
+ * its client skips: spaces before JSON, or comments in a stream if progress may come.
+ */
 export async function watchingForHangUp(
   answering: Promise<Response>,
+  mayStream: boolean,
   onHangUp: () => void,
 ): Promise<Response> {
-  const quick = await within(QUIET_MS, answering);
+  const quick = await within(QUIET_MS.first, answering);
   if (quick && !isStream(quick)) return quick;
   const { readable, writable } = new IdentityTransformStream();
   const [writer, encoder] = [writable.getWriter(), new TextEncoder()];
   const write = (text: string): Promise<void> => writer.write(encoder.encode(text));
-  const timer = setInterval(() => void write(':\n\n').catch(onHangUp), QUIET_MS);
+  const timer = setInterval(() => void write(mayStream ? ':\n\n' : ' ').catch(onHangUp), QUIET_MS.later);
   const relay = async (response: Response): Promise<void> => {
     // Each chunk of the SDK's is a whole event.
     if (isStream(response))
       for await (const chunk of response.body ?? []) await writer.write(chunk as Uint8Array);
-    else await write(`event: message\ndata: ${await response.text()}\n\n`);
+    else
+      await write(mayStream ? `event: message\ndata: ${await response.text()}\n\n` : await response.text());
     clearInterval(timer);
     await writer.close();
   };
   answering.then(relay).catch(() => (clearInterval(timer), onHangUp()));
-  return new Response(readable, { headers: { 'content-type': STREAM } });
+  return new Response(readable, { headers: { 'content-type': mayStream ? STREAM : 'application/json' } });
 }
