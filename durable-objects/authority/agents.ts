@@ -1,5 +1,6 @@
 import type { Agent } from '../../src/contract/agents.ts';
-import { timeOrNull, timeText } from '../../src/contract/fields.ts';
+import { millis, timeOrNull, timeText } from '../../src/contract/fields.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
@@ -88,8 +89,13 @@ export class Agents extends Store {
     return this.db.number(`SELECT count(*) FROM agents WHERE ${SPAWNED}`, id) ?? 0;
   }
 
-  spawnedIn(runId: string): string[] {
-    return this.db.column('SELECT id FROM agents WHERE run_id = ? ORDER BY id', runId);
+  /** Less those whose time was up so long ago that nothing of theirs is left. */
+  spawnedIn(runId: string, nowMs: number): string[] {
+    return this.db.column(
+      'SELECT id FROM agents WHERE run_id = ? AND expires_ms > ? ORDER BY id',
+      runId,
+      nowMs - millis(LIMITS.runSeconds),
+    );
   }
 
   /** SQL cannot work a tag out, so agents from before there were any get theirs here. */

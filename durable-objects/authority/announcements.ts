@@ -3,6 +3,7 @@ import type { Withdrawal } from '../../src/contract/grants.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
 import type { Withdrawn } from '../agent/protocol.ts';
+import { BATCH } from '../storage/batches.ts';
 import { Cell } from '../storage/cell.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
@@ -99,8 +100,14 @@ export class Announcements extends PrunedTable {
   /** Each object hears of the stop before its `consequences`, so that it counts, and names as the cause, what the stop ended. */
   runStopped(stop: RunStop, agents: string[], consequences: () => void): void {
     const topic = TOPICS.run(stop.id);
-    this.#add(`${topic}#directory`, { type: 'run', target: 'directory', stop, agents });
-    for (const agent of agents) this.#add(topic + agent, { type: 'run', target: 'agent', stop, agent });
+    for (let at = 0; at < agents.length; at += BATCH.rows)
+      this.#add(`${topic}#directory/${at}`, {
+        type: 'run',
+        target: 'directory',
+        stop,
+        agents: agents.slice(at, at + BATCH.rows),
+      });
+    for (const agent of agents) this.#add(`${topic}${agent}/`, { type: 'run', target: 'agent', stop, agent });
     this.#stopping = topic;
     try {
       consequences();
@@ -146,7 +153,8 @@ export class Announcements extends PrunedTable {
 
   #add(key: string, effect: Effect): void {
     const isForDirectory = 'target' in effect && effect.target === 'directory';
-    const after = this.#stopping && this.#stopping + (isForDirectory ? '#directory' : agentConcerned(effect));
+    const after =
+      this.#stopping && this.#stopping + (isForDirectory ? '#directory/' : `${agentConcerned(effect)}/`);
     this.#outbox.add(key, { ...effect, after });
   }
 

@@ -81,7 +81,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   readonly #outbox: Outbox<Effect> = this.openOutbox(async (effect, key) => {
     const judge = (call: PastCall): Refusal | null =>
       unwrap(this.read((stores) => recheck(stores, call))).refusal;
-    if (effect.after) await this.#outbox.deliver([effect.after]);
+    if (effect.after) await this.#outbox.deliverUnder(effect.after);
     const answer = await deliverAnnouncement(this.objects, effect, key, judge);
     return () => {
       this.stores.announce.noteAnswer(key, effect, answer, Date.now());
@@ -276,7 +276,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     const plan = this.read((stores) => runChanges.planStop(stores, runId));
     if (!plan.ok) return plan;
     const { agents } = plan.value;
-    if (this.stores.runs.findStop(runId)) return ok(await this.#finishStop(plan.value));
+    if (this.stores.runs.isStopped(runId)) return ok(await this.#finishStop(plan.value));
     const work = await askEach(agents, (agent) => this.objects.agent(agent).findWork(runId));
     const mail = await this.objects.directory.findMail(runId, agents).catch(unanswered);
     return ok({
@@ -294,7 +294,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
 
   async #finishStop(stop: StoredStop): Promise<StopOutcome> {
     const isAnnounced = await this.#outbox.deliverUnder(runChanges.topicsOf(this.stores, stop.id));
-    const gone = [...stop.halted, ...this.stores.agents.spawnedIn(stop.id)];
+    const gone = [...stop.halted, ...this.stores.agents.spawnedIn(stop.id, Date.now())];
     const mail = await this.objects.directory.confirmRun(stop.id, gone).catch(unanswered);
     // guard: stop-is-complete-only-everywhere
     const complete = isAnnounced && mail.complete;

@@ -27,7 +27,7 @@ type RunEffect = { type: 'run'; stop: RunStop } & (
   { target: 'directory'; agents: string[] } | { target: 'agent'; agent: string }
 );
 
-/** `after` is the key of another effect, which is tried first. */
+/** The effects whose keys start with `after` are tried first. */
 export type Effect = (Announcement | RunEffect) & { after?: string };
 
 export const agentConcerned = (effect: Effect): string =>

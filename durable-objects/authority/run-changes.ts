@@ -21,7 +21,7 @@ function firstAgentsOf({ agents, workspace }: Stores, runId: string): string[] {
 export function describeRuns(stores: Stores, ids: string[]): KnownRun[] {
   return ids.flatMap((id) => {
     const [agent] = firstAgentsOf(stores, id);
-    return agent === undefined ? [] : { id, agent, status: stores.runs.findStop(id) ? 'stopped' : 'open' };
+    return agent === undefined ? [] : { id, agent, status: stores.runs.isStopped(id) ? 'stopped' : 'open' };
   });
 }
 
@@ -53,7 +53,7 @@ export function planStop(stores: Stores, id: string): StoredStop {
   if (known) return known;
   const first = firstAgentsOf(stores, id);
   if (first.length === 0) refuse(NO_SUCH_RUN);
-  const spawned = agents.spawnedIn(id);
+  const spawned = agents.spawnedIn(id, nowMs);
   const halted = spawned.flatMap((each) => agents.family(each).map((member) => member.id));
   return {
     id,
@@ -97,7 +97,7 @@ export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: 
 /** Everything that must have arrived for a stop to be complete, even what another call had ended before it. */
 export const topicsOf = ({ agents, grants }: AuthorityStores, runId: string): string[] => [
   TOPICS.run(runId),
-  ...agents.spawnedIn(runId).map(TOPICS.agent),
+  ...agents.spawnedIn(runId, Date.now()).map(TOPICS.agent),
   ...grants.delegatedIn(runId, 0).map(TOPICS.grant),
 ];
 

@@ -29,26 +29,35 @@ export class Runs extends PrunedTable {
     );
   }
 
-  findStop(runId: string | null | undefined): StoredStop | undefined {
-    return runId
-      ? this.db.parsed<StoredStop>('SELECT stop FROM stopped_runs WHERE id = ?', runId)[0]
-      : undefined;
+  isStopped(runId: string | null | undefined): boolean {
+    return Boolean(runId) && this.db.has('SELECT 1 FROM stopped_runs WHERE id = ?', runId ?? '');
+  }
+
+  findStop(runId: string): StoredStop | undefined {
+    const [stop] = this.db.parsed<StoredStop>('SELECT stop FROM stopped_runs WHERE id = ?', runId);
+    return (
+      stop && { ...stop, agents: this.db.column('SELECT agent FROM stopped_work WHERE run_id = ?', runId) }
+    );
   }
 
   requireUnstopped(runId: string | null | undefined): void {
     // guard: authority-refuses-a-stopped-run
-    if (runId && this.db.has('SELECT 1 FROM stopped_runs WHERE id = ?', runId)) refuse(RUN_STOPPED);
+    if (this.isStopped(runId)) refuse(RUN_STOPPED);
   }
 
-  putStop(stop: StoredStop): void {
+  /** Nothing bounds how many agents a long run has had, so each gets a row. */
+  putStop({ agents, ...stop }: StoredStop): void {
     this.db.run('INSERT OR REPLACE INTO stopped_runs VALUES (?, ?)', stop.id, JSON.stringify(stop));
+    for (const agent of agents)
+      this.db.run('INSERT OR IGNORE INTO stopped_work VALUES (?, ?, NULL)', stop.id, agent);
   }
 
   noteWork(runId: string, agent: string, work: Work): void {
-    this.db.run('INSERT OR IGNORE INTO stopped_work VALUES (?, ?, ?)', runId, agent, JSON.stringify(work));
+    const update = 'UPDATE stopped_work SET work = coalesce(work, ?) WHERE run_id = ? AND agent = ?';
+    this.db.run(update, JSON.stringify(work), runId, agent);
   }
 
   work(runId: string): Work[] {
-    return this.db.parsed('SELECT work FROM stopped_work WHERE run_id = ?', runId);
+    return this.db.parsed('SELECT work FROM stopped_work WHERE run_id = ? AND work IS NOT NULL', runId);
   }
 }

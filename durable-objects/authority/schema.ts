@@ -100,5 +100,5 @@ export const AUTHORITY_SCHEMA: Migrations = [
    CREATE TABLE joins (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL) WITHOUT ROWID; -- The id is run/agent.
    CREATE INDEX joins_by_age ON joins (at_ms);
    CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, stop TEXT NOT NULL) WITHOUT ROWID;
-   CREATE TABLE stopped_work (run_id TEXT NOT NULL, agent TEXT NOT NULL, work TEXT NOT NULL, PRIMARY KEY (run_id, agent)) WITHOUT ROWID;`,
+   CREATE TABLE stopped_work (run_id TEXT NOT NULL, agent TEXT NOT NULL, work TEXT, PRIMARY KEY (run_id, agent)) WITHOUT ROWID;`,
 ];

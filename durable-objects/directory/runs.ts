@@ -1,9 +1,9 @@
 import { LIMITS } from '../../src/contract/limits.ts';
+import type { SessionTerms } from '../../src/transport/lease.ts';
 import { addMail, type MailFound, NONE_FOUND, type RunStop } from '../../src/transport/recall.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { Store } from '../storage/store.ts';
-import type { Pair } from './protocol.ts';
 
 /** The order to one session to stop a run. */
 export interface Recall {
@@ -51,13 +51,18 @@ export class Runs extends Store {
     return id !== undefined && this.db.has('SELECT 1 FROM stopped_runs WHERE id = ?', id);
   }
 
-  /** The stopped runs that could still have a send or a reply on its way to a session of this pair. */
-  justStopped({ from, to }: Pair, nowMs: number): string[] {
+  /**
+   * The stops that a session is told of with its terms: those from just before its birth, whose sends may still be on
+   * their way, and with a halt those that may be its cause.
+   */
+  justStopped({ from, to, createdMs, ending }: SessionTerms, nowMs: number): string[] {
+    const query = 'SELECT DISTINCT id FROM stopped_runs WHERE agent IN (?, ?) AND at_ms BETWEEN ? AND ?';
     return this.db.column(
-      'SELECT DISTINCT id FROM stopped_runs WHERE agent IN (?, ?) AND at_ms > ?',
+      query,
       from,
       to,
       nowMs - LATE_SEND_MS,
+      ending?.way === 'halted' ? nowMs : createdMs,
     );
   }
 

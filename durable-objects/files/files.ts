@@ -26,7 +26,7 @@ import {
 import { FILES_SCHEMA } from './schema.ts';
 import { findHits } from './search.ts';
 
-const RECALLS = 'recall/';
+const recallsOf = (runId: string): string => `recall/${runId}/`;
 
 const NO_SUCH_FILE = refusal('not_found', 'There is no such file.');
 
@@ -138,7 +138,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       // guard: recall-stops-the-readers-runs
       const runs = recall && !dryRun ? this.#history.takeUnrecalled(path, nowMs) : [];
       for (const run of runs)
-        this.#outbox.add(`${RECALLS}${run.id}/${run.eraseFromMs}`, {
+        this.#outbox.add(`${recallsOf(run.id)}${run.eraseFromMs}`, {
           order: { ...run, reason: 'it read a file that was forgotten' },
           audit,
         });
@@ -150,7 +150,8 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       return { erased, ...read, complete };
     });
     if (!forgotten.ok || dryRun) return forgotten;
-    const isRecalled = !recall || (await this.#outbox.deliverUnder(RECALLS));
+    const runs = recall ? this.#history.runsThatRead(path, Date.now()) : [];
+    const isRecalled = await this.#outbox.deliverUnder(runs.map(recallsOf));
     const complete = forgotten.value.complete && isRecalled;
     if (complete) this.#erasures.finish(path);
     return ok({ ...forgotten.value, complete });

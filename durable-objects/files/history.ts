@@ -72,6 +72,10 @@ export class History extends Store {
     };
   }
 
+  runsThatRead(path: string, nowMs: number): string[] {
+    return this.db.column(`${FIRST_READS} GROUP BY 1`, spans(subtree(path)), nowMs - KEPT_MS);
+  }
+
   /** Every run that read there, however many, with the time of its first read. Each read is handed out once. */
   takeUnrecalled(path: string, nowMs: number): Required<RunStop>[] {
     const there = [spans(subtree(path)), nowMs - KEPT_MS] as const;

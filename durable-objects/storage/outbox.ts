@@ -63,7 +63,11 @@ export class Outbox<Effect> implements AlarmJob {
 
   /** The same, for every key that starts with one of the prefixes. */
   async deliverUnder(prefixes: string | string[]): Promise<boolean> {
-    return this.#deliverWhere(WITH_PREFIXES, JSON.stringify([prefixes].flat()));
+    const isOwed = (prefix: string): boolean =>
+      this.#db.has(`SELECT 1 FROM outbox WHERE ${WITH_PREFIXES}`, JSON.stringify([prefix]));
+    // There may be too many for one statement, and nearly all have arrived.
+    const owed = [prefixes].flat().filter(isOwed);
+    return owed.length === 0 || this.#deliverWhere(WITH_PREFIXES, JSON.stringify(owed));
   }
 
   dueMs(): number | null {

@@ -95,6 +95,15 @@ describe('a forget with recall', () => {
     });
   });
 
+  test('does not wait for the recall of a run that never read there', async () => {
+    const w = await withFile();
+    await w.putFile({ path: 'unread.txt', content: 'x' });
+    await (await chain(w)).first.getFile({ path });
+    breakMethod(Authority, 'stopRun', stubOf(env.AUTHORITY, w.id));
+    expect(await w.forget({ path, recall: true })).toMatchObject({ complete: false });
+    expect(await w.forget({ path: 'unread.txt', recall: true })).toMatchObject({ complete: true });
+  });
+
   test('is finished by the alarm if the authority is away, and keeps its count until it is complete', async () => {
     const w = await withFile();
     const { first, second } = await chain(w);
