@@ -1,0 +1,188 @@
+import { describe, expect, it } from 'vitest';
+import { Busy, Failed, type Handler, type HandlerContext, type TurnClient } from '../../src/client/index.ts';
+import { sharedServer } from '../support/server.ts';
+import { hasRelease, RELEASE, releasedClient } from './released.ts';
+import { eventually, latch, reasonOf, stage } from './stage.ts';
+
+const server = await sharedServer();
+
+type Stage = Awaited<ReturnType<typeof stage>>;
+
+const turnsOf = async ({ owner }: Stage) => (await owner.listTurns({ agent: 'worker' })).items;
+
+const allClosed = (staged: Stage, count: number) =>
+  eventually(async () =>
+    expect((await turnsOf(staged)).map(({ status }) => status)).toEqual(Array(count).fill('closed')),
+  );
+
+/** Sends each message from one new turn, and gives its run. */
+const sendInRun = ({ planner, sessionId }: Stage, ...ids: string[]) =>
+  planner.withTurn('general', async (turn) => {
+    await turn.sendBatch({ sessionId, messages: ids.map((id) => ({ id, payload: id })) });
+    return turn.traceId;
+  });
+
+describe("a handler's turn", () => {
+  it("is opened once, joins the message's run and carries the reply", async () => {
+    const staged = await stage(server);
+    const { owner, listen, finished, errors } = staged;
+    listen(async (_, { turn }) => {
+      const together = await Promise.all([turn({ purpose: 'review' }), turn()]);
+      return [...together, await turn()].map(({ id }) => id);
+    });
+    const traceId = await sendInRun(staged, 'one');
+    const { reply } = await finished('one');
+    await allClosed(staged, 1);
+    const [turn] = await turnsOf(staged);
+    expect(turn).toMatchObject({ traceId, purpose: 'review' });
+    expect(reply).toEqual({ payload: [turn!.id, turn!.id, turn!.id] });
+    await eventually(async () =>
+      expect((await owner.listAudit({ type: 'message.reply' })).items).toMatchObject([{ turnId: turn!.id }]),
+    );
+    expect(errors).toEqual([]);
+  });
+
+  it('is closed however the handler ends, and each attempt has its own', async () => {
+    const staged = await stage(server);
+    const { owner, sessionId, listen, send, finished } = staged;
+    const waiting = latch();
+    listen(async ({ payload, attempt }, { turn, signal }) => {
+      if (payload === 'unused') return;
+      if (payload === 'unawaited') return void turn();
+      await turn();
+      if (payload === 'fails') throw new Failed('no');
+      if (payload === 'busy' && attempt === 1) throw new Busy(0);
+      if (payload === 'throws' && attempt === 1) throw new Error('once');
+      if (payload === 'unsendable') return NaN;
+      if (payload !== 'aborted') return;
+      waiting.open();
+      throw await reasonOf(signal);
+    });
+    const ids = ['unused', 'unawaited', 'done', 'fails', 'busy', 'throws', 'unsendable'];
+    await send(...ids, 'aborted');
+    await Promise.all([waiting, ...ids.map(finished)]);
+    await owner.recallMessage({ sessionId, messageId: 'aborted' });
+    await allClosed(staged, 9);
+  });
+
+  it('is not opened once the handler has returned', async () => {
+    const staged = await stage(server);
+    const kept = latch<HandlerContext>();
+    staged.listen((_, context) => kept.open(context));
+    await staged.send('one');
+    await staged.finished('one');
+    await expect((await kept).turn()).rejects.toMatchObject({ code: 'turn_ended' });
+    expect(await turnsOf(staged)).toEqual([]);
+  });
+
+  it('can be asked for again after a refusal', async () => {
+    const { listen, send, finished } = await stage(server);
+    listen(async (_, { turn }) => [
+      await turn({ ttlSeconds: -1 }).catch(({ code }) => code),
+      (await turn()).status,
+    ]);
+    await send('one');
+    expect((await finished('one')).reply).toEqual({ payload: ['invalid_request', 'open'] });
+  });
+
+  it('may expire before the handler returns, and the reply is still written', async () => {
+    const { listen, send, finished, errors } = await stage(server);
+    listen(async (_, context) => {
+      const turn = await context.turn({ ttlSeconds: 1 });
+      await eventually(() => expect(turn.getReach()).rejects.toMatchObject({ code: 'turn_ended' }));
+      return 'late';
+    });
+    await send('one');
+    expect(await finished('one')).toMatchObject({ attempts: 1, reply: { payload: 'late' } });
+    expect(errors).toEqual([]);
+  });
+
+  it('takes the reply with it if an owner ends it', async () => {
+    const { owner, listen, send, finished } = await stage(server);
+    listen(async (_, { turn }) => {
+      await owner.untilComplete('closeTurn', { id: (await turn()).id });
+      return 'unwanted';
+    });
+    await send('one');
+    expect(await finished('one')).toMatchObject({ reason: 'reply_refused: turn_ended', reply: null });
+  });
+
+  it('is refused to a device token, with an error that says what it takes', async () => {
+    const { worker, listen, send, relayed, errors } = await stage(server);
+    listen((_, { turn }) => turn(), {}, relayed(await worker.registerDevice()));
+    await send('one');
+    await eventually(() => expect(errors).not.toEqual([]));
+    expect(errors[0]).toMatchObject({
+      code: 'wrong_credential',
+      message: 'This takes an agent key, not a device token.',
+    });
+  });
+});
+
+/** Two runs each have one message with a handler and one waiting for its place, all on one session. One run is stopped. */
+async function expectOnlyOneRunStopped(staged: Stage, listen: (handler: Handler) => Promise<void>) {
+  const { owner, finished, delivery } = staged;
+  const release = latch();
+  const signals = new Map<string, AbortSignal>();
+  await listen(async ({ messageId }, { signal }) => {
+    signals.set(messageId, signal);
+    await release;
+    return messageId;
+  });
+  const turn = await staged.planner.openTurn();
+  const sendBad = (id: string) => server.as(turn.token).send({ sessionId: staged.sessionId, id, payload: 1 });
+  await sendBad('bad');
+  await sendInRun(staged, 'good');
+  await eventually(() => expect(signals.size).toBe(2));
+  await sendBad('bad-waiting');
+  await sendInRun(staged, 'good-waiting');
+
+  await owner.untilComplete('stopRun', { id: turn.traceId });
+  expect(await reasonOf(signals.get('bad')!)).toMatchObject({ code: 'message_recalled' });
+  release.open();
+  for (const id of ['good', 'good-waiting']) expect((await finished(id)).reply).toEqual({ payload: id });
+  for (const id of ['bad', 'bad-waiting'])
+    expect(await delivery(id)).toMatchObject({ state: 'revoked', reason: 'message_recalled', reply: null });
+  expect([...signals].map(([id, { aborted }]) => [id, aborted])).toEqual([
+    ['bad', true],
+    ['good', false],
+    ['good-waiting', false],
+  ]);
+  expect(staged.errors).toEqual([]);
+}
+
+describe.each(['auto', 'poll'] as const)('a stop, with the transport %s,', (transport) => {
+  it("aborts its run's handler, and no other on the session", async () => {
+    const staged = await stage(server);
+    // The long deadline shows that the news does not wait for a renewal.
+    const options = { transport, concurrency: 2, ackSeconds: 3600 };
+    await expectOnlyOneRunStopped(staged, (handler) => staged.listen(handler, options).ready);
+  });
+
+  it('ends the turn that a handler opened', async () => {
+    const staged = await stage(server);
+    const opened = latch<TurnClient>();
+    staged.listen(
+      async (_, { turn, signal }) => {
+        opened.open(await turn());
+        await reasonOf(signal);
+      },
+      { transport },
+    );
+    const id = await sendInRun(staged, 'one');
+    const turn = await opened;
+    expect(await staged.owner.untilComplete('stopRun', { id })).toMatchObject({ turns: 1, reached: [] });
+    await expect(turn.getReach()).rejects.toMatchObject({ details: { cause: 'run_stopped' } });
+  });
+
+  it("is obeyed by the released listener, which loses no other run's mail", async ({ skip }) => {
+    skip(!hasRelease, `the commit ${RELEASE} is not in this checkout`);
+    const staged = await stage(server);
+    const { createClient } = await releasedClient();
+    const client = createClient({ url: staged.relay.url, credential: staged.worker.token });
+    // It ignores the frame, and learns from its next renewal, a third of the deadline later.
+    const options = { transport, concurrency: 2, ackSeconds: 6 };
+    await expectOnlyOneRunStopped(staged, (handler) => staged.listen(handler, options, client).ready);
+    expect(staged.relay.count('GET /v1/inbox/socket')).toBe(transport === 'auto' ? 1 : 0);
+  });
+});
