@@ -15,7 +15,8 @@ export function endOf({ stoppedRuns }: Stores, turn: StoredTurn | undefined): Re
     return refusal('turn_ended', 'The turn has ended, and its run has been stopped.', {
       cause: RUN_STOPPED.code,
     });
-  return turn?.status === 'expired' ? { ...TURN_ENDED, details: { cause: turn.status } } : TURN_ENDED;
+  // A turn is dropped only after its expiry.
+  return !turn || turn.status === 'expired' ? { ...TURN_ENDED, details: { cause: 'expired' } } : TURN_ENDED;
 }
 
 export function requireOpen(stores: Stores, id: string): StoredTurn {

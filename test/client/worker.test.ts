@@ -2,7 +2,8 @@
 import { exports } from 'cloudflare:workers';
 import { expect, it, vi } from 'vitest';
 import { createClient } from '../../src/client/index.ts';
-import { ORIGIN, workspace } from '../support/world.ts';
+import { ring, skip, stubOf } from '../support/faults.ts';
+import { env, ORIGIN, workspace } from '../support/world.ts';
 
 const binding = (exports as unknown as { default: Fetcher }).default;
 const clientOf = ({ token }: { token: string }) =>
@@ -31,6 +32,27 @@ it('listens on a socket, replies, and aborts a handler on a revoke', async () =>
   await vi.waitFor(() => expect(signals[0]!.reason?.code).toBe('route_lease_revoked'), { timeout: 60_000 });
   await listener.stop();
   expect(listener.status).toBe('closed');
+});
+
+it('replies for a handler that has outlasted even the record of its turn', async () => {
+  const owner = await workspace();
+  const { alice, bob, sessionId } = await owner.pair();
+  const listener = clientOf(bob).listen(
+    async (_, context) => {
+      await context.turn();
+      skip(1_000_000);
+      await ring(stubOf(env.AGENT, owner.id, 'bob'));
+      return 'late';
+    },
+    { ackSeconds: 3600, pingSeconds: 3600 },
+  );
+  const { messageId } = await alice.send({ sessionId, payload: 1 });
+  const delivery = await vi.waitUntil(
+    () => alice.getDelivery({ sessionId, messageId }).then((each) => each.finishedAt !== null && each),
+    { timeout: 60_000 },
+  );
+  await listener.stop();
+  expect(delivery).toMatchObject({ reason: null, reply: { payload: 'late' } });
 });
 
 it('carries files as bytes', async () => {
