@@ -8,12 +8,15 @@ const server = await sharedServer();
 
 type Stage = Awaited<ReturnType<typeof stage>>;
 
-const turnsOf = async ({ owner }: Stage) => (await owner.listTurns({ agent: 'worker' })).items;
+const logged = async ({ owner }: Stage, type: string) =>
+  (await owner.listAudit({ agent: 'worker', type, outcome: 'allowed' })).items;
 
+/** Waits until the worker has opened and closed just so many turns. */
 const allClosed = (staged: Stage, count: number) =>
-  eventually(async () =>
-    expect((await turnsOf(staged)).map(({ status }) => status)).toEqual(Array(count).fill('closed')),
-  );
+  eventually(async () => {
+    for (const type of ['turn.open', 'turn.close']) expect(await logged(staged, type)).toHaveLength(count);
+    expect((await staged.owner.listTurns({ agent: 'worker' })).items).toEqual([]);
+  });
 
 /** Sends each message from one new turn, and gives its run. */
 const sendInRun = ({ planner, sessionId }: Stage, ...ids: string[]) =>
@@ -25,7 +28,7 @@ const sendInRun = ({ planner, sessionId }: Stage, ...ids: string[]) =>
 describe("a handler's turn", () => {
   it("is opened once, joins the message's run and carries the reply", async () => {
     const staged = await stage(server);
-    const { owner, listen, finished, errors } = staged;
+    const { listen, finished, errors } = staged;
     listen(async (_, { turn }) => {
       const together = await Promise.all([turn({ purpose: 'review' }), turn()]);
       return [...together, await turn()].map(({ id }) => id);
@@ -33,12 +36,11 @@ describe("a handler's turn", () => {
     const traceId = await sendInRun(staged, 'one');
     const { reply } = await finished('one');
     await allClosed(staged, 1);
-    const [turn] = await turnsOf(staged);
-    expect(turn).toMatchObject({ traceId, purpose: 'review' });
-    expect(reply).toEqual({ payload: [turn!.id, turn!.id, turn!.id] });
-    await eventually(async () =>
-      expect((await owner.listAudit({ type: 'message.reply' })).items).toMatchObject([{ turnId: turn!.id }]),
-    );
+    const [opened] = await logged(staged, 'turn.open');
+    const { turnId } = opened!;
+    expect(opened).toMatchObject({ traceId, details: { purpose: 'review' } });
+    expect(reply).toEqual({ payload: [turnId, turnId, turnId] });
+    await eventually(async () => expect(await logged(staged, 'message.reply')).toMatchObject([{ turnId }]));
     expect(errors).toEqual([]);
   });
 
@@ -72,7 +74,7 @@ describe("a handler's turn", () => {
     await staged.send('one');
     await staged.finished('one');
     await expect((await kept).turn()).rejects.toMatchObject({ code: 'turn_ended' });
-    expect(await turnsOf(staged)).toEqual([]);
+    expect((await staged.owner.listTurns({ agent: 'worker' })).items).toEqual([]);
   });
 
   it('can be asked for again after a refusal', async () => {

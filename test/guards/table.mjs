@@ -264,6 +264,12 @@ const recordGuards = [
 const STOPPING = 'test/kernel/runs/stopping.test.ts';
 
 const runGuards = [
+  { name: 'stop-ends-the-runs-turns', rows: ['run-stopped'] },
+  { name: 'stop-reaches-each-row', without: 'false', rows: ['run-mail-recalled'] },
+  { name: 'stop-halts-what-the-run-spawned', rows: ['run-spawned-and-delegated'] },
+  { name: 'stop-revokes-what-the-run-delegated', rows: ['run-spawned-and-delegated'] },
+  { name: 'shared-key-has-one-lineage', rows: ['shared-key'] },
+  { name: 'recall-stops-the-readers-runs', without: '[]', rows: ['forget-with-recall'] },
   { name: 'join-is-recorded', tests: [[STOPPING, 'reaches an agent that joined']] },
   {
     name: 'cause-was-dispatched-to-this-agent',

@@ -4,8 +4,17 @@ import { fileRows } from './files.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
 import { routeRows } from './routes.ts';
+import { runRows } from './runs.ts';
 import { toolRows } from './tools.ts';
 
-const BY_ID = { ...routeRows, ...grantRows, ...delegationRows, ...identityRows, ...fileRows, ...toolRows };
+const BY_ID = {
+  ...routeRows,
+  ...grantRows,
+  ...delegationRows,
+  ...identityRows,
+  ...fileRows,
+  ...runRows,
+  ...toolRows,
+};
 
 export const ROWS: Row[] = Object.entries(BY_ID).map(([id, row]) => ({ id, ...row }));

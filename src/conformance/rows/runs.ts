@@ -4,7 +4,8 @@ import { can, mailOf, strayMailOf } from '../fixture.ts';
 
 export const runRows: Rows = {
   'run-stopped': {
-    promise: 'Stopping a run ends its turns in every agent that joined it, and nothing can join it afterwards.',
+    promise:
+      'Stopping a run ends its turns in every agent that joined it, and nothing can join it afterwards.',
     control: "A recipient's turn joins the run of its message.",
     expected: '`turn_ended` in both agents and `run_stopped` for a join, while another run of each goes on.',
     async *run(fixture) {
@@ -50,7 +51,8 @@ export const runRows: Rows = {
   'run-spawned-and-delegated': {
     promise: 'A stop halts the agents that its run spawned, and revokes the grants that it delegated.',
     control: 'The spawned agent acts, and another agent reads a file with the delegated grant.',
-    expected: "`invalid_credential` for the one and `grant_revoked` for the other. The delegator's own grant stands.",
+    expected:
+      "`invalid_credential` for the one and `no_matching_grant` for the other. The delegator's own grant stands.",
     async *run(fixture) {
       const path = await fixture.file('plan.txt', 'Plan');
       const [lead, worker] = [await fixture.agent('lead'), await fixture.agent('worker')];
@@ -67,15 +69,17 @@ export const runRows: Rows = {
       yield;
       const stop = await completed(() => fixture.owner.stopRun({ id: turn.traceId }));
       await refused(scout.registerDevice({}), 'invalid_credential');
-      await refused(workers.getFile({ path }), 'grant_revoked');
+      await refused(workers.getFile({ path }), 'no_matching_grant', { cause: 'revoked' });
       check('the answer', stop, { halted: [spawned.id], grants: [grant.id] });
       await lead.getFile({ path });
     },
   },
   'shared-key': {
-    promise: 'A shared key that read a forgotten file, or whose run was stopped, is refused until it is restarted.',
+    promise:
+      'A shared key that read a forgotten file, or whose run was stopped, is refused until it is restarted.',
     control: 'It reads the file in one request, and sends in another.',
-    expected: '`lineage_erased` after the forget and `run_stopped` after a stop. After each restart it sends.',
+    expected:
+      '`lineage_erased` after the forget and `run_stopped` after a stop. After each restart it sends.',
     async *run(fixture) {
       const { planner, to } = await fixture.pair();
       const path = await fixture.file('customer.txt', 'Personal');
@@ -97,7 +101,8 @@ export const runRows: Rows = {
     },
   },
   'forget-with-recall': {
-    promise: "A forget with recall stops its reader's run, and erases what that run has stored since the read.",
+    promise:
+      "A forget with recall stops its reader's run, and erases what that run has stored since the read.",
     control: "An owner reads the payload that the reader sent, and that of another run's message.",
     expected: "The reader's message is recalled and its payload null, while the other is as it was.",
     async *run(fixture) {
