@@ -75,8 +75,8 @@ export async function startLeasehold(contents = readFileSync(here('../../dist/wo
     });
     const device = as((await bob.registerDevice()).token);
     async function turnOf(who, options) {
-      const { id, token } = await who.openTurn({ ttlSeconds: 3600, ...options });
-      return Object.assign(as(token), { id });
+      const { id, token, traceId } = await who.openTurn({ ttlSeconds: 3600, ...options });
+      return Object.assign(as(token), { id, traceId });
     }
     const session = async (from = 'alice') => (await owner.openSession({ from, to: 'bob' })).id;
     return { owner, agent, alice, grant, device, turnOf, session, turn: await turnOf(alice) };
@@ -85,6 +85,8 @@ export async function startLeasehold(contents = readFileSync(here('../../dist/wo
 }
 
 export const sendTo = (agent) => ({ resource: `messages/${agent}`, actions: ['send'] });
+
+export const bearer = ({ credential }) => ({ authorization: `Bearer ${credential}` });
 
 /** 1 KiB as JSON. */
 export const PAYLOAD = { text: 'x'.repeat(1013) };

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds N] [--seconds N] [name ...]
+// npm run bench -- [--rounds N] [--seconds N] [--against WORKER.js] [name ...]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -6,6 +6,8 @@ import { parseArgs } from 'node:util';
 execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
 const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
+const { compare } = await import('./compare.mjs');
+const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
 const { gateway } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
@@ -15,14 +17,18 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, scale, revoke, gateway, footprint },
+  ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare, gateway, footprint },
   search: script('search'),
   flow: script('flow-scan'),
 };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: 'string', default: '5' }, seconds: { type: 'string', default: '2' } },
+  options: {
+    rounds: { type: 'string', default: '5' },
+    seconds: { type: 'string', default: '2' },
+    against: { type: 'string' },
+  },
 });
 const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown)
@@ -39,5 +45,10 @@ console.log(
 );
 console.log('| What | Figure | Target | Behind it |\n|---|---|---|---|');
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
-  await BENCHMARKS[name]({ rounds: Number(values.rounds), seconds: Number(values.seconds), report });
+  await BENCHMARKS[name]({
+    rounds: Number(values.rounds),
+    seconds: Number(values.seconds),
+    against: values.against,
+    report,
+  });
 }

@@ -4,6 +4,7 @@ import WebSocket from 'ws';
 import { connection, drive, interleave, median, post } from './load.mjs';
 import {
   batchOf,
+  bearer,
   fill,
   installPeers,
   PAYLOAD,
@@ -14,7 +15,6 @@ import {
   startLeasehold,
 } from './rig.mjs';
 
-const bearer = ({ credential }) => ({ authorization: `Bearer ${credential}` });
 const sendOn = (sessionId, turn) =>
   post('/v1/messages', { sessionId, payload: PAYLOAD }, turn && bearer(turn));
 
