@@ -3,10 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { decodeJwt } from 'jose';
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../src/contract/limits.ts';
+import { sealHeaders } from '../../src/crypto/sealed-headers.ts';
+import { tellToStop } from '../../src/upstream/cancel.ts';
 import { isSessionGone } from '../../src/upstream/connection.ts';
 import { diagnose, mayHaveRun } from '../../src/upstream/failures.ts';
 import { event, forever, rpc, serve, SSE } from './server.ts';
-import { CALLER, calling, refusalOf, SESSION, talkAt } from './talking.ts';
+import { CALLER, calling, env, refusalOf, SESSION, talkAt } from './talking.ts';
 
 const result = { text: 'größe' };
 const inSession = { session: SESSION };
@@ -33,6 +35,22 @@ test('only an upstream that asks for it is told who calls', async () => {
   const [untold, told] = up.log.map(({ headers }) => headers['leasehold-caller']);
   const { iat, exp, ...claims } = decodeJwt(told!);
   expect([untold, claims, exp! - iat!]).toEqual([undefined, { ...CALLER, aud: up.url }, 60]);
+});
+
+test.each([
+  [400, 'told'],
+  [404, 'told'],
+  [503, 'still owed'],
+])('a cancel that is answered with %i is %s', async (status, expected) => {
+  const { url } = await serve((_, res) => res.writeHead(status).end());
+  const upstream = { name: 'up', url, sealedHeaders: await sealHeaders(env, url, {}) };
+  const telling = tellToStop(env, upstream, CALLER, { session: SESSION, requestId: 'call' });
+  expect(
+    await telling.then(
+      () => 'told',
+      () => 'still owed',
+    ),
+  ).toBe(expected);
 });
 
 test('a 2026 request repeats its method and name in headers', async () => {

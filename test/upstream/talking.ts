@@ -3,7 +3,7 @@ import { sealHeaders } from '../../src/crypto/sealed-headers.ts';
 import type { Connection } from '../../src/upstream/connection.ts';
 import { type Talk, talkTo } from '../../src/upstream/talk.ts';
 
-const env = {
+export const env = {
   SIGNING_SECRET: 'the-signing-secret-of-the-tests-0123456789',
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
