@@ -6,7 +6,7 @@ import type { Actor, Driver } from './drivers/driver.ts';
 type Capability = Input<'createGrant'>['capabilities'][number];
 type Constraints = Input<'createGrant'>['constraints'];
 
-export type AgentActor = Actor & { id: string; key: string };
+export type AgentActor = Actor & { id: string; key: string; keyId: string };
 export type TurnActor = Actor & Output<'openTurn'>;
 
 export const can = (resource: string, ...actions: Capability['actions']): Capability => ({
@@ -14,6 +14,9 @@ export const can = (resource: string, ...actions: Capability['actions']): Capabi
   actions,
 });
 export const sendTo = ({ id }: { id: string }): Capability => can(`messages/${id}`, 'send');
+
+/** A tool's name at `/mcp`, and its resource. */
+export type UpstreamNames = Record<'tool' | 'resource', (name: string) => string>;
 
 export interface Target {
   driver: Driver;
@@ -49,9 +52,9 @@ export class Fixture {
   }
 
   async agent(role: string): Promise<AgentActor> {
-    const { id, key } = await this.owner.createAgent({ id: `${this.name}-${role}` });
+    const { id, key, keyId } = await this.owner.createAgent({ id: `${this.name}-${role}` });
     this.#undo.push(() => this.owner.haltAgent({ id }));
-    return { ...this.as(key), id, key };
+    return { ...this.as(key), id, key, keyId };
   }
 
   grant(
@@ -84,9 +87,10 @@ export class Fixture {
     return stored.path;
   }
 
-  /** Registers the suite's tool server, and gives the names and resources of its tools. */
-  async upstream(): Promise<{ tool: (name: string) => string; resource: (name: string) => string }> {
-    const { name } = await this.owner.putUpstream({ name: this.name, url: this.#target.upstreamUrl ?? '' });
+  /** Registers the suite's tool server, or replaces its settings. */
+  async upstream(settings: Pick<Input<'putUpstream'>, 'headers' | 'pin'> = {}): Promise<UpstreamNames> {
+    const url = this.#target.upstreamUrl ?? '';
+    const { name } = await this.owner.putUpstream({ name: this.name, url, ...settings });
     this.#undo.push(() => this.owner.deleteUpstream({ name }));
     return { tool: (tool) => name + TOOL_SEPARATOR + tool, resource: (tool) => `tools/${name}/${tool}` };
   }

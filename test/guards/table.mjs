@@ -64,7 +64,7 @@ const authorityGuards = [
           "if (verdict.kind === 'refused') return { grantId: '', release: async () => {}, judgeAgain: async () => {} };",
       },
     },
-    rows: ['smuggled-grant', 'read-is-not-write', 'hidden-tool'],
+    rows: ['smuggled-grant', 'read-is-not-write', 'hidden-tool', 'resources-and-prompts'],
   },
   {
     name: 'actions-must-match',
@@ -170,7 +170,7 @@ const fileGuards = [
 const toolGuards = [
   {
     name: 'only-callable-tools-are-listed',
-    without: 'catalog.tools',
+    without: 'tools',
     rows: ['hidden-tool'],
   },
   {
@@ -193,6 +193,11 @@ const toolGuards = [
     name: 'flow-ceiling',
     rows: ['flow-ceiling'],
   },
+  { name: 'take-back-stops-calls', rows: ['call-in-flight'] },
+  { name: 'departed-call-is-not-called-refused', without: 'false', rows: ['departed-call'] },
+  { name: 'callers-share-no-session', without: "'everyone'", rows: ['own-upstream-session'] },
+  { name: 'upstream-session-is-ended', rows: ['upstream-session-ended'] },
+  { name: 'withheld-tool-is-not-called', rows: ['withheld-tool'] },
 ];
 
 const CREDENTIALS = 'test/kernel/credentials.test.ts';

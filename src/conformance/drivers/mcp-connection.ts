@@ -41,6 +41,10 @@ export class McpConnection {
     return this.#request('tools/call', { name, arguments: input }, name);
   }
 
+  getPrompt(name: string): Promise<McpResult> {
+    return this.#request('prompts/get', { name }, name);
+  }
+
   getTask(taskId: string): Promise<McpResult> {
     return this.#request('tasks/get', { taskId }, taskId);
   }

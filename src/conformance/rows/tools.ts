@@ -3,7 +3,7 @@ import type { Rows } from '../row.ts';
 import { type AgentActor, can, type Fixture, sendTo, type TurnActor } from '../fixture.ts';
 import { UNTRUSTED_TEXT } from '../upstream.ts';
 
-const ONLY_BY_MCP = { http: 'Tools and their tasks are called only by MCP.' };
+export const ONLY_BY_MCP = { http: 'Upstreams are reached only by MCP.' };
 
 /** An agent that has started a task and polled it once. */
 async function withTask(

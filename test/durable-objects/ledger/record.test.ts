@@ -4,7 +4,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
 import { verifyAudit } from '../../../src/client/verify-audit.ts';
 import { McpConnection } from '../../../src/conformance/drivers/mcp-connection.ts';
-import { answerAsUpstream, UNTRUSTED_TEXT } from '../../../src/conformance/upstream.ts';
+import { SuiteUpstream, UNTRUSTED_TEXT } from '../../../src/conformance/upstream.ts';
 import type { AuditEvent } from '../../../src/contract/audit.ts';
 import { timeText } from '../../../src/contract/fields.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
@@ -53,7 +53,7 @@ const shipAll = (sources: DurableObjectStub[]) =>
 /** Registers a tool server, and gives a way to call its tool. */
 async function withTool(w: Workspace) {
   vi.spyOn(globalThis, 'fetch').mockImplementation(async (...call) => {
-    const { status, answer } = answerAsUpstream(await new Request(...call).text());
+    const { status, answer } = await new SuiteUpstream().reply('POST', {}, await new Request(...call).text());
     return Response.json(answer, { status });
   });
   await w.putUpstream({
