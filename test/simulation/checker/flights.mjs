@@ -32,13 +32,16 @@ function grantTakeBacks(facts, call) {
 }
 
 /** The first complete take-back that covers a call which ran. Every registration has a URL of its own. */
-function takeBackOf(facts, { call, runs: [{ url }] }) {
-  const { agent, keyId, turnId } = call.by;
+function takeBackOf(facts, { call, receipt, runs: [{ url }] }) {
+  const { keyId, turnId } = call.by;
+  const holders = chainOf(facts, receipt.grantId).map(({ subject }) => subject);
   const put = facts.all('putUpstream').find(({ input }) => input.url === url);
   return [
     ...facts.done('closeTurn').filter(({ by, input }) => by.kind === 'owner' && input.id === turnId),
     ...facts.completed('revokeKey').filter(({ input }) => input.id === keyId),
-    ...facts.completed('haltAgent').filter(({ input }) => isInFamily(agent, input.id)),
+    ...facts
+      .completed('haltAgent')
+      .filter(({ input }) => holders.some((agent) => isInFamily(agent, input.id))),
     ...facts
       .completed('deleteUpstream')
       .filter(({ input, startMs }) => input.name === put.input.name && settledMs(put) <= startMs),

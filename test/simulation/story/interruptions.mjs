@@ -1,6 +1,14 @@
 // Take-backs that are aimed at a tool call in flight.
 import { createGrant, EVERYTHING } from './authority.mjs';
-import { closeTurn, haltAgent, lowerCeiling, narrowGrant, revokeGrant, revokeKey } from './take-backs.mjs';
+import {
+  closeTurn,
+  haltAgent,
+  lowerCeiling,
+  narrowGrant,
+  revokeGrant,
+  revokeKey,
+  suspendAgent,
+} from './take-backs.mjs';
 import { callTool, OLD_UPSTREAM, putOldUpstream } from './tools.mjs';
 import { keyOf, openTurn } from './turns.mjs';
 
@@ -36,17 +44,19 @@ export async function interruptCalls(scene) {
     scene.start(() => callTool(scene, turn, { name: random.maybe(0.6, 'slow') }), random.between(0, 300));
   await scene.sleep(random.spread(20, 1000));
 
+  // A suspension stops no call, and must not hide one from what follows.
+  if (random.chance(0.1)) scene.start(() => suspendAgent(scene, agent));
   const linkId = random.pick([grant.id, grant.parentId ?? grant.id]);
   const takeBacks = {
     turn: () => turn.by.turnId && closeTurn(scene, turn),
     key: () => revokeKey(scene, turn),
-    agent: () => haltAgent(scene, agent),
+    agent: () => haltAgent(scene, random.pick([agent, grant.issuer ?? agent])),
     revoke: () => revokeGrant(scene, linkId),
     narrow: () => narrowGrant(scene, linkId, toOneTool),
     ceiling: () => lowerCeiling(scene, WITHOUT_TOOLS),
     upstream: () => removeUpstream(scene, turn),
   };
   await takeBacks[
-    random.weighted({ turn: 3, key: 2, agent: 0.5, revoke: 4, narrow: 3, ceiling: 0.3, upstream: 2 })
+    random.weighted({ turn: 3, key: 2, agent: 1, revoke: 4, narrow: 3, ceiling: 0.3, upstream: 2 })
   ]();
 }

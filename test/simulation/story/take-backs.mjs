@@ -150,8 +150,7 @@ export async function revokeKey(scene, holder = scene.some(scene.keys)) {
   scene.end([...scene.keys, ...scene.turns, ...scene.devices], ({ by }) => by.keyId === keyId);
 }
 
-export async function suspendAgent(scene) {
-  const id = scene.some(scene.agents)?.id;
+export async function suspendAgent(scene, id = scene.some(scene.agents)?.id) {
   if (!id) return;
   const change = (op) =>
     scene.race(
