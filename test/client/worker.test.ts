@@ -40,7 +40,7 @@ it('replies for a handler that has outlasted even the record of its turn', async
   const listener = clientOf(bob).listen(
     async (_, context) => {
       await context.turn();
-      skip(1_000_000);
+      skip(1_800_000);
       await ring(stubOf(env.AGENT, owner.id, 'bob'));
       return 'late';
     },

@@ -1,6 +1,7 @@
 import type { Row } from '../row.ts';
 import { delegationRows } from './delegation.ts';
 import { fileRows } from './files.ts';
+import { gatewayRows } from './gateway.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
 import { routeRows } from './routes.ts';
@@ -15,6 +16,7 @@ const BY_ID = {
   ...fileRows,
   ...runRows,
   ...toolRows,
+  ...gatewayRows,
 };
 
 export const ROWS: Row[] = Object.entries(BY_ID).map(([id, row]) => ({ id, ...row }));
