@@ -128,7 +128,7 @@ test.each([
 });
 
 test('delete --cancel cancels a task, which then shows that the server has confirmed it', async () => {
-  const { text, owner, git } = await withGit();
+  const { text, owner } = await withGit();
   const { taskId } = result(await owner.mcp(await owner.agent('coder', mayCall('git'))).call('git__job'));
   expect(await text('upstreams delete git --cancel')).toContain('told to cancel');
   await eventually(async () =>
