@@ -7,7 +7,7 @@ import { isGone } from '../../src/transport/party.ts';
 import { agentView, type StoredAgent } from './agents.ts';
 import { bySubject, TOPICS } from './announcements.ts';
 import { issue } from './grant-changes.ts';
-import type { Holding } from './grants.ts';
+import { type Holding, LONGEST_CALL_MS } from './grants.ts';
 import type { By, Enrolled, Enrolment, Suspension } from './protocol.ts';
 import type { Stores } from './stores.ts';
 
@@ -116,7 +116,8 @@ function haltFamily(stores: Stores, id: string, why: 'halted' | 'expired'): void
   for (const { member, held } of holders) {
     setStatus(stores, member, 'halted');
     keys.revokeAllOf(member.id, nowMs);
-    for (const below of grants.liveTrees(held, nowMs))
+    const inUse = grants.heldSince(member.id, nowMs - LONGEST_CALL_MS).map((grant) => grant.id);
+    for (const below of grants.treesInUse(inUse, nowMs))
       if (!members.has(below.subject)) delegatedOut.push(below);
     grants.revoke(held, `its holder ${why === 'halted' ? 'was halted' : 'expired'}`, nowMs);
     journal.record({ type: 'agent.end', agent: member.id }, { outcome: 'ended', details: { why } });

@@ -110,7 +110,7 @@ function withdraw(
   // A delegated grant was never plain, so its holder's turns are concerned only if they are to be closed.
   const concernsTurns = grant.parentId === null || closeTurns;
   announce.withdrawal(topic, bySubject(concernsTurns ? [grant] : []), closeTurns, nowMs);
-  const chained = grants.liveTrees([grant.id], nowMs).filter(({ id }) => id !== grant.id || !concernsTurns);
+  const chained = grants.treesInUse([grant.id], nowMs).filter(({ id }) => id !== grant.id || !concernsTurns);
   announce.chainChanged(topic, bySubject(chained));
 }
 

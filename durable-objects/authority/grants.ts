@@ -44,6 +44,9 @@ const SELECT = `SELECT n, id, name, subject, issuer, parent_id AS parentId, era,
 const TREE = `WITH RECURSIVE tree (id) AS (SELECT value FROM json_each(?1)
   UNION SELECT grants.id FROM tree JOIN grants ON parent_id = tree.id AND ends_ms > ?2)`;
 
+/** A call outlasts its grant if that expires, or while its revocation is still being announced. */
+export const LONGEST_CALL_MS = LIMITS.upstreamSeconds.most * 1000;
+
 /** The grants of ?1 that are live at ?2, and enough ended ones to say why a request is refused. */
 const HELD = `n IN (SELECT n FROM grants WHERE subject = ?1 AND ends_ms > ?2 UNION ALL SELECT n FROM
   (SELECT n FROM grants WHERE subject = ?1 AND ends_ms <= ?2 ORDER BY ends_ms DESC LIMIT ${LIMITS.endedGrantsRemembered}))`;
@@ -133,10 +136,10 @@ export class Grants extends Store {
     return this.db.column(`SELECT id FROM grants WHERE ${HELD} AND revoked_ms IS NULL`, subject, nowMs);
   }
 
-  /** The live ones among these grants and all that was delegated from them. */
-  liveTrees(ids: string[], nowMs: number): Holding[] {
+  /** Of these grants and all that was delegated from them, those under which a call may still be running. */
+  treesInUse(ids: string[], nowMs: number): Holding[] {
     const query = `${TREE} SELECT id, subject FROM grants WHERE id IN tree AND ends_ms > ?2`;
-    return this.db.all(query, JSON.stringify(ids), nowMs);
+    return this.db.all(query, JSON.stringify(ids), nowMs - LONGEST_CALL_MS);
   }
 
   /** The agents with a grant that had not ended before a time. */
