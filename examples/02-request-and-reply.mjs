@@ -13,7 +13,10 @@ await owner.createGrant({
 });
 await owner.createGrant({
   subject: 'reviewer',
-  capabilities: [{ resource: 'messages/planner', actions: ['reply'] }, { resource: 'files/rules', actions: ['read'] }],
+  capabilities: [
+    { resource: 'messages/planner', actions: ['reply'] },
+    { resource: 'files/rules', actions: ['read'] },
+  ],
 });
 await owner.putFile({ path: 'rules/launch.txt', content: 'roll back if it fails' });
 

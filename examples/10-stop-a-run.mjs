@@ -35,7 +35,10 @@ await listener.stop();
 
 const preview = await owner.stopRun({ id: suspect, dryRun: true });
 console.log(`a stop would catch ${preview.stopped} message that has not left`);
-const { run, stopped, delivered } = await owner.untilComplete('stopRun', { id: suspect, reason: 'Not a real order' });
+const { run, stopped, delivered } = await owner.untilComplete('stopRun', {
+  id: suspect,
+  reason: 'Not a real order',
+});
 console.log(`the run is ${run.status}: ${stopped} message stopped, ${delivered} already delivered`);
 
 // Both orders waited on one session, which still stands.

@@ -68,7 +68,9 @@ async function untilComplete(
 }
 
 /** Each restart begins another run, so what is repeated is the stop of the old one. */
-function restartOnce(methods: Pick<OperationMethods, 'restartKey' | 'stopRun'>): Method<{ complete: boolean }> {
+function restartOnce(
+  methods: Pick<OperationMethods, 'restartKey' | 'stopRun'>,
+): Method<{ complete: boolean }> {
   let key: Output<'restartKey'> | undefined;
   return async (input, options) => {
     if (!key) return (key = await methods.restartKey(input as Input<'restartKey'>, options));
@@ -81,5 +83,9 @@ export const loopMethods = (methods: Pick<OperationMethods, ListName | TakeBackN
     paginate: (name: ListName, input: object = {}, options?: CallOptions) =>
       paginate(methods[name] as Method<Page<unknown>>, input, options),
     untilComplete: (name: TakeBackName, input: object, options?: CompletionOptions) =>
-      untilComplete(name === 'restartKey' ? restartOnce(methods) : methods[name] as Method<{ complete: boolean }>, input, options),
+      untilComplete(
+        name === 'restartKey' ? restartOnce(methods) : (methods[name] as Method<{ complete: boolean }>),
+        input,
+        options,
+      ),
   }) as LoopMethods;

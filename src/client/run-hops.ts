@@ -19,5 +19,7 @@ export function hopsOf({ edges }: Pick<RunInFull, 'edges'>): Hop[] {
 export function hopText({ spawn, child, message }: Hop): string {
   const some = (count: number, noun: string): string | false =>
     count > 0 && `${count} ${noun}${count === 1 ? '' : 's'}`;
-  return [spawn > 0 && 'spawned', some(child, 'child turn'), some(message, 'message')].filter(Boolean).join(', ');
+  return [spawn > 0 && 'spawned', some(child, 'child turn'), some(message, 'message')]
+    .filter(Boolean)
+    .join(', ');
 }

@@ -9,6 +9,8 @@ import { FilesPage } from './pages/files.tsx';
 import { GrantsPage } from './pages/grants.tsx';
 import { KeysPage } from './pages/keys.tsx';
 import { MapPage } from './pages/map.tsx';
+import { RunPage } from './pages/run.tsx';
+import { RunsPage } from './pages/runs.tsx';
 import { SessionPage } from './pages/session.tsx';
 import { SessionsPage } from './pages/sessions.tsx';
 import { ToolsPage } from './pages/tools.tsx';
@@ -32,6 +34,7 @@ interface Section {
 
 const SECTIONS: Section[] = [
   { path: '', label: 'Map', list: MapPage },
+  { path: 'runs', label: 'Runs', list: RunsPage, item: RunPage },
   { path: 'sessions', label: 'Sessions', list: SessionsPage, item: SessionPage },
   { path: 'collaborations', label: 'Collaborations', list: CollaborationsPage },
   { path: 'agents', label: 'Agents', list: AgentsPage, item: AgentPage },

@@ -109,6 +109,14 @@ export async function openDialog(page: Page, opener: Locator) {
   return page.getByRole('dialog');
 }
 
+/** Whatever makes the page, a table or a dialog scroll sideways. Only the map may. */
+export const overflowing = (page: Page) =>
+  page
+    .locator('html, .panel, .table, dialog')
+    .evaluateAll((all) =>
+      all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.outerHTML.slice(0, 80)),
+    );
+
 /** Saves a picture if SCREENSHOTS names a folder. */
 export async function photograph(page: Page, name: string, fullPage = true) {
   if (process.env.SCREENSHOTS)

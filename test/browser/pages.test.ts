@@ -1,6 +1,5 @@
 // Every page, full and empty, in light, in dark and on a phone. With SCREENSHOTS=DIR it also saves a picture of each.
 
-import type { Page } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
 import { SECRETS } from '../support/server.ts';
 import {
@@ -10,6 +9,7 @@ import {
   go,
   openDialog,
   type Owner,
+  overflowing,
   panel,
   PHONE,
   photograph,
@@ -29,14 +29,6 @@ beforeAll(async () => {
   );
   scene = await team(owner);
 });
-
-/** Whatever makes the page, a table or a dialog scroll sideways. Only the map may. */
-const overflowing = (page: Page) =>
-  page
-    .locator('html, .panel, .table, dialog')
-    .evaluateAll((all) =>
-      all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.outerHTML.slice(0, 80)),
-    );
 
 const LOOKS = {
   light: { ...DESKTOP, colorScheme: 'light' },
@@ -97,7 +89,17 @@ test.each(['light', 'dark', 'phone'] as const)(
 
 test('an empty workspace says on each page what would be there', async () => {
   const page = await rig.open(await rig.server.workspace());
-  for (const path of ['', 'sessions', 'collaborations', 'agents', 'grants', 'why', 'tools', 'files']) {
+  for (const path of [
+    '',
+    'runs',
+    'sessions',
+    'collaborations',
+    'agents',
+    'grants',
+    'why',
+    'tools',
+    'files',
+  ]) {
     await go(page, path);
     await expectText(page.locator('.empty').first()).toMatch(/^No.{60,}/);
     await photograph(page, `empty-${path || 'map'}`, false);

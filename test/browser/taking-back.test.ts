@@ -21,7 +21,7 @@ test('revoking a session counts what its bar ends too, and cancelling changes no
   await openDialog(page, button(page, 'Revoke'));
   await dialog.getByLabel('Reason').fill('It was looping');
   await button(dialog, 'Revoke session').click();
-  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 delivered.*cannot be recalled/);
+  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 delivered.*may have been acted on/);
   expect(await owner.getSession({ id })).toMatchObject({ status: 'revoked', reason: 'It was looping' });
   expect((await owner.listSessions({ status: 'active' })).items).toEqual([]);
 });
@@ -173,7 +173,17 @@ test('a forget that has to be repeated counts each file once', async () => {
   await expectText(dialog).toContain('0 files to erase');
   let calls = 0;
   await page.route('**/v1/forget', (route) =>
-    route.fulfill({ json: { erased: 7, readers: [], readerCount: 0, complete: ++calls > 1 } }),
+    route.fulfill({
+      json: {
+        erased: 7,
+        readers: [],
+        readerCount: 0,
+        runs: [],
+        wrote: [],
+        unfollowed: [],
+        complete: ++calls > 1,
+      },
+    }),
   );
   await button(dialog, 'Forget for good').click();
   await expectText(dialog).toMatch(/Complete\..* 7 files erased/);

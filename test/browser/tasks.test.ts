@@ -12,7 +12,10 @@ test('a task is listed with its cost, counted when its upstream is to go, and ca
   result(await owner.mcp(researcher).call('search__job'));
   const page = await rig.open(owner, 'tools');
   const tasks = panel(page, 'Tasks');
-  await expectText(tasks).toContain('search/job researcher working 7');
+  await expectText(tasks).toMatch(/search\/job researcher working \S+ 7/);
+  const { traceId } = (await owner.listTasks()).items[0]!;
+  expect(await owner.getRun({ id: traceId! })).toMatchObject({ agent: 'researcher' });
+  expect(await tasks.locator(`a[href="#/runs/${traceId}"]`).count()).toBe(1);
   const dialog = await openDialog(page, button(page, 'Remove'));
   await expectText(dialog).toContain('1 open task.');
   await button(dialog, 'Cancel').click();

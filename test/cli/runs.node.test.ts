@@ -42,7 +42,9 @@ test('a run is listed, shown, previewed and stopped', async () => {
       '└─ absent (1 message, did not join)',
       '',
     ]);
-  expect(await text('runs list --agent reader')).toMatch(new RegExp(`\n${id} +reader +open +\\S+ +triage\n$`));
+  expect(await text('runs list --agent reader')).toMatch(
+    new RegExp(`\n${id} +reader +open +\\S+ +triage\n$`),
+  );
   expect(await text('turns list')).toContain(id);
 
   const preview = await text(`runs stop ${id} --dry-run`);
@@ -70,11 +72,15 @@ test('a forget names runs, what they wrote and whom it cannot follow, and stops 
   const { text, owner, reader, id, parked } = await underWay();
   await reader.getFile({ path: 'inbox/bad.md' });
   const rest = `:\n  ${id}\n.*judge:\n  notes/a.u202e.md\n.*bare key.*:\n  reader\n$`;
-  expect(await text('files forget inbox --recall --dry-run')).toMatch(new RegExp(`Would stop their runs.*${rest}`));
+  expect(await text('files forget inbox --recall --dry-run')).toMatch(
+    new RegExp(`Would stop their runs.*${rest}`),
+  );
   expect(await text('files forget inbox')).toMatch(new RegExp(`only --recall stops${rest}`));
   expect((await owner.getRun({ id })).status).toBe('open');
   expect(await text('files forget inbox --recall')).toMatch(new RegExp(`Stopped their runs.*${rest}`));
-  expect(await text(`messages list ${parked.sessionId} --include payload`)).toMatch(/message_recalled +\(erased\)/);
+  expect(await text(`messages list ${parked.sessionId} --include payload`)).toMatch(
+    /message_recalled +\(erased\)/,
+  );
 });
 
 test('a shared key shows its run, is refused once that is stopped, and works after a restart', async () => {
@@ -90,7 +96,9 @@ test('a shared key shows its run, is refused once that is stopped, and works aft
   const said = await text(`keys restart ${keyId}`);
   const { traceId } = await owner.as(key!).openTurn();
   expect(said).toContain(`Stopped the run ${runId}. Key ${keyId} works again, in the new run ${traceId}.`);
-  expect(await attempt(`keys restart ${(await json('keys create chat')).keyId}`)).toMatchObject({ status: 7 });
+  expect(await attempt(`keys restart ${(await json('keys create chat')).keyId}`)).toMatchObject({
+    status: 7,
+  });
 });
 
 test('apply makes a shared key once, and brings back a revoked one only with --reopen', async () => {
@@ -109,7 +117,10 @@ test('apply makes a shared key once, and brings back a revoked one only with --r
   expect(await json('apply -', { stdin })).toMatchObject({ changes: [], held: [] });
 
   await owner.revokeKey({ id: (await live('fresh'))[0]!.id });
-  expect(await json('apply -', { stdin })).toMatchObject({ changes: [], held: [{ kind: 'key', name: 'fresh' }] });
+  expect(await json('apply -', { stdin })).toMatchObject({
+    changes: [],
+    held: [{ kind: 'key', name: 'fresh' }],
+  });
   expect((await json('apply - --reopen', { stdin })).changes).toMatchObject([{ kind: 'key', name: 'fresh' }]);
 });
 
@@ -120,7 +131,12 @@ describe('the tree', () => {
     agents: members.map((id) => ({ id, turns: 1, ...nothing, called: [`tools/${id}`] })),
     edges,
   });
-  const edge = (from: string, to: string, kind: RunInFull['edges'][number]['kind'] = 'message', count = 1) => ({
+  const edge = (
+    from: string,
+    to: string,
+    kind: RunInFull['edges'][number]['kind'] = 'message',
+    count = 1,
+  ) => ({
     from,
     to,
     kind,
@@ -156,9 +172,16 @@ describe('the tree', () => {
     const pairs = fc.uniqueArray(fc.tuple(name, name), { selector: String });
     fc.assert(
       fc.property(fc.uniqueArray(name), pairs, (members, hops) => {
-        const lines = tree(runOf(members, hops.map(([from, to]) => edge(from, to))));
+        const lines = tree(
+          runOf(
+            members,
+            hops.map(([from, to]) => edge(from, to)),
+          ),
+        );
         expect(lines.filter((line) => line.includes('1 message'))).toHaveLength(hops.length);
-        expect(lines.flatMap((line) => /tools\/(.)/.exec(line)?.[1] ?? []).sort()).toEqual(members.toSorted());
+        expect(lines.flatMap((line) => /tools\/(.)/.exec(line)?.[1] ?? []).sort()).toEqual(
+          members.toSorted(),
+        );
       }),
     );
   });
@@ -169,7 +192,15 @@ describe('the tree', () => {
     const none = { turns: 0, calls: 0, tasks: 0, stopped: 0, exposed: 0, delivered: 0 };
     const preview = { run, complete: false, ...none, halted: [], grants: [], reached: [] };
     expect(stopped(preview, { id: 'run', dryRun: true }).join()).toContain('figures may be higher');
-    const found = { erased: 1, readers: [], readerCount: 0, runs: [], wrote: [], unfollowed: [], complete: true };
+    const found = {
+      erased: 1,
+      readers: [],
+      readerCount: 0,
+      runs: [],
+      wrote: [],
+      unfollowed: [],
+      complete: true,
+    };
     expect(forgotten({ ...found, partial: true }, { path: 'a' }).join()).toContain('This is partial');
   });
 });

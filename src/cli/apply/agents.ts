@@ -6,8 +6,7 @@ function stepsFor({ owner, agents, reopen }: Planning, entry: Entry<'agents'>, i
   const { id, description = null } = entry;
   const step = { kind: 'agent', name: id, place: ['agents', index] } satisfies Partial<Step>;
   const agent = agents.get(id);
-  if (!agent)
-    return [{ ...step, action: 'create', run: () => createWithKey(owner, entry) }];
+  if (!agent) return [{ ...step, action: 'create', run: () => createWithKey(owner, entry) }];
   if (agent.status === 'halted')
     return [{ ...step, action: 'hold', why: 'It is halted for good. Use another id.' }];
 

@@ -8,7 +8,10 @@ async function createSharedKey(owner: Client, id: string): Promise<object> {
 }
 
 /** An agent's first key is never shared, so where a shared one is wanted it is revoked unseen. */
-export async function createWithKey(owner: Client, { sharedRun, ...agent }: Entry<'agents'>): Promise<object> {
+export async function createWithKey(
+  owner: Client,
+  { sharedRun, ...agent }: Entry<'agents'>,
+): Promise<object> {
   const { key, keyId } = await owner.createAgent(agent);
   if (!sharedRun) return { key };
   await owner.untilComplete('revokeKey', { id: keyId });

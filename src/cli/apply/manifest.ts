@@ -25,7 +25,11 @@ const section = <Entry extends z.ZodType>(entry: Entry): z.ZodOptional<z.ZodType
   z.preprocess((list) => list ?? [], z.array(entry)).optional();
 
 const Sections = z.strictObject({
-  agents: section(OPERATIONS.createAgent.input.pick({ id: true, description: true, approval: true }).extend({ sharedRun: z.boolean().optional() })),
+  agents: section(
+    OPERATIONS.createAgent.input
+      .pick({ id: true, description: true, approval: true })
+      .extend({ sharedRun: z.boolean().optional() }),
+  ),
   grants: section(
     z.strictObject({
       name: Label,

@@ -19,11 +19,21 @@ interface Work {
 
 async function hire(owner: Client): Promise<Record<'reader' | 'billing' | 'payer', Client>> {
   const agent = async (id: string): Promise<Client> => owner.as((await owner.createAgent({ id })).key);
-  const agents = { reader: await agent('reader'), billing: await agent('billing'), payer: await agent('payer') };
+  const agents = {
+    reader: await agent('reader'),
+    billing: await agent('billing'),
+    payer: await agent('payer'),
+  };
   await connect(owner, 'reader', 'billing');
   await connect(owner, 'billing', 'payer');
-  await owner.createGrant({ subject: 'reader', capabilities: [{ resource: 'files/inbox', actions: ['read'] }] });
-  await owner.createGrant({ subject: 'billing', capabilities: [{ resource: 'files/notes', actions: ['write'] }] });
+  await owner.createGrant({
+    subject: 'reader',
+    capabilities: [{ resource: 'files/inbox', actions: ['read'] }],
+  });
+  await owner.createGrant({
+    subject: 'billing',
+    capabilities: [{ resource: 'files/notes', actions: ['write'] }],
+  });
   return agents;
 }
 
@@ -31,7 +41,8 @@ async function hire(owner: Client): Promise<Record<'reader' | 'billing' | 'payer
 async function loggedRun(owner: Client, id: string): Promise<RunInFull> {
   for (const untilMs = Date.now() + PATIENCE_MS; ; await sleep(200)) {
     const run = await owner.getRun({ id });
-    if ((run.edges.length === 2 && run.read.length + run.wrote.length === 2) || Date.now() > untilMs) return run;
+    if ((run.edges.length === 2 && run.read.length + run.wrote.length === 2) || Date.now() > untilMs)
+      return run;
   }
 }
 
@@ -80,7 +91,8 @@ export async function playDrill(owner: Client, tell: Tell): Promise<void> {
       { filesErased: 1, runsStopped: 1 },
     );
 
-    if (!poisoned.signal.aborted) await once(poisoned.signal, 'abort', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (!poisoned.signal.aborted)
+      await once(poisoned.signal, 'abort', { signal: AbortSignal.timeout(PATIENCE_MS) });
     const { payload, erased } = await owner.getDelivery({ sessionId, messageId, include: 'payload' });
     tell(
       "billing's handler is aborted and can send no more. The message that quoted the invoice is erased.",
@@ -102,7 +114,12 @@ export async function playDrill(owner: Client, tell: Tell): Promise<void> {
     );
 
     const run = await loggedRun(owner, poisoned.turn.traceId);
-    tell('The owner sees what the stopped run touched.', run, { status: 'stopped', read: ['inbox/poisoned.md'] }, tree(run));
+    tell(
+      'The owner sees what the stopped run touched.',
+      run,
+      { status: 'stopped', read: ['inbox/poisoned.md'] },
+      tree(run),
+    );
   } finally {
     await listener.stop({ graceSeconds: 0 });
   }

@@ -139,7 +139,10 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     words: 'messages list',
     say: ({ items }, { include }) =>
       table(
-        items.map((item) => ({ ...item, payload: item.erased && item.payload === null ? '(erased)' : JSON.stringify(item.payload) })),
+        items.map((item) => ({
+          ...item,
+          payload: item.erased && item.payload === null ? '(erased)' : JSON.stringify(item.payload),
+        })),
         ...(['seq', 'messageId', 'state', 'attempts', 'createdAt', 'reason'] as const),
         ...(include ? [include] : []),
       ),
@@ -187,16 +190,22 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   },
   getStats: { words: 'audit stats', say: answers.stats },
 
-  createAgentKey: { words: 'keys create', say: (key, { id }) => [
+  createAgentKey: {
+    words: 'keys create',
+    say: (key, { id }) => [
       ...answers.newKey(id, key),
       ...(key.runId ? [`All that is done under it belongs to the run ${key.runId}.`] : []),
-    ] },
+    ],
+  },
   createOwnerKey: {
     words: 'keys create-owner',
     summary: 'Create another owner key, for the workspace with this id',
     say: (key) => answers.newKey('an owner', key),
   },
-  listKeys: { words: 'keys list', columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label', 'runId'] },
+  listKeys: {
+    words: 'keys list',
+    columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label', 'runId'],
+  },
   getKey: { words: 'keys show' },
   restartKey: {
     words: 'keys restart',

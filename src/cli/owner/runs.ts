@@ -49,7 +49,9 @@ export const show = (run: RunInFull): string[] => [
     : `It began at ${run.startedAt}${run.purpose === null ? '' : `, for ${JSON.stringify(run.purpose)}`}.`,
   '',
   ...tree(run),
-  ...(run.partial ? ['', `This is only its beginning. For all of it: leasehold audit list --trace-id ${run.id}`] : []),
+  ...(run.partial
+    ? ['', `This is only its beginning. For all of it: leasehold audit list --trace-id ${run.id}`]
+    : []),
 ];
 
 export function stopped(answer: Output<'stopRun'>, { dryRun }: Input<'stopRun'>): string[] {

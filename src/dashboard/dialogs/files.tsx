@@ -3,13 +3,22 @@ import type { Output } from '../../client/index.ts';
 import { count } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
 import { Figure, Some } from '../ui/figures.tsx';
+import { Check } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
-import { AgentLink, Foreign, ForeignCode } from '../ui/text.tsx';
+import { AgentLink, Foreign, ForeignCode, RunLink } from '../ui/text.tsx';
 
 const FILES_NAMED = 100;
 
-function ForgetFigures({ found, isDone }: { found: Output<'forget'>; isDone: boolean }): VNode {
-  const { erased, readers, readerCount } = found;
+const RUNS_ARE = {
+  preview: 'Their runs, which recall stops',
+  forgotten: 'Their runs, which were not recalled',
+  recalled: 'Their runs, which are stopped',
+};
+
+function ForgetFigures({ found, when }: { found: Output<'forget'>; when: keyof typeof RUNS_ARE }): VNode {
+  const { erased, readers, readerCount, runs, wrote, unfollowed, partial } = found;
+  const isDone = when !== 'preview';
+  const readersIn = groupBy(readers, ({ traceId }) => traceId ?? '');
   return (
     <>
       <div class="figures">
@@ -32,6 +41,29 @@ function ForgetFigures({ found, isDone }: { found: Output<'forget'>; isDone: boo
           </>
         )}
       />
+      <Some
+        title={RUNS_ARE[when]}
+        of={runs}
+        show={(id) => (
+          <>
+            <RunLink id={id} />{' '}
+            <span class="muted">{[...new Set(readersIn.get(id)?.map(({ agent }) => agent))].join(', ')}</span>
+          </>
+        )}
+      />
+      <Some
+        title="Written by those runs since, and left for you to judge"
+        of={wrote}
+        show={(path) => <Foreign text={path} />}
+      />
+      <Some
+        title="Read with a bare key, so what they did next cannot be followed"
+        of={unfollowed}
+        show={(id) => <AgentLink id={id} />}
+      />
+      {partial && (
+        <p class="notice urgent">This is partial: some history was dropped early, or a list was cut short.</p>
+      )}
     </>
   );
 }
@@ -50,9 +82,9 @@ export function Forget({ path }: { path: string }): VNode {
           <>
             <p>
               This erases <ForeignCode text={path} /> and everything under it for good. Every turn that read
-              there, and every run that descends from one, is refused from then on.
+              there, and every turn that descends from one, is refused from then on.
             </p>
-            <ForgetFigures found={found} isDone={false} />
+            <ForgetFigures found={found} when="preview" />
             <Some
               title={items.length < found.erased ? 'Some of the files' : 'Files'}
               of={items}
@@ -61,16 +93,25 @@ export function Forget({ path }: { path: string }): VNode {
           </>
         );
       }}
-      act={async (api) => {
-        const found = await api.forget({ path });
+      act={async (api, values) => {
+        const recall = values.has('recall');
+        const found = await api.forget({ path, recall });
         const report = (
           <>
-            <ForgetFigures found={found} isDone />
-            <p>What an agent had already copied elsewhere is not recalled.</p>
+            <ForgetFigures found={found} when={recall ? 'recalled' : 'forgotten'} />
+            <p>
+              {recall && 'What those runs stored from the read onward is erased. '}What an agent had already
+              copied elsewhere is out of reach.
+            </p>
           </>
         );
         return { complete: found.complete, report };
       }}
-    />
+    >
+      <Check
+        name="recall"
+        label="Recall: also stop their runs, and erase the messages and results that those stored from the read onward"
+      />
+    </TakeBack>
   );
 }

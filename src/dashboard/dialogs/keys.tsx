@@ -4,7 +4,7 @@ import { count } from '../model/format.ts';
 import { useOwner } from '../state/api.ts';
 import { everything } from '../state/lists.ts';
 import { Some } from '../ui/figures.tsx';
-import { Field, FormDialog } from '../ui/form.tsx';
+import { Check, Field, FormDialog } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
 import { AgentLink, Ago, GrantLink } from '../ui/text.tsx';
 
@@ -32,7 +32,12 @@ export function NewKey({ agent }: { agent?: string }): VNode {
       submit={async (api, values) => {
         const label = values.optional('label');
         const { key } = await (agent
-          ? api.createAgentKey({ id: agent, label, device: values.optional('device') })
+          ? api.createAgentKey({
+              id: agent,
+              label,
+              device: values.optional('device'),
+              sharedRun: values.has('sharedRun'),
+            })
           : api.createOwnerKey({ id: workspace.id, label }));
         return <NewSecret secret={key} about="The other keys go on working until you revoke them." />;
       }}
@@ -40,6 +45,9 @@ export function NewKey({ agent }: { agent?: string }): VNode {
       <Field label="Label (optional)" name="label" />
       {agent && (
         <Field label="Device (optional)" name="device" hint="The only device that this key may register." />
+      )}
+      {agent && (
+        <Check name="sharedRun" label="Make all that is done under it one run, as for a chat client" />
       )}
     </FormDialog>
   );

@@ -22,8 +22,8 @@ export const EndedMail = ({ tally }: { tally: Tally }): VNode => (
     <TallyFigures tally={tally} when="after" />
     {tally.exposed > 0 && (
       <p>
-        Exposed messages cannot be recalled. Their device can no longer start them, and is told to abort if it
-        is connected.
+        Exposed messages may have been acted on. Their device can no longer start them, and is told to abort
+        if it is connected.
       </p>
     )}
   </>

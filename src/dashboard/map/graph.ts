@@ -10,9 +10,11 @@ export interface Link extends Pair {
   backlog: number;
 }
 
-export interface Graph {
+export interface Graph<Edge extends Pair = Link> {
   agents: string[];
-  links: Link[];
+  links: Edge[];
+  /** The agent to begin from, if one is known. */
+  root?: string;
 }
 
 export interface MapLimits {

@@ -1,6 +1,7 @@
 // Agents stand in columns by their distance from a root. A link then joins neighbouring columns or
 // stays within one, so no line passes behind an agent, and the same graph always gives the same picture.
 import { groupBy } from '../model/group.ts';
+import type { Pair } from '../model/sessions.ts';
 import type { Graph } from './graph.ts';
 import { BOX, type Line, linesOf, type Point } from './lines.ts';
 
@@ -8,16 +9,16 @@ const PITCH = { x: BOX.width + 108, y: BOX.height + 16 };
 const MARGIN = 16;
 const LEAST_COLUMNS = 3;
 
-export interface Layout {
+export interface Layout<Link> {
   width: number;
   height: number;
   /** The top left corner of each agent's box. */
   places: Map<string, Point>;
-  lines: Line[];
+  lines: Line<Link>[];
 }
 
 /** The columns of each connected group, each grown from the agent that most often starts a conversation. */
-function groupsOf({ agents, links }: Graph): string[][][] {
+function groupsOf({ agents, links, root: first }: Graph<Pair>): string[][][] {
   const [sent, received] = [groupBy(links, ({ from }) => from), groupBy(links, ({ to }) => to)];
   const targets = (id: string): string[] => (sent.get(id) ?? []).map(({ to }) => to);
   const sources = (id: string): string[] => (received.get(id) ?? []).map(({ from }) => from);
@@ -27,7 +28,7 @@ function groupsOf({ agents, links }: Graph): string[][][] {
   );
   const seen = new Set<string>();
   const claim = (id: string): boolean => !seen.has(id) && Boolean(seen.add(id));
-  return roots.flatMap((root) => {
+  return (first === undefined ? roots : [first, ...roots]).flatMap((root) => {
     if (!claim(root)) return [];
     // Others that only write to the root's recipients stand beside it, so that mail flows to the right.
     const peers = isSource(root) ? targets(root).flatMap(sources).filter(isSource).sort().filter(claim) : [];
@@ -63,7 +64,7 @@ function place(groups: string[][][]): Map<string, Point> {
 }
 
 /** On a narrow screen every agent stands in one column, and the links are arcs beside it. */
-export function layOut(graph: Graph, isNarrow: boolean): Layout {
+export function layOut<Link extends Pair>(graph: Graph<Link>, isNarrow: boolean): Layout<Link> {
   const groups = groupsOf(graph).sort((a, b) => b.flat().length - a.flat().length);
   const places = place(isNarrow ? [[groups.flat(2)]] : groups);
   // The most pressing lines are drawn last, on top.

@@ -1,5 +1,5 @@
 import { groupBy } from '../model/group.ts';
-import type { Link } from './graph.ts';
+import type { Pair } from '../model/sessions.ts';
 
 export const BOX = { width: 168, height: 42 };
 /** How far a link within one column swings out. */
@@ -13,10 +13,10 @@ export interface Point {
   y: number;
 }
 
-export interface Line {
+export interface Line<Link> {
   link: Link;
   path: string;
-  /** Where its backlog is written. */
+  /** Where its figure is written. */
   label: Point;
 }
 
@@ -43,7 +43,7 @@ function spread(ports: Port[]): void {
   }
 }
 
-function curve(link: Link, start: Point, end: Point, t: number): Line {
+function curve<Link>(link: Link, start: Point, end: Point, t: number): Line<Link> {
   const swing = Math.min(SWING.most, SWING.least + SWING.perPixel * Math.abs(end.y - start.y));
   const x = start.x === end.x ? start.x + swing : (start.x + end.x) / 2;
   const along = (a: number, b: number, c: number, d: number): number =>
@@ -56,16 +56,16 @@ function curve(link: Link, start: Point, end: Point, t: number): Line {
 }
 
 /** `places` holds the top left corner of each agent's box. */
-export function linesOf(links: Link[], places: Map<string, Point>): Line[] {
-  const busy = new Set(links.filter(({ backlog }) => backlog > 0).map(({ from, to }) => `${from} ${to}`));
+export function linesOf<Link extends Pair>(links: Link[], places: Map<string, Point>): Line<Link>[] {
+  const pairs = new Set(links.map(({ from, to }) => `${from} ${to}`));
   const ends = links.flatMap((link) => {
     const [from, to] = [places.get(link.from), places.get(link.to)];
     const lane = link.from < link.to ? 0 : 0.5;
     return from && to ? { link, start: portOf(from, to, lane), end: portOf(to, from, lane) } : [];
   });
   spread(ends.flatMap(({ start, end }) => [start, end]));
-  // If both directions have a backlog, each is written nearer its recipient, so that neither hides the other.
+  // If there is a line each way, each figure is written nearer its recipient, so that neither hides the other.
   return ends.map(({ link, start, end }) =>
-    curve(link, start, end, busy.has(`${link.to} ${link.from}`) ? 0.7 : 0.5),
+    curve(link, start, end, pairs.has(`${link.to} ${link.from}`) ? 0.7 : 0.5),
   );
 }

@@ -17,12 +17,13 @@ import { DialogButton } from '../ui/dialog.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { type Columns, LiveTable } from '../ui/table.tsx';
-import { AgentLink, Ago, AuditLink, Foreign } from '../ui/text.tsx';
+import { AgentLink, Ago, AuditLink, Foreign, RunLink } from '../ui/text.tsx';
 
 const ROWS = 10;
 
 const TURN_COLUMNS: Columns<Turn> = {
   Turn: ({ id }) => <AuditLink by="turnId" id={id} />,
+  Run: ({ traceId }) => <RunLink id={traceId} />,
   Purpose: ({ purpose }) => <Foreign text={purpose} />,
   Opened: ({ createdAt }) => <Ago at={createdAt} />,
   Expires: ({ expiresAt }) => <Ago at={expiresAt} />,
@@ -57,7 +58,7 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
     status !== 'halted' && <DialogButton label={label} look="small" dialog={dialog} />;
   const noTurns = (
     <Empty title="No open turns">
-      A turn is one run of the agent, with its grants as they stood when it began.
+      A turn is one unit of the agent’s work, with its grants as they stood when it began.
     </Empty>
   );
   return (
@@ -94,7 +95,7 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
       <Panel title="Keys" actions={addButton('New key', <NewKey agent={id} />)}>
         <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
       </Panel>
-      <Panel title="Open turns">
+      <Panel title="Open turns" actions={<a href={href('runs', { agent: id })}>Runs that it began</a>}>
         <LiveTable live={turns} columns={TURN_COLUMNS} rowKey="id" pageRows={ROWS} empty={noTurns} />
       </Panel>
       <Panel

@@ -12,7 +12,7 @@ import { DialogButton } from '../ui/dialog.tsx';
 import { Choice, Exact } from '../ui/filters.tsx';
 import { Empty, Facts, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { type Columns, LiveTable, PagedTable } from '../ui/table.tsx';
-import { AgentLink, Ago, Foreign, ForeignCode, GrantLink, Moment } from '../ui/text.tsx';
+import { AgentLink, Ago, Foreign, ForeignCode, GrantLink, Moment, RunLink } from '../ui/text.tsx';
 
 const TASK_TONES: Record<TaskStatus, Tone> = {
   working: 'waiting',
@@ -48,6 +48,7 @@ const TASK_COLUMNS: Columns<Task> = {
       {cancelConfirmed === false && <Badge tone="urgent" label="unconfirmed" />}
     </span>
   ),
+  Run: ({ traceId }) => <RunLink id={traceId} />,
   Cost: { numeric: ({ meter }) => number(meter.cost) },
   Started: ({ createdAt }) => <Ago at={createdAt} />,
   Updated: ({ updatedAt }) => <Ago at={updatedAt} />,

@@ -1,15 +1,17 @@
 import type { VNode } from 'preact';
 import type { AuditEvent, Delivery, Session } from '../../client/index.ts';
 import { DeliveryState } from '../../contract/messages.ts';
+import { RecallMessage } from '../dialogs/runs.tsx';
 import { dateTime, duration } from '../model/format.ts';
 import { oneOf, type Query } from '../state/address.ts';
 import { useLive } from '../state/live.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
 import { Choice } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, NoMatch, Panel } from '../ui/page.tsx';
 import { type Columns, PagedTable } from '../ui/table.tsx';
-import { Ago, AuditLink, Foreign, ForeignCode, Moment, None, ShortId } from '../ui/text.tsx';
+import { Ago, Foreign, ForeignCode, Moment, None, RunLink, ShortId } from '../ui/text.tsx';
 
 const EVENTS_SHOWN = 200;
 
@@ -22,7 +24,7 @@ const STATES: Record<DeliveryState, { tone: Tone; means: string }> = {
   runtime_unavailable: { tone: 'urgent', means: 'The runtime was down, and will be offered it again' },
   runtime_acked: { tone: 'good', means: 'Done' },
   failed: { tone: 'bad', means: 'Given up' },
-  revoked: { tone: 'bad', means: 'The session ended first' },
+  revoked: { tone: 'bad', means: 'It was recalled, or its session ended first' },
 };
 
 const State = ({ of }: { of: DeliveryState }): VNode => <Badge tone={STATES[of].tone} label={of} />;
@@ -39,7 +41,7 @@ function stateAfter({ type, outcome, details }: AuditEvent): DeliveryState | und
 }
 
 function History({ delivery }: { delivery: Delivery }): VNode {
-  const { sessionId, messageId, traceId, createdAt, expiresAt } = delivery;
+  const { sessionId, messageId, createdAt, expiresAt } = delivery;
   const events = useLive(
     (api) => api.listAudit({ sessionId, messageId, order: 'desc', limit: EVENTS_SHOWN }),
     [sessionId, messageId],
@@ -65,7 +67,6 @@ function History({ delivery }: { delivery: Delivery }): VNode {
       <Facts
         of={{
           'Message id': <ForeignCode text={messageId} />,
-          Trace: <AuditLink by="traceId" id={traceId} />,
           Expires: <Moment at={expiresAt} />,
         }}
       />
@@ -92,22 +93,32 @@ function Step({ event, sinceMs }: { event: AuditEvent; sinceMs: number }): VNode
   );
 }
 
-function noteOn({ state, parked, firstDispatchedAt, reason, reply }: Delivery): VNode {
+function noteOn({ state, parked, firstDispatchedAt, reason, reply, erased }: Delivery): VNode | false {
   if (state === 'revoked' && firstDispatchedAt) return <Badge tone="urgent" label="exposed" />;
   if (state === 'revoked') return <Badge tone="quiet" label="stopped" />;
   if (reason) return <Foreign text={reason} />;
-  return parked || reply ? <>{parked ? 'parked' : 'replied'}</> : <None />;
+  return parked || reply ? <>{parked ? 'parked' : 'replied'}</> : !erased && <None />;
 }
 
 const COLUMNS: Columns<Delivery> = {
   'No.': { numeric: ({ seq }) => seq },
   Message: ({ messageId }) => <ShortId id={messageId} />,
   State: ({ state }) => <State of={state} />,
-  Note: noteOn,
+  Note: (delivery) => (
+    <span>
+      {noteOn(delivery)} {delivery.reason === 'message_recalled' && <Badge tone="quiet" label="recalled" />}{' '}
+      {delivery.erased && <Badge tone="quiet" label="erased" />}
+    </span>
+  ),
+  Run: ({ traceId }) => <RunLink id={traceId} />,
   Attempts: { numeric: ({ attempts }) => attempts },
   Accepted: ({ createdAt }) => <Ago at={createdAt} />,
   'First left': ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} />,
   Finished: ({ finishedAt }) => <Ago at={finishedAt} />,
+  Actions: (delivery) =>
+    delivery.finishedAt === null && (
+      <DialogButton label="Recall" look="small danger" dialog={<RecallMessage of={delivery} />} />
+    ),
 };
 
 export function Deliveries({ session, query }: { session: Session; query: Query }): VNode {

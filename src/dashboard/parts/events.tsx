@@ -16,6 +16,7 @@ import {
   IdLink,
   Moment,
   None,
+  RunLink,
   SessionIdLink,
   ShortId,
 } from '../ui/text.tsx';
@@ -43,7 +44,8 @@ function Outcome(event: AuditEvent): VNode {
   );
 }
 
-function subjectOf({ type, resource, action, sessionId, details }: AuditEvent): VNode {
+function subjectOf({ type, resource, action, sessionId, traceId, details }: AuditEvent): VNode {
+  if (type.startsWith('run.')) return <RunLink id={traceId} />;
   const upstream = type.startsWith('upstream.') && /^tools\/([\w-]+)/.exec(resource ?? '')?.[0];
   if (resource && upstream)
     return (
@@ -100,7 +102,7 @@ function eventDetail(event: AuditEvent): VNode {
         Grant: grantId && <GrantLink id={grantId} />,
         Key: keyId && <AuditLink by="keyId" id={keyId} />,
         Turn: turnId && <AuditLink by="turnId" id={turnId} />,
-        Trace: traceId && <AuditLink by="traceId" id={traceId} />,
+        Run: traceId && <RunLink id={traceId} />,
         Hash: <ShortId id={hash} />,
         Hint: outcome === 'refused' && code && REFUSALS[code].hint,
         Details: Object.keys(details).length > 0 && (

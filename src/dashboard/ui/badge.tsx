@@ -8,6 +8,8 @@ const named = (tone: Tone, label: string): { tone: Tone; label: string } => ({ t
 /** One colour means one thing on every page, and never stands without its word. */
 export const STATUSES = {
   active: named('good', 'active'),
+  open: named('good', 'open'),
+  stopped: named('bad', 'stopped'),
   unapproved: named('urgent', 'needs approval'),
   deviceless: named('waiting', 'no device yet'),
   held: named('held', 'held'),

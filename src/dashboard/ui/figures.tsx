@@ -54,14 +54,13 @@ export function TallyFigures({ tally, when }: { tally: Tally; when: keyof typeof
   );
 }
 
-/** A heading and the first few of a list. With no items it shows nothing. */
-export function Some<Item>(props: {
-  title: string;
+interface ListProps<Item> {
   of: Item[];
   show: (item: Item) => ComponentChildren;
-}): VNode | null {
-  const { title, of, show } = props;
-  if (of.length === 0) return null;
+}
+
+/** The first few of a list, with the rest on request. */
+export function Few<Item>({ of, show }: ListProps<Item>): VNode {
   const list = (items: Item[]): VNode => (
     <ul>
       {items.map((item) => (
@@ -70,8 +69,7 @@ export function Some<Item>(props: {
     </ul>
   );
   return (
-    <div class="some">
-      <h3>{title}</h3>
+    <div class="few">
       {list(of.slice(0, LISTED))}
       {of.length > LISTED && (
         <details>
@@ -79,6 +77,17 @@ export function Some<Item>(props: {
           {list(of.slice(LISTED))}
         </details>
       )}
+    </div>
+  );
+}
+
+/** The same under a heading. With no items it shows nothing. */
+export function Some<Item>({ title, ...list }: ListProps<Item> & { title: string }): VNode | null {
+  if (list.of.length === 0) return null;
+  return (
+    <div class="some">
+      <h3>{title}</h3>
+      <Few {...list} />
     </div>
   );
 }

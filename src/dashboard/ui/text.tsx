@@ -49,13 +49,16 @@ export const IdLink = ({ id, to }: { id: string; to: string }): VNode => (
 );
 
 /** An id that leads to the events which have it. */
-export const AuditLink = ({ by, id }: { by: 'keyId' | 'turnId' | 'traceId'; id: string }): VNode => (
+export const AuditLink = ({ by, id }: { by: 'keyId' | 'turnId'; id: string }): VNode => (
   <IdLink id={id} to={href('audit', { [by]: id })} />
 );
 
 export const SessionIdLink = ({ id }: { id: string }): VNode => (
   <IdLink id={id} to={href(`sessions/${id}`)} />
 );
+
+export const RunLink = ({ id }: { id: string | null }): VNode =>
+  id ? <IdLink id={id} to={href(`runs/${id}`)} /> : <None />;
 
 export const GrantLink = ({ id }: { id: string }): VNode => (
   <IdLink id={id} to={href('grants', { find: id, ended: 'yes' })} />
