@@ -106,7 +106,7 @@ test('turns, events and messages lead to their run, and one message is recalled'
   await button(row(page, 'file.write'), 'Details').click();
   await page.locator(toRun).click();
   await expect.poll(() => page.locator('.map .route').count()).toBe(5);
-  await page.getByRole('link', { name: 'billing, wrote 1' }).click();
+  await expectText(panel(page, 'What each touched')).toMatch(/inbox\/invoice.*notes\/refund/);
   await photograph(page, 'run', false);
 
   await go(page, `sessions/${parked.sessionId}`);
@@ -192,11 +192,12 @@ test('a run of 30 agents is drawn whole, and fits its window', async () => {
     phone: PHONE,
   })) {
     const page = await rig.open(owner, `runs/${id}`, options);
-    await expect.poll(() => page.locator('.map .route').count()).toBe(32);
+    await expect.poll(() => page.locator('.map .route').count()).toBe(30);
+    await expectText(page.getByLabel('Legend')).toContain('2 arrows leading back');
     expect(await boxes(page).count()).toBe(30);
+    await photograph(page, `run-30-${look}`);
     await page.getByRole('link', { name: 'worker-12, read 1, wrote 1, called 1' }).click();
     await expectText(page.locator('.selection')).toContain('tools/search/echo');
     expect(await overflowing(page)).toEqual([]);
-    await photograph(page, `run-30-${look}`, look === 'light');
   }
 });

@@ -167,6 +167,11 @@ describe('the tree', () => {
     ]);
   });
 
+  test('an agent that only replied under its bare key did not join', () => {
+    const run = { ...runOf([], [edge('a', 'b')]), agents: [{ id: 'b', turns: 0, ...nothing }] };
+    expect(tree(run)).toEqual(['a', '└─ b (1 message, did not join)']);
+  });
+
   test('shows every hop and every touch exactly once, whatever the graph', () => {
     const name = fc.constantFrom(...'abcdef');
     const pairs = fc.uniqueArray(fc.tuple(name, name), { selector: String });

@@ -11,6 +11,7 @@ export function StopFigures({ found }: { found: Output<'stopRun'> }): VNode {
   const agent = (id: string): VNode => <AgentLink id={id} />;
   return (
     <>
+      <p>Its messages, and then its other work:</p>
       <TallyFigures tally={found} when={isDone ? 'after' : 'before'} />
       <div class="figures">
         <Figure value={turns} label={`${turns === 1 ? 'turn' : 'turns'} ${fate('end', 'ended')}`} />

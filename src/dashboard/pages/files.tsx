@@ -62,7 +62,7 @@ export function FilesPage({ query }: PageProps): VNode {
   return (
     <Page
       title="Files"
-      about="Forgetting erases a file or a folder, and stops every run that read it. You see a preview first."
+      about="Forgetting erases a file or a folder, and stops every turn that read it. With recall it stops their whole runs. You see a preview first."
     >
       <Panel
         title="Shared files"

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Agent, RunInFull } from '../../client/index.ts';
-import { type Hop, hopsOf, hopText, TOUCHES } from '../../client/run-hops.ts';
+import { type Hop, hopsOf, hopText, joinedIn, TOUCHES } from '../../client/run-hops.ts';
 import { type ArrowLook, type BoxLook, Diagram } from '../map/diagram.tsx';
 import { count, matches, number } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
@@ -20,14 +20,24 @@ type Party = RunInFull['agents'][number] & { hasJoined: boolean; status: Agent['
 function partiesOf(run: RunInFull, hops: Hop[], agents: Agent[]): Party[] {
   const members = new Map(run.agents.map((member) => [member.id, member]));
   const statuses = new Map(agents.map(({ id, status }) => [id, status]));
+  const joined = joinedIn(run);
   const inbound = groupBy(hops, ({ to }) => to);
   const ids = new Set([run.agent, ...members.keys(), ...hops.flatMap(({ from, to }) => [from, to])]);
   return [...ids].map((id) => ({
     ...(members.get(id) ?? { id, turns: 0, read: [], wrote: [], called: [] }),
-    hasJoined: id === run.agent || members.has(id),
+    hasJoined: joined.has(id),
     status: statuses.get(id) ?? 'active',
     ledBy: inbound.get(id) ?? [],
   }));
+}
+
+/** Leaves out what leads back past the column before, since that would pull its sender out of its place in the story. */
+function onward(root: string, hops: Hop[]): Hop[] {
+  const depths = new Map([[root, 0]]);
+  const sent = groupBy(hops, ({ from }) => from);
+  for (const [id, depth] of depths)
+    for (const { to } of sent.get(id) ?? []) if (!depths.has(to)) depths.set(to, depth + 1);
+  return hops.filter(({ from, to }) => from !== to && (depths.get(from) ?? 0) - (depths.get(to) ?? 0) <= 1);
 }
 
 function boxOf(party: Party | undefined): BoxLook {
@@ -75,7 +85,8 @@ export function RunAgents({ run, agents, query }: { run: RunInFull; agents: Agen
   const parties = partiesOf(run, hops, agents);
   const byId = new Map(parties.map((party) => [party.id, party]));
   const drawn = parties.slice(0, MOST_DRAWN).map(({ id }) => id);
-  const links = hops.filter(({ from, to }) => from !== to && drawn.includes(from) && drawn.includes(to));
+  const among = hops.filter(({ from, to }) => drawn.includes(from) && drawn.includes(to));
+  const links = onward(run.agent, among);
   const about =
     drawn.length < parties.length
       ? `The first ${MOST_DRAWN} of ${number(parties.length)} agents. The table has them all.`
@@ -111,6 +122,9 @@ export function RunAgents({ run, agents, query }: { run: RunInFull; agents: Agen
           <li class="held">spawned</li>
           <li class="waiting">parent of a turn</li>
           <li>A number counts messages.</li>
+          {links.length < among.length && (
+            <li>Only in the table: {count(among.length - links.length, 'arrow')} leading back.</li>
+          )}
         </ul>
       </Panel>
       <Panel title="What each touched" actions={<Find label="Find an agent, path or tool" />}>
