@@ -56,6 +56,7 @@ describe('the real objects under faults', () => {
     expect(Object.keys(totals.departed)).toEqual(
       expect.arrayContaining(['turn_ended', 'invalid_credential']),
     );
+    expect(Object.keys(totals.refusals)).toEqual(expect.arrayContaining(['run_stopped', 'message_recalled']));
   });
 
   it('are sent nothing invalid, but for an expiry that passed on the way', () => {

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { describe, groupBy, hasDeparted, keyOf, ms } from './facts.mjs';
+import { describe, groupBy, hasDeparted, keyOf, ms } from './terms.mjs';
 
 // prettier-ignore
 const EVENT_OF = {
   createAgent: 'agent.create', updateAgent: 'agent.update', suspendAgent: 'agent.suspend',
   resumeAgent: 'agent.resume', haltAgent: 'agent.halt',
-  createAgentKey: 'key.create', createOwnerKey: 'key.create', revokeKey: 'key.revoke',
+  createAgentKey: 'key.create', createOwnerKey: 'key.create', revokeKey: 'key.revoke', restartKey: 'key.restart',
   createGrant: 'grant.create', narrowGrant: 'grant.narrow', revokeGrant: 'grant.revoke', setCeiling: 'ceiling.set',
   openTurn: 'turn.open', closeTurn: 'turn.close', pauseTurn: 'turn.pause',
   openSession: 'session.open', approveSession: 'session.approve', renewSession: 'session.renew',
@@ -29,7 +29,7 @@ function canonical(value) {
 
 /** The final state that an event announces, if it announces one. */
 function finalStateIn({ type, details }) {
-  if (type === 'message.revoke') return 'revoked';
+  if (type === 'message.revoke' || type === 'message.recall') return 'revoked';
   if (type === 'message.fail') return 'failed';
   return ['runtime_acked', 'failed'].includes(details.state) ? details.state : undefined;
 }
@@ -48,7 +48,7 @@ export const auditInvariants = {
   },
 
   *"the audit log tells each message's life once"(facts) {
-    const types = ['send', 'dispatch', 'requeue', 'ack', 'reply', 'fail', 'revoke'].map(
+    const types = ['send', 'dispatch', 'requeue', 'ack', 'reply', 'fail', 'revoke', 'recall'].map(
       (step) => `message.${step}`,
     );
     const events = facts.events(...types);
@@ -83,7 +83,7 @@ export const auditInvariants = {
   },
 
   *'the audit log has every change and every ending'(facts) {
-    for (const call of facts.done(...Object.keys(EVENT_OF))) {
+    for (const call of facts.done(...Object.keys(EVENT_OF)).filter(({ isImplied }) => !isImplied)) {
       const isIt = ({ at, keyId }) =>
         keyId === call.by.keyId && call.startMs <= ms(at) && ms(at) <= call.endMs;
       if (call.body.created !== false && !facts.events(EVENT_OF[call.op]).some(isIt))

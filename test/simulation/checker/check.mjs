@@ -7,6 +7,7 @@ import { grantInvariants } from './grants.mjs';
 import { lineageInvariants } from './lineage.mjs';
 import { outcomeInvariants } from './outcomes.mjs';
 import { routeInvariants } from './routes.mjs';
+import { runInvariants } from './runs.mjs';
 import { toolInvariants } from './tools.mjs';
 
 /** Each is named by the sentence that it holds to be true, and yields every case against it. */
@@ -17,6 +18,7 @@ export const INVARIANTS = {
   ...lineageInvariants,
   ...toolInvariants,
   ...flightInvariants,
+  ...runInvariants,
   ...outcomeInvariants,
   ...auditInvariants,
 };

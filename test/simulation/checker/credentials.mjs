@@ -1,4 +1,4 @@
-import { describe, isInFamily, ms, succeeded } from './facts.mjs';
+import { describe, isInFamily, ms, succeeded } from './terms.mjs';
 
 const before = (calls, atMs, test) => calls.find((call) => call.endMs <= atMs && test(call));
 

@@ -1,33 +1,6 @@
 // A history, indexed. Times are virtual milliseconds, and no two steps of a run share one.
-
-export const ms = Date.parse;
-export const isUnder = (path, top) => path === top || path.startsWith(`${top}/`);
-export const isInFamily = (agent, founder) => agent === founder || Boolean(agent?.startsWith(`${founder}.`));
-export const keyOf = ({ sessionId, messageId }) => `${sessionId} ${messageId}`;
-export const describe = ({ op, by, n }) => `call ${n} (${op} by ${by.agent ?? by.kind})`;
-
-export const SENDS = ['send', 'sendBatch', 'request'];
-
-export const FOLLOW_UPS = ['pollTask', 'updateTask', 'cancelTask'];
-export const EXCHANGES = ['callTool', ...FOLLOW_UPS];
-
-export const succeeded = ({ status, body }) => status < 300 && !body.error;
-export const hasDeparted = ({ body }) => body.error?.details?.departed === true;
-/** It succeeded, or nobody can tell. */
-export const mayHaveActed = (call) =>
-  !call.body.error || call.body.error.kind === 'unavailable' || hasDeparted(call);
-/** A call that timed out can take effect after its answer, until this. */
-export const settledMs = ({ endMs, landedMs = 0 }) => Math.max(endMs, landedMs);
-
-export function groupBy(items, keyFor) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyFor(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return (key) => groups.get(key) ?? [];
-}
+import { Runs } from './stops.mjs';
+import { groupBy, isInFamily, keyOf, mayHaveActed, ms, SENDS, settledMs, succeeded } from './terms.mjs';
 
 const byId = (items) => new Map(items.map((item) => [item.id, item]));
 
@@ -65,6 +38,8 @@ export class Facts {
     this.deliveriesIn = groupBy(deliveries, ({ sessionId }) => sessionId);
     /** For each turn, the call that opened it. */
     this.openings = new Map(this.done('openTurn').map((call) => [call.body.id, call]));
+    this.runs = new Runs(this);
+    this.#callsOf = groupBy([...this.calls, ...this.runs.impliedCalls()], ({ op }) => op);
     /** As they were issued. One whose answer was lost has never been changed, so the last list has it. */
     this.grants = byId([
       ...grants,

@@ -1,6 +1,6 @@
 // Calls in flight. The upstream knows each by the id of its receipt.
-import { describe, EXCHANGES, groupBy, hasDeparted, isInFamily, ms, settledMs, succeeded } from './facts.mjs';
 import { allows, chainOf, changesTo, isPlain, toolUseOf } from './grants.mjs';
+import { describe, EXCHANGES, groupBy, hasDeparted, isInFamily, ms, settledMs, succeeded } from './terms.mjs';
 
 /** Each exchange that has a receipt, with what the upstream ran for it and what the log says of it. */
 function flightsOf(facts) {
@@ -43,6 +43,7 @@ function takeBackOf(facts, { call, runs: [{ url }] }) {
       .completed('deleteUpstream')
       .filter(({ input, startMs }) => input.name === put.input.name && settledMs(put) <= startMs),
     ...grantTakeBacks(facts, call),
+    ...[facts.runs.stopOf(facts.runs.of(call)) ?? []].flat(),
   ].sort((a, b) => a.endMs - b.endMs)[0];
 }
 
@@ -97,14 +98,15 @@ export const flightInvariants = {
   },
 
   *'callers never share an upstream session'(facts) {
-    const callerOf = ({ agent, keyId, turnId }) =>
-      `${agent} ${facts.openings.get(turnId)?.body.traceId ?? keyId}`;
+    // A call that met the restart of its key may be of either run, so the log says which.
+    const callerOf = ({ call: { by }, cleared }) =>
+      `${by.agent} ${by.turnId ? '' : by.keyId} ${by.turnId || facts.runs.isShared(by) ? cleared?.traceId : ''}`;
     const firstOn = new Map();
-    for (const { call, runs } of thatRan(facts)) {
-      const [{ session }] = runs;
-      if (!firstOn.has(session)) firstOn.set(session, call);
-      if (session && callerOf(firstOn.get(session).by) !== callerOf(call.by))
-        yield `${describe(call)} used the session of ${describe(firstOn.get(session))}`;
+    for (const flight of thatRan(facts)) {
+      const [{ session }] = flight.runs;
+      if (!firstOn.has(session)) firstOn.set(session, flight);
+      if (session && callerOf(firstOn.get(session)) !== callerOf(flight))
+        yield `${describe(flight.call)} used the session of ${describe(firstOn.get(session).call)}`;
     }
   },
 

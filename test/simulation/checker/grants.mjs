@@ -1,4 +1,4 @@
-import { describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './facts.mjs';
+import { describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './terms.mjs';
 
 const inboxOf = (agent) => `messages/${agent.replaceAll('.', '/')}`;
 const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' };

@@ -1,4 +1,4 @@
-import { describe, EXCHANGES, groupBy, isUnder, SENDS, settledMs } from './facts.mjs';
+import { describe, EXCHANGES, groupBy, isUnder, SENDS, settledMs } from './terms.mjs';
 
 const EFFECTS = ['reply', 'putFile', 'deleteFile', 'createAgent', 'createGrant', 'pauseTurn', ...EXCHANGES];
 
@@ -23,9 +23,12 @@ const forgetOf = (facts, { call, path, write }, byMs) =>
         endMs <= byMs && isUnder(path, input.path) && Math.min(call.endMs, settledMs(write)) <= startMs,
     );
 
-/** Gives the reads that a call certainly answers for: all so far by its turn and by those that it descends from. */
+/** Gives the reads that a call certainly answers for: all so far by its turn, its shared key and those that it descends from. */
 function ancestryIn(facts) {
   const readsBy = groupBy(readsOf(facts), ({ call }) => call.by.turnId);
+  const { runs } = facts;
+  const sharedOf = (call) => runs.isShared(call.by) && runs.of(call) && `${call.by.keyId} ${runs.of(call)}`;
+  const readsUnder = groupBy(readsOf(facts), ({ call }) => sharedOf(call));
   const spawns = new Map(facts.done('createAgent').map((call) => [call.body.id, call]));
   const pauses = new Map(facts.done('pauseTurn').map((call) => [call.body.pauseId, call]));
 
@@ -38,7 +41,13 @@ function ancestryIn(facts) {
     const { by, input } = call;
     if (by.turnId) return ofTurn(by.turnId, atMs);
     const named = call.op === 'openTurn' && input.parentId ? ofTurn(input.parentId, atMs) : [];
-    return [...ofCall(spawns.get(by.agent), atMs), ...ofCall(pauses.get(input.resume), atMs), ...named];
+    const shared = sharedOf(call) ? readsUnder(sharedOf(call)).filter((read) => read.call.endMs <= atMs) : [];
+    return [
+      ...shared,
+      ...ofCall(spawns.get(by.agent), atMs),
+      ...ofCall(pauses.get(input.resume), atMs),
+      ...named,
+    ];
   }
   return (call) => ofCall(call, call.startMs);
 }

@@ -1,4 +1,4 @@
-import { describe, groupBy, keyOf, mayHaveActed, ms, SENDS } from './facts.mjs';
+import { describe, groupBy, isRecalled, keyOf, mayHaveActed, ms, SENDS } from './terms.mjs';
 
 const FINAL = ['runtime_acked', 'failed', 'revoked'];
 const MOST_ATTEMPTS = 5;
@@ -16,7 +16,7 @@ function causeFinder(facts) {
   );
   return (delivery) => {
     const { state, reason, attempts, sessionId, expiresAt, finishedAt } = delivery;
-    if (state === 'revoked') return facts.sessions.get(sessionId).endedAt !== null;
+    if (state === 'revoked') return isRecalled(delivery) || facts.sessions.get(sessionId).endedAt !== null;
     if (reason === 'expired') return ms(expiresAt) <= ms(finishedAt);
     if (reason === 'attempt_limit') return attempts >= MOST_ATTEMPTS;
     return said(keyOf(delivery)).some(({ outcome }) => outcome === (state === 'failed' ? 'failed' : 'done'));

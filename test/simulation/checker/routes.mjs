@@ -1,5 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describe, groupBy, isInFamily, keyOf, mayHaveActed, ms, SENDS, settledMs } from './facts.mjs';
+import {
+  describe,
+  groupBy,
+  isInFamily,
+  isRecalled,
+  keyOf,
+  mayHaveActed,
+  ms,
+  SENDS,
+  settledMs,
+} from './terms.mjs';
 
 const isUnderBar = (session, pair) =>
   session.openedBy === 'agent' && isInFamily(session.from, pair.from) && isInFamily(session.to, pair.to);
@@ -19,7 +29,7 @@ function* endingsOf(facts, session, answers = (op) => facts.completed(op)) {
     for (const call of answers(op).filter(isEnding)) yield { atMs: call.endMs, why: describe(call) };
 
   for (const call of facts.all(...SENDS))
-    if (call.input.sessionId === id && call.body.error?.kind === 'route')
+    if (call.input.sessionId === id && call.body.error?.kind === 'route' && !isRecalled(call.body.error))
       yield { atMs: call.endMs, why: `the refusal of ${describe(call)}` };
 
   // An expiry is certain once it has passed along with every other that might have replaced it.
@@ -36,7 +46,7 @@ function* endingsOf(facts, session, answers = (op) => facts.completed(op)) {
 }
 
 /** Each thing that happened on a route, with the earliest time at which it can have happened. */
-function* actsOf(facts) {
+export function* actsOf(facts) {
   const act = (what, { sessionId, messageId }, atMs) => ({ what, sessionId, messageId, atMs });
   for (const { call, item } of facts.receipts) yield act('accepted', item, call.startMs);
   for (const { call, item } of facts.itemsOf('receive')) yield act('dispatched', item, call.startMs);
@@ -76,8 +86,9 @@ export const routeInvariants = {
   *'an ending counts exactly what it stopped and what had left'(facts) {
     for (const call of facts.completed('revokeSession', 'closeSession')) {
       const found = { stopped: 0, exposed: 0, delivered: 0 };
-      for (const { state, attempts } of facts.deliveriesIn(call.input.id)) {
-        if (state === 'revoked') found[attempts > 0 ? 'exposed' : 'stopped']++;
+      for (const delivery of facts.deliveriesIn(call.input.id)) {
+        const { state, attempts } = delivery;
+        if (state === 'revoked' && !isRecalled(delivery)) found[attempts > 0 ? 'exposed' : 'stopped']++;
         else if (attempts > 0) found.delivered++;
       }
       for (const [name, count] of Object.entries(found))

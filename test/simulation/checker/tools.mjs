@@ -1,5 +1,5 @@
-import { describe, FOLLOW_UPS, groupBy, mayHaveActed, succeeded } from './facts.mjs';
 import { chainOf } from './grants.mjs';
+import { describe, FOLLOW_UPS, groupBy, mayHaveActed, succeeded } from './terms.mjs';
 
 const isFinal = ({ status }) => status === 'completed' || status === 'cancelled';
 
@@ -14,6 +14,7 @@ function* tasksOf(facts) {
     const revocation = facts
       .done('revokeGrant')
       .filter(({ input }) => chain.some(({ id }) => id === input.id))
+      .concat(facts.runs.stopOf(facts.runs.of(call)) ?? [])
       .sort((a, b) => a.endMs - b.endMs)[0];
     yield { call, revocation, followUps: followUpsOf(taskId), heard: heardOf(call.input.arguments.ref) };
   }
@@ -61,7 +62,7 @@ export const toolInvariants = {
     }
   },
 
-  *'a task whose grant was revoked is cancelled upstream'(facts) {
+  *'a task whose grant was revoked, or whose run was stopped, is cancelled upstream'(facts) {
     for (const { call, revocation, heard } of tasksOf(facts))
       if (revocation && !heard.some((each) => each.method === 'tasks/cancel' || isFinal(each)))
         yield `the task of ${describe(call)} still runs after ${describe(revocation)}`;

@@ -14,6 +14,7 @@ import {
   takeBack,
   time,
 } from './openings.ts';
+import { RUN_FORGERIES } from './runs.ts';
 import { TOOL_FORGERIES } from './tools.ts';
 
 /** Forgets a file between a turn's reading it and a call that answers for that turn. */
@@ -173,6 +174,7 @@ export const FORGERIES = {
       history.calls.push(done(history, 'openTurn', ({ input }) => input.resume)),
   },
   ...TOOL_FORGERIES,
+  ...RUN_FORGERIES,
   'every accepted message reaches exactly one final state': {
     'a lost message': (history) => freshSend(history).body.seq++,
     'a stuck message': (history) => (history.final.deliveries[0].state = 'queued'),

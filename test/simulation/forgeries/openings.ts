@@ -19,6 +19,8 @@ export const event = (history, type, test = (_event) => true) =>
 export const session = (history, id) => history.final.sessions.find((each) => each.id === id);
 export const grant = (history, id) => history.final.grants.find((each) => each.id === id);
 export const issued = (history, id) => done(history, 'createGrant', ({ body }) => body.id === id).body;
+export const runOfTurn = (history, id) =>
+  done(history, 'openTurn', ({ body }) => body.id === id).body.traceId;
 export const freshSend = (history, test = (_call) => true) =>
   done(history, 'send', (call) => !call.body.duplicate && call.by.kind === 'turn' && test(call));
 export const delegatedSend = (history) =>

@@ -1,4 +1,4 @@
-import { done, event, find, grant, issued, remove, takeBack } from './openings.ts';
+import { done, event, find, grant, issued, remove, runOfTurn, takeBack } from './openings.ts';
 
 const runOf = (history, { body }) => history.upstream.find(({ id, ref }) => ref && id === body.receipt?.id);
 const departed = (history, test = (_run) => true) =>
@@ -50,7 +50,13 @@ export const TOOL_FORGERIES = {
     },
     'a missing receipt': (history) => (done(history, 'pollTask').body.receipt.id = 'another'),
   },
-  'a task whose grant was revoked is cancelled upstream': {
+  'a task whose grant was revoked, or whose run was stopped, is cancelled upstream': {
+    'a task of a stopped run'(history) {
+      const { by, endMs } = done(history, 'callTool', (call) => call.body.taskId && call.by.turnId);
+      takeBack(history, 'stopRun', { id: runOfTurn(history, by.turnId) }, endMs);
+      history.calls = history.calls.filter(({ op }) => op !== 'revokeGrant');
+      history.upstream = history.upstream.filter(({ method }) => method === 'tools/call');
+    },
     'a task that runs on'(history) {
       const { body, endMs } = done(history, 'callTool', (call) => call.body.taskId);
       takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, endMs);
@@ -75,6 +81,13 @@ export const TOOL_FORGERIES = {
         history,
         'closeTurn',
         ({ by }) => ({ id: by.turnId }),
+        ({ by }) => by.turnId,
+      ),
+    'a result in a stopped run': (history) =>
+      takeBackInFlight(
+        history,
+        'stopRun',
+        ({ by }) => ({ id: runOfTurn(history, by.turnId) }),
         ({ by }) => by.turnId,
       ),
     'a result under a revoked grant': (history) =>

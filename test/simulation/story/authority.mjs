@@ -49,7 +49,8 @@ function childOf(scene, parent) {
   };
 }
 
-const noteGrant = (scene, grant) => scene.grants.push({ ...grant, expiresAt: grant.constraints.expiresAt });
+const noteGrant = (scene, grant, { traceId } = {}) =>
+  scene.grants.push({ ...grant, expiresAt: grant.constraints.expiresAt, traceId });
 
 export async function createGrant(scene, subject = scene.some(scene.agents)?.id, terms = undefined) {
   if (!subject) return;
@@ -96,7 +97,7 @@ export async function delegate(scene, parent = undefined, turn = undefined) {
   if (!turn) return;
   const { ok, body } = await scene.use('createGrant', turn, { subject, ...childOf(scene, parent) });
   if (!ok) return;
-  noteGrant(scene, body);
+  noteGrant(scene, body, turn);
   await openTurn(scene, subject, { grant: scene.grants.at(-1) });
 }
 
@@ -110,9 +111,9 @@ export async function spawn(scene, turn = undefined) {
     grants: parent && [childOf(scene, parent)],
   });
   if (!ok) return;
-  scene.agents.push({ id: body.id, expiresAt: body.expiresAt, paths: turn.paths });
+  scene.agents.push({ id: body.id, expiresAt: body.expiresAt, paths: turn.paths, traceId: turn.traceId });
   addKey(scene, body.id, body);
-  for (const grant of body.grants) noteGrant(scene, grant);
+  for (const grant of body.grants) noteGrant(scene, grant, turn);
 }
 
 export async function updateAgent(scene) {

@@ -63,8 +63,9 @@ export async function send(scene, { turn, session, to } = {}) {
   const sent = { op, turn, input };
   scene.sent.push(sent);
   const { ok, body } = await scene.use(op, turn, input);
-  if (ok) noteSession(scene, { id: (body.items?.[0] ?? body).sessionId, from: turn.by.agent, to });
-  else if (body.error.kind === 'route' && session) session.ended = true;
+  sent.sessionId = (body.items?.[0] ?? body).sessionId;
+  if (ok) noteSession(scene, { id: sent.sessionId, from: turn.by.agent, to });
+  else if (body.error.kind === 'route' && session) session.ended ||= body.error.code !== 'message_recalled';
   else if (body.error.kind === 'authority' && turn.reach) turn.ended ||= random.chance(0.5);
   else if (body.error.kind === 'unavailable')
     scene.start(() => sendAgain(scene, sent), random.spread(1, 5000));
@@ -161,10 +162,10 @@ export async function ack(scene, message = scene.some(scene.received), outcome =
     scene.end(scene.received, (each) => each.device === device);
 }
 
-export async function reply(scene, message = scene.random.recent(scene.received)) {
+export async function reply(scene, message = scene.random.recent(scene.received), turn = undefined) {
   if (!message) return;
   const { sessionId, messageId, sender, device } = message;
-  const turn = await turnOf(scene, device.by.agent, (each) => reaches(each, inboxOf(sender), 'reply'));
+  turn ??= await turnOf(scene, device.by.agent, (each) => reaches(each, inboxOf(sender), 'reply'));
   if (turn) await scene.use('reply', turn, { sessionId, messageId, payload: scene.name('answer') });
 }
 

@@ -55,10 +55,21 @@ export class Scene {
     for (const thing of things) thing.ended ||= isEnded(thing);
   }
 
+  endFamily(id) {
+    this.end(this.agents, (agent) => isInFamily(agent.id, id));
+    this.end(this.grants, ({ subject }) => isInFamily(subject, id));
+    this.end(this.sessions, ({ from, to }) => isInFamily(from, id) || isInFamily(to, id));
+    this.end([...this.turns, ...this.devices], ({ by }) => isInFamily(by.agent, id));
+    this.end(this.received, ({ device }) => isInFamily(device.by.agent, id));
+  }
+
   /** Calls with a credential, and gives up on it if it turns out to be dead. */
   async use(name, holder, input) {
     const answer = await this.call(name, holder, input);
-    if (['credential', 'lineage'].includes(answer.body.error?.kind)) holder.ended = true;
+    // A turn that cannot be opened because of what it names says nothing of its key.
+    const kinds =
+      (input?.cause ?? input?.parentId ?? input?.resume) ? ['credential'] : ['credential', 'lineage'];
+    if (kinds.includes(answer.body.error?.kind)) holder.ended = true;
     if (['no_matching_grant', 'outside_ceiling'].includes(answer.code) && !holder.grant)
       this.wanting.add(holder.by.agent);
     return answer;

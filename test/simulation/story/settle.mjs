@@ -55,7 +55,7 @@ export async function settle(scene) {
   const deliveries = [];
   for (const { id } of sessions) deliveries.push(...(await list('listDeliveries', { sessionId: id })));
   const [agents, grants] = [await list('listAgents'), await list('listGrants')];
-  const upstreams = await list('listUpstreams');
+  const [upstreams, bars] = [await list('listUpstreams'), await list('listBars')];
   const receipts = {};
   for (const { id } of scene.tasks)
     receipts[id] = (await list('listTaskReceipts', { id })).map((each) => each.id);
@@ -69,6 +69,7 @@ export async function settle(scene) {
     deliveries,
     receipts,
     upstreams,
+    bars,
     audit: await list('listAudit'),
   };
 }

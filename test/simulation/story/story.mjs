@@ -3,25 +3,36 @@ import * as authority from './authority.mjs';
 import * as files from './files.mjs';
 import * as interruptions from './interruptions.mjs';
 import * as mail from './mail.mjs';
+import * as runs from './runs.mjs';
 import { Scene } from './scene.mjs';
 import { settle } from './settle.mjs';
 import * as takeBacks from './take-backs.mjs';
 import * as tools from './tools.mjs';
 import * as turns from './turns.mjs';
 
-const ACTIONS = { ...turns, ...mail, ...authority, ...files, ...tools, ...takeBacks, ...interruptions };
+const ACTIONS = {
+  ...turns,
+  ...mail,
+  ...authority,
+  ...files,
+  ...tools,
+  ...takeBacks,
+  ...interruptions,
+  ...runs,
+};
 
 // prettier-ignore
 const WEIGHTS = {
   send: 190, sendAgain: 10, receive: 70, ack: 110, reply: 20, getDelivery: 10, openSocket: 10, closeSocket: 5,
   openSession: 30, approveSession: 8, createCollaboration: 4,
-  openTurn: 15, pauseTurn: 5, resumeTurn: 6,
+  openTurn: 15, pauseTurn: 5, resumeTurn: 6, handleInTurn: 8,
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
   callTool: 16, followUp: 12, callUnderCeiling: 3, interruptCalls: 8,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,
+  stopRun: 9, recallMessage: 5, restartKey: 2, recallReaders: 2,
 };
 
 /** Few enough that operations keep running into each other. */

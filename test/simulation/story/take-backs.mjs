@@ -7,7 +7,7 @@ import { callTool, followUp } from './tools.mjs';
 import { keyOf, openTurn, pauseTurn, resumeTurn, turnOf } from './turns.mjs';
 
 /** Has a turn do something, or hand itself on. */
-function useTurn(scene, turn) {
+export function useTurn(scene, turn, use = undefined) {
   if (!turn) return undefined;
   const parent = scene.some(scene.grants, (grant) => holds(turn, grant));
   const uses = {
@@ -21,21 +21,22 @@ function useTurn(scene, turn) {
     pause: () => turn.reach && pauseTurn(scene, turn),
   };
   return uses[
-    scene.random.weighted({
-      send: 8,
-      read: 1,
-      write: 2,
-      tool: 1,
-      spawn: 0.3,
-      delegate: 1,
-      child: 1,
-      pause: 0.3,
-    })
+    use ??
+      scene.random.weighted({
+        send: 8,
+        read: 1,
+        write: 2,
+        tool: 1,
+        spawn: 0.3,
+        delegate: 1,
+        child: 1,
+        pause: 0.3,
+      })
   ]();
 }
 
 /** Uses a credential that passes the test, dead or alive. */
-function useCredential(scene, test) {
+export function useCredential(scene, test) {
   const { random } = scene;
   const holder = random.recent(
     random.pick([scene.keys, scene.turns, scene.devices]).filter(({ by }) => test(by)),
@@ -64,7 +65,7 @@ const isAtOrBelow = (scene, grant, top) =>
     ));
 
 /** Uses a grant that passes the test, in a turn from before or in a new one. */
-async function useGrants(scene, test) {
+export async function useGrants(scene, test) {
   const grant = scene.random.pick(scene.grants.filter(test));
   if (!grant) return;
   const task = scene.some(scene.tasks, ({ grantId }) => grantId === grant.id);
@@ -170,10 +171,7 @@ export async function haltAgent(scene, id = scene.some(scene.agents)?.id) {
     () => scene.call('haltAgent', spawner || scene.owner, { id }),
     () => useFamily(scene, id),
   );
-  if (!ok) return;
-  scene.end(scene.agents, (agent) => isInFamily(agent.id, id));
-  scene.end(scene.grants, ({ subject }) => isInFamily(subject, id));
-  scene.end(scene.sessions, ({ from, to }) => isInFamily(from, id) || isInFamily(to, id));
+  if (ok) scene.endFamily(id);
 }
 
 async function changeGrant(scene, op, wanted, changesTo) {
@@ -218,9 +216,9 @@ export async function lowerCeiling(scene, capabilities = partOf(scene, EVERYTHIN
   scene.hasCeiling = true;
 }
 
-export async function forget(scene) {
+export async function forget(scene, file = undefined, recall = false) {
   const { random } = scene;
-  const file = random.pick(scene.some(scene.turns, ({ paths }) => paths)?.paths ?? PATHS);
+  file ??= random.pick(scene.some(scene.turns, ({ paths }) => paths)?.paths ?? PATHS);
   const path = random.pick([file, file, file.split('/')[0]]);
   const hasRead = ({ paths = [] }) => paths.some((each) => `${each}/`.startsWith(`${path}/`));
   const reader = random.recent(scene.turns.filter(hasRead));
@@ -228,8 +226,8 @@ export async function forget(scene) {
   if (reader)
     await random.pick([() => openTurn(scene, undefined, { parent: reader }), () => spawn(scene, reader)])();
   const [turn, agent] = [scene.turns.at(-1), scene.agents.at(-1)];
-  await scene.race(
-    () => scene.call('forget', scene.owner, { path }),
+  const answer = await scene.race(
+    () => scene.call('forget', scene.owner, { path, recall }),
     () =>
       random.pick([
         () => useTurn(scene, reader),
@@ -240,4 +238,5 @@ export async function forget(scene) {
       ])(),
   );
   if (hasRead(agent)) agent.ended = true;
+  return answer;
 }

@@ -10,7 +10,8 @@ export function addKey(scene, agent, { key, keyId }) {
 export async function keyOf(scene, agent) {
   const known = scene.some(scene.keys, ({ by }) => by.agent === agent);
   if (known) return known;
-  const { ok, body } = await scene.call('createAgentKey', scene.owner, { id: agent });
+  const { ok, code, body } = await scene.call('createAgentKey', scene.owner, { id: agent });
+  if (code === 'not_found') scene.endFamily(agent);
   return ok ? addKey(scene, agent, body) : undefined;
 }
 
@@ -25,16 +26,18 @@ export async function openTurn(scene, agent = scene.some(scene.agents)?.id, wish
       0.4,
       scene.some(scene.grants, ({ subject }) => subject === agent),
     );
+  const parent = !wishes.cause && (wishes.parent ?? random.maybe(0.2, scene.some(scene.turns)));
   const { ok, body } = await scene.use('openTurn', key, {
     purpose: random.pick(PURPOSES),
     ttlSeconds: random.spread(5, 3600),
     grantIds: grant && [grant.id],
-    parentId: (wishes.parent ?? random.maybe(0.2, scene.some(scene.turns)))?.by.turnId,
+    parentId: parent ? parent.by.turnId : undefined,
+    cause: wishes.cause,
     resume: wishes.resume,
   });
   if (!ok) return undefined;
-  const { token, expiresAt, reach } = body;
-  const turn = { token, expiresAt, reach, grant, by: { ...key.by, kind: 'turn', turnId: body.id } };
+  const { token, expiresAt, reach, traceId } = body;
+  const turn = { token, expiresAt, reach, traceId, grant, by: { ...key.by, kind: 'turn', turnId: body.id } };
   scene.turns.push(turn);
   return turn;
 }
@@ -66,7 +69,7 @@ export async function pauseTurn(scene, turn = scene.some(scene.turns)) {
   const { ok, body } = await scene.use('pauseTurn', turn, { id: turn.by.turnId });
   if (!ok) return;
   turn.ended = true;
-  scene.pauses.push({ id: body.pauseId, agent: turn.by.agent, paths: turn.paths });
+  scene.pauses.push({ id: body.pauseId, agent: turn.by.agent, paths: turn.paths, traceId: turn.traceId });
 }
 
 export async function resumeTurn(scene, pause = scene.some(scene.pauses)) {

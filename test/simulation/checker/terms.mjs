@@ -1,0 +1,33 @@
+// The words in which the invariants are written.
+
+export const ms = Date.parse;
+export const isUnder = (path, top) => path === top || path.startsWith(`${top}/`);
+export const isInFamily = (agent, founder) => agent === founder || Boolean(agent?.startsWith(`${founder}.`));
+export const keyOf = ({ sessionId, messageId }) => `${sessionId} ${messageId}`;
+export const describe = ({ op, by, n, isImplied }) =>
+  `call ${n} (${isImplied ? 'a stop, as ' : ''}${op} by ${by.agent ?? by.kind})`;
+
+export const SENDS = ['send', 'sendBatch', 'request'];
+
+export const FOLLOW_UPS = ['pollTask', 'updateTask', 'cancelTask'];
+export const EXCHANGES = ['callTool', ...FOLLOW_UPS];
+
+export const succeeded = ({ status, body }) => status < 300 && !body.error;
+export const hasDeparted = ({ body }) => body.error?.details?.departed === true;
+/** Of a delivery, an event or an error. */
+export const isRecalled = ({ reason, code }) => (reason ?? code) === 'message_recalled';
+/** It succeeded, or nobody can tell. */
+export const mayHaveActed = (call) =>
+  !call.body.error || call.body.error.kind === 'unavailable' || hasDeparted(call);
+/** A call that timed out can take effect after its answer, until this. */
+export const settledMs = ({ endMs, landedMs = 0 }) => Math.max(endMs, landedMs);
+
+export function groupBy(items, keyFor) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyFor(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return (key) => groups.get(key) ?? [];
+}
