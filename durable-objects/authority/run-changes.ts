@@ -8,6 +8,7 @@ import { recordSharedRun } from './access.ts';
 import { haltFamily } from './agent-changes.ts';
 import { TOPICS } from './announcements.ts';
 import { revokeDelegated } from './grant-changes.ts';
+import { LONGEST_CALL_MS } from './grants.ts';
 import type { By, Identity, Joining, KnownRun, StopOrder, StopOutcome } from './protocol.ts';
 import type { StoredStop } from './runs.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
@@ -64,15 +65,17 @@ export function planStop(stores: Stores, id: string): StoredStop {
 }
 
 export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: AuditContext): StoredStop {
-  const { runs, announce, journal } = stores;
+  const { runs, announce, journal, nowMs } = stores;
   const [known, plan] = [runs.findStop(order.id), planStop(stores, order.id)];
   const erasesMore = (order.eraseFromMs ?? Infinity) < (known?.eraseFromMs ?? Infinity);
   if (known && !erasesMore) return known;
   const stop = { ...plan, ...order };
   runs.putStop(stop);
   announce.runStopped(order, stop.agents, () => {
+    // Another run's call may still be running under one that has just ended.
+    const inUse = stores.grants.delegatedIn(order.id, nowMs - LONGEST_CALL_MS);
     // guard: stop-revokes-what-the-run-delegated
-    for (const id of stop.grants) revokeDelegated(stores, id, 'its run was stopped');
+    for (const id of inUse) revokeDelegated(stores, id, 'its run was stopped');
     // guard: stop-halts-what-the-run-spawned
     for (const id of stop.halted) haltFamily(stores, id, 'halted');
   });

@@ -6,7 +6,7 @@ import { timeText } from '../../src/contract/fields.ts';
 import { skip } from '../support/faults.ts';
 import { can, http, turnOf, workspace } from '../support/world.ts';
 
-it.each(['its grant', 'the parent', "the parent's holder"] as const)(
+it.each(['its grant', 'the parent', "the parent's holder", 'the run that delegated it'] as const)(
   'stops a call whose delegated grant has expired, when %s is taken back',
   async (target) => {
     const w = await workspace();
@@ -14,11 +14,13 @@ it.each(['its grant', 'the parent', "the parent's holder"] as const)(
     const capabilities = [can('tools/web', 'call')];
     const constraints = { delegationDepth: 1, expiresAt: timeText(Date.now() + 60_000) };
     const { id: parentId } = await w.grant('alice', capabilities, constraints);
-    const { id } = await alice.createGrant({ subject: 'bob', parentId, capabilities });
+    const turn = await turnOf(alice);
+    const { id } = await turn.createGrant({ subject: 'bob', parentId, capabilities });
     const takeBack = {
       'its grant': () => w.revokeGrant({ id }),
       'the parent': () => w.revokeGrant({ id: parentId }),
       "the parent's holder": () => w.haltAgent({ id: 'alice' }),
+      'the run that delegated it': () => w.stopRun({ id: turn.traceId }),
     }[target];
 
     let answered: unknown;
@@ -35,6 +37,8 @@ it.each(['its grant', 'the parent', "the parent's holder"] as const)(
     const mcp = new McpConnection((init) => http('/mcp', init), (await turnOf(bob)).token);
 
     await expect(mcp.callTool('web__fetch_page')).rejects.toMatchObject({ details: { departed: true } });
-    await vi.waitFor(() => expect(answered).toMatchObject({ complete: true, calls: 1 }));
+    // A stop counts only the calls of its own run.
+    const calls = Number(target !== 'the run that delegated it');
+    await vi.waitFor(() => expect(answered).toMatchObject({ complete: true, calls }));
   },
 );
