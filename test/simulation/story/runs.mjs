@@ -103,7 +103,7 @@ export async function stopRun(scene) {
     const answer = await scene.call('stopRun', scene.owner, { id });
     // Some of the objects know by now, and others do not.
     if (answer.body.complete === false)
-      for (const turn of ofRun(scene.turns, id)) scene.start(() => sendOnNewSession(scene, turn));
+      await Promise.all(ofRun(scene.turns, id).map((turn) => sendOnNewSession(scene, turn)));
     return answer;
   };
   for (let left = 2; left > 0; left--) scene.start(() => useRun(scene, id), random.between(0, 200));

@@ -8,6 +8,7 @@ const KINDS = [
   'lateAlarm',
   'repeatedAlarm',
   'lostSession',
+  'lostStop',
 ];
 
 /** Each run has weather of its own: some kinds of fault are absent, and others rare or common. */
@@ -21,6 +22,8 @@ export class Faults {
     this.random = random;
     this.#chosen = Object.fromEntries(KINDS.map((kind) => [kind, random.pick([0, 0.003, 0.01, 0.04])]));
     this.#chosen.outage /= 20;
+    // Stops are few, and matter most when some objects have heard and others have not.
+    this.#chosen.lostStop = random.pick([0, 0.1, 0.3]);
     this.#chosen.lateAlarm *= 5;
     this.#chosen.repeatedAlarm *= 5;
   }

@@ -80,7 +80,8 @@ export class Network {
         trace.faulted = true;
         answer(() => reject(fault));
       };
-      if (faults.strikes('drop') || this.#isDown(place))
+      const isLostStop = method === 'stopRun' && caller !== this.worker && faults.strikes('lostStop');
+      if (isLostStop || faults.strikes('drop') || this.#isDown(place))
         return fail(injected('the call was dropped', faults));
 
       timeline.after(travelMs(), place, (state) => {
