@@ -8,6 +8,7 @@ import { recordSharedRun } from './access.ts';
 import { haltFamily } from './agent-changes.ts';
 import { TOPICS } from './announcements.ts';
 import { revokeDelegated } from './grant-changes.ts';
+import { LONGEST_CALL_MS } from './grants.ts';
 import type { By, Identity, Joining, KnownRun, StopOrder, StopOutcome } from './protocol.ts';
 import type { StoredStop } from './runs.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
@@ -21,7 +22,7 @@ function firstAgentsOf({ agents, workspace }: Stores, runId: string): string[] {
 export function describeRuns(stores: Stores, ids: string[]): KnownRun[] {
   return ids.flatMap((id) => {
     const [agent] = firstAgentsOf(stores, id);
-    return agent === undefined ? [] : { id, agent, status: stores.runs.findStop(id) ? 'stopped' : 'open' };
+    return agent === undefined ? [] : { id, agent, status: stores.runs.isStopped(id) ? 'stopped' : 'open' };
   });
 }
 
@@ -53,7 +54,7 @@ export function planStop(stores: Stores, id: string): StoredStop {
   if (known) return known;
   const first = firstAgentsOf(stores, id);
   if (first.length === 0) refuse(NO_SUCH_RUN);
-  const spawned = agents.spawnedIn(id);
+  const spawned = agents.spawnedIn(id, nowMs);
   const halted = spawned.flatMap((each) => agents.family(each).map((member) => member.id));
   return {
     id,
@@ -64,15 +65,17 @@ export function planStop(stores: Stores, id: string): StoredStop {
 }
 
 export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: AuditContext): StoredStop {
-  const { runs, announce, journal } = stores;
+  const { runs, announce, journal, nowMs } = stores;
   const [known, plan] = [runs.findStop(order.id), planStop(stores, order.id)];
   const erasesMore = (order.eraseFromMs ?? Infinity) < (known?.eraseFromMs ?? Infinity);
   if (known && !erasesMore) return known;
   const stop = { ...plan, ...order };
   runs.putStop(stop);
   announce.runStopped(order, stop.agents, () => {
+    // Another run's call may still be running under one that has just ended.
+    const inUse = stores.grants.delegatedIn(order.id, nowMs - LONGEST_CALL_MS);
     // guard: stop-revokes-what-the-run-delegated
-    for (const id of stop.grants) revokeDelegated(stores, id, 'its run was stopped');
+    for (const id of inUse) revokeDelegated(stores, id, 'its run was stopped');
     // guard: stop-halts-what-the-run-spawned
     for (const id of stop.halted) haltFamily(stores, id, 'halted');
   });
@@ -97,7 +100,7 @@ export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: 
 /** Everything that must have arrived for a stop to be complete, even what another call had ended before it. */
 export const topicsOf = ({ agents, grants }: AuthorityStores, runId: string): string[] => [
   TOPICS.run(runId),
-  ...agents.spawnedIn(runId).map(TOPICS.agent),
+  ...agents.spawnedIn(runId, Date.now()).map(TOPICS.agent),
   ...grants.delegatedIn(runId, 0).map(TOPICS.grant),
 ];
 

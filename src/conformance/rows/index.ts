@@ -5,6 +5,7 @@ import { gatewayRows } from './gateway.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
 import { routeRows } from './routes.ts';
+import { runRows } from './runs.ts';
 import { toolRows } from './tools.ts';
 
 const BY_ID = {
@@ -13,6 +14,7 @@ const BY_ID = {
   ...delegationRows,
   ...identityRows,
   ...fileRows,
+  ...runRows,
   ...toolRows,
   ...gatewayRows,
 };
