@@ -110,7 +110,9 @@ test('turns, events and messages lead to their run, and one message is recalled'
   await photograph(page, 'run', false);
 
   await go(page, `sessions/${parked.sessionId}`);
-  const delivery = page.locator('tbody tr', { has: page.locator(toRun) }).first();
+  const delivery = row(page, parked.messageId.slice(-7)).first();
+  await button(delivery, 'Details').click();
+  await page.locator(toRun).waitFor();
   const dialog = await openDialog(page, button(delivery, 'Recall'));
   await expectText(dialog).toContain('It has not left yet.');
   await button(dialog, 'Recall message').click();

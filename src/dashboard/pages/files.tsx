@@ -44,7 +44,7 @@ export function FilesPage({ query }: PageProps): VNode {
   const { under } = query;
   const empty = under ? (
     <Empty title="No files here">
-      You can still forget this path, which stops the runs that read a file since deleted.
+      You can still forget this path, which stops the turns that read a file since deleted.
     </Empty>
   ) : (
     <Empty title="No files yet" command="leasehold files push ./docs">

@@ -19,7 +19,8 @@ const MEANINGS: Record<RefusalKind, string> = {
   route: 'The agent was allowed, but its route was dead. No grant needs changing.',
   credential: 'Its key or token was no longer good, or was of the wrong kind.',
   flow: 'The request held text that was copied from an untrusted tool.',
-  lineage: 'The run descends from a forgotten file, or its ancestry could not be proved.',
+  lineage:
+    'Its run was stopped, it descends from a reader of a forgotten file, or its ancestry could not be proved.',
   request: 'The request was malformed, or named something that is not there.',
   limit: 'The request went past a limit.',
   unavailable: 'Something could not be reached. Nothing was revoked.',

@@ -41,7 +41,7 @@ function stateAfter({ type, outcome, details }: AuditEvent): DeliveryState | und
 }
 
 function History({ delivery }: { delivery: Delivery }): VNode {
-  const { sessionId, messageId, createdAt, expiresAt } = delivery;
+  const { sessionId, messageId, traceId, createdAt, expiresAt } = delivery;
   const events = useLive(
     (api) => api.listAudit({ sessionId, messageId, order: 'desc', limit: EVENTS_SHOWN }),
     [sessionId, messageId],
@@ -67,6 +67,7 @@ function History({ delivery }: { delivery: Delivery }): VNode {
       <Facts
         of={{
           'Message id': <ForeignCode text={messageId} />,
+          Run: <RunLink id={traceId} />,
           Expires: <Moment at={expiresAt} />,
         }}
       />
@@ -110,7 +111,6 @@ const COLUMNS: Columns<Delivery> = {
       {delivery.erased && <Badge tone="quiet" label="erased" />}
     </span>
   ),
-  Run: ({ traceId }) => <RunLink id={traceId} />,
   Attempts: { numeric: ({ attempts }) => attempts },
   Accepted: ({ createdAt }) => <Ago at={createdAt} />,
   'First left': ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} />,
