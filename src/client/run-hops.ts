@@ -16,8 +16,18 @@ export function hopsOf({ edges }: Pick<RunInFull, 'edges'>): Hop[] {
   return [...hops.values()];
 }
 
+/** The others were only sent messages. A reply under a bare key is part of the run, but joins nobody to it. */
+export const joinedIn = ({ agent, agents, edges }: RunInFull): Set<string> =>
+  new Set([
+    agent,
+    ...agents.filter(({ turns }) => turns > 0).map(({ id }) => id),
+    ...edges.filter(({ kind }) => kind === 'spawn').map(({ to }) => to),
+  ]);
+
 export function hopText({ spawn, child, message }: Hop): string {
   const some = (count: number, noun: string): string | false =>
     count > 0 && `${count} ${noun}${count === 1 ? '' : 's'}`;
-  return [spawn > 0 && 'spawned', some(child, 'child turn'), some(message, 'message')].filter(Boolean).join(', ');
+  return [spawn > 0 && 'spawned', some(child, 'child turn'), some(message, 'message')]
+    .filter(Boolean)
+    .join(', ');
 }
