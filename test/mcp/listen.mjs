@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request } from 'node:http';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 
@@ -31,3 +31,15 @@ export const listenWith = (answer) =>
       outgoing.destroy();
     }
   });
+
+/** Passes a request on to `url`, and its answer back as it comes. If either side hangs up, so does the other. */
+export function forward(incoming, outgoing, url, more = {}) {
+  const options = { method: incoming.method, headers: { ...incoming.headers, ...more }, agent: false };
+  const onward = request(url, options, (answer) => {
+    outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    pipeline(answer, outgoing).catch(() => undefined);
+  });
+  onward.on('error', () => outgoing.destroy());
+  outgoing.on('close', () => onward.destroy());
+  incoming.pipe(onward);
+}
