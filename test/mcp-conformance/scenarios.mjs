@@ -3,29 +3,24 @@
 const MODERN = '2026-07-28';
 const LEGACY = '2025-11-25';
 
-const TOOLS_ONLY = 'Leasehold relays tools only.';
-const NO_SESSION = 'The endpoint keeps no session, and so resumes no stream.';
 const CLOSED =
   'It follows up a task again after the poll that brought its final status, and that poll closes it.';
 
+/** Scenarios in which a 2025 server asks its client something. They have a fixture of their own. */
+export const ASKING = /^(tools-call-(sampling|elicitation)$|elicitation-)/;
+
 /** Scenarios that are not run. One that the runner lists and that matches none of these is run. */
 export const NOT_APPLICABLE = [
-  [/^(resources-|prompts-|completion-|sep-2164-|sep-2640-)/, TOOLS_ONLY],
-  [/^input-required-result-non-tool-request$/, 'It asks for input through a prompt.'],
+  [/^resources-(un)?subscribe$/, 'Subscriptions are not relayed.'],
   [/^(logging-|tools-call-with-logging$)/, 'Log messages are not relayed.'],
-  [
-    /^(tools-call-(sampling|elicitation)$|elicitation-)/,
-    "A 2025 server's requests to its client need a session, and the endpoint keeps none.",
-  ],
-  [/^server-(session-lifecycle|sse-polling)$/, NO_SESSION],
+  [/^server-sse-polling$/, 'The endpoint has no GET stream, and so resumes none.'],
+  [/^sep-2640-/, 'Of the extensions, only tasks is relayed.'],
 ];
 
 /** Checks that do not pass, by `scenario:check`. The run fails if one of them starts to. */
 export const EXCEPTIONS = {
-  'caching:sep-2549-prompts-list-caching-hints': TOOLS_ONLY,
-  'caching:sep-2549-resources-list-caching-hints': TOOLS_ONLY,
-  'caching:sep-2549-resources-templates-list-caching-hints': TOOLS_ONLY,
-  'server-sse-multiple-streams:server-sse-multiple-streams-session': NO_SESSION,
+  'server-session-lifecycle:server-session-terminated-returns-404':
+    'Session ids are not stored, so one that was ended begins anew.',
   'tasks-lifecycle:tasks-cancel-terminal-idempotent-ack': CLOSED,
   'tasks-wire-fields:tasks-no-early-ttl-expiry': CLOSED,
   'tasks-dispatch-and-envelope:tasks-result-type-complete-on-non-task-responses': CLOSED,

@@ -1,10 +1,11 @@
-// The tools that the conformance scenarios call by name, on the official server SDK.
+// What the conformance scenarios ask for by name, on the official server SDK.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   createMcpHandler,
   McpServer,
   MissingRequiredClientCapabilityError,
+  ResourceTemplate,
 } from '@modelcontextprotocol/server';
 import {
   declaresTasksExtension,
@@ -12,19 +13,10 @@ import {
   TasksExtension,
 } from '@modelcontextprotocol/server/ext/tasks';
 import { listenWith } from '../mcp/listen.mjs';
+import { AUDIO, failure, IMAGE, PROMPTS, RESOURCE, RESOURCES, says, text } from './content.mjs';
 
 const store = new InMemoryTaskStore();
 const tasks = new TasksExtension(store, { defaultPollIntervalMs: 100 });
-
-const text = (value) => ({ type: 'text', text: value });
-const says = (value) => ({ content: [text(value)] });
-const failure = (value) => ({ ...says(value), isError: true });
-const IMAGE = { type: 'image', mimeType: 'image/gif', data: btoa('GIF89a') };
-const AUDIO = { type: 'audio', mimeType: 'audio/wav', data: btoa('RIFF') };
-const RESOURCE = {
-  type: 'resource',
-  resource: { uri: 'test://note', mimeType: 'text/plain', text: 'A note.' },
-};
 
 const elicit = (field, type = 'string') => ({
   method: 'elicitation/create',
@@ -117,6 +109,14 @@ const TOOLS = {
   ),
 };
 
+const ALL_PROMPTS = {
+  ...PROMPTS,
+  test_input_required_result_prompt: asking(
+    [{ user_context: elicit('context') }],
+    PROMPTS.test_simple_prompt,
+  ),
+};
+
 const string = { type: 'string' };
 const SCHEMAS = {
   test_custom_headers: { properties: { region: { ...string, 'x-mcp-header': 'Region' } } },
@@ -143,7 +143,7 @@ const SCHEMAS = {
 function server() {
   const mcp = new McpServer(
     { name: 'fixture', version: '1.0.0' },
-    { capabilities: { tools: {} }, extensions: [tasks] },
+    { capabilities: { tools: {}, prompts: {}, completions: {} }, extensions: [tasks] },
   );
   mcp.server.setRequestHandler('tools/list', () => ({
     tools: Object.keys(TOOLS).map((name) => ({
@@ -155,6 +155,19 @@ function server() {
   mcp.server.setRequestHandler('tools/call', ({ params }, context) =>
     TOOLS[params.name](params.arguments ?? {}, context),
   );
+  mcp.server.setRequestHandler('prompts/list', () => ({
+    prompts: Object.keys(ALL_PROMPTS).map((name) => ({ name, description: name })),
+  }));
+  mcp.server.setRequestHandler('prompts/get', ({ params }, context) =>
+    ALL_PROMPTS[params.name](params.arguments ?? {}, context),
+  );
+  mcp.server.setRequestHandler('completion/complete', () => ({ completion: { values: ['paris', 'park'] } }));
+  for (const [uri, content] of Object.entries(RESOURCES))
+    mcp.registerResource(uri, uri, { description: uri }, () => ({ contents: [{ uri, ...content }] }));
+  const template = new ResourceTemplate('test://template/{id}/data', { list: undefined });
+  mcp.registerResource('data', template, {}, ({ href }, { id }) => ({
+    contents: [{ uri: href, text: `Data for ${id}.` }],
+  }));
   return mcp;
 }
 
