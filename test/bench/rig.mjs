@@ -32,7 +32,7 @@ export async function bundle(entry, options = {}) {
 }
 
 /** Served on a direct socket: Miniflare's own proxy would cost more than the work that is measured. */
-async function start(contents, classes, bindings = {}) {
+async function start(contents, classes, bindings = {}, options = {}) {
   const data = mkdtempSync(join(tmpdir(), 'leasehold-bench-'));
   const miniflare = new Miniflare({
     modules: [{ type: 'ESModule', path: 'worker.js', contents }],
@@ -46,6 +46,7 @@ async function start(contents, classes, bindings = {}) {
     host: '127.0.0.1',
     cf: false,
     bindings,
+    ...options,
   });
   const url = (await miniflare.unsafeGetDirectURL()).origin;
   return { url, stop: () => miniflare.dispose().then(() => rmSync(data, { recursive: true })) };
@@ -54,13 +55,21 @@ async function start(contents, classes, bindings = {}) {
 export const startFloor = async () => start(await bundle('floor.worker.mjs'), ['Store']);
 export const startAgentsSdk = async () => start(await bundle('peers/agents.worker.mjs'), ['Store']);
 
-export async function startLeasehold(contents = readFileSync(here('../../dist/worker.js'), 'utf8')) {
-  const server = await start(contents, CLASSES, {
-    ADMIN_KEY,
-    SIGNING_SECRET: ADMIN_KEY.replace('admin-key', 'signing-secret'),
-    AGENT_RATE_LIMIT: '1000000',
-    ALLOW_LOOPBACK_UPSTREAMS: 'true',
-  });
+export async function startLeasehold(
+  contents = readFileSync(here('../../dist/worker.js'), 'utf8'),
+  options = {},
+) {
+  const server = await start(
+    contents,
+    CLASSES,
+    {
+      ADMIN_KEY,
+      SIGNING_SECRET: ADMIN_KEY.replace('admin-key', 'signing-secret'),
+      AGENT_RATE_LIMIT: '1000000',
+      ALLOW_LOOPBACK_UPSTREAMS: 'true',
+    },
+    options,
+  );
   const as = (credential) => Object.assign(createClient({ url: server.url, credential }), { credential });
 
   /** A workspace in which Alice may message Bob, who has a device. */

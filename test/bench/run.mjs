@@ -7,7 +7,7 @@ execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
 const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
 const { authorizer } = await import('./authorizer.mjs');
-const { gateway } = await import('./gateway.mjs');
+const { gateway, lists, flights } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
 /** These print tables of their own. */
 const script = (name) => () => {
@@ -15,7 +15,7 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, scale, revoke, gateway, footprint },
+  ...{ throughput, batches, socket, authorizer, scale, revoke, gateway, lists, flights, footprint },
   search: script('search'),
   flow: script('flow-scan'),
 };
