@@ -2,6 +2,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, LeaseholdError, Receipt, RunInFull, TurnClient } from '../../client/index.ts';
+import { joinedIn } from '../../client/run-hops.ts';
 import { connect } from '../commands/connect.ts';
 import { tree } from '../owner/runs.ts';
 import { outcomeOf, type Tell } from './narrator.ts';
@@ -41,8 +42,9 @@ async function hire(owner: Client): Promise<Record<'reader' | 'billing' | 'payer
 async function loggedRun(owner: Client, id: string): Promise<RunInFull> {
   for (const untilMs = Date.now() + PATIENCE_MS; ; await sleep(200)) {
     const run = await owner.getRun({ id });
-    if ((run.edges.length === 2 && run.read.length + run.wrote.length === 2) || Date.now() > untilMs)
-      return run;
+    const isWhole =
+      run.edges.length === 2 && joinedIn(run).size === 2 && run.read.length + run.wrote.length === 2;
+    if (isWhole || Date.now() > untilMs) return run;
   }
 }
 
