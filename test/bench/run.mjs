@@ -9,7 +9,7 @@ const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs
 const { compare } = await import('./compare.mjs');
 const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
-const { gateway } = await import('./gateway.mjs');
+const { gateway, lists, flights } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
 /** These print tables of their own. */
 const script = (name) => () => {
@@ -17,7 +17,8 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare, gateway, footprint },
+  ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare },
+  ...{ gateway, lists, flights, footprint },
   search: script('search'),
   flow: script('flow-scan'),
 };
