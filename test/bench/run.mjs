@@ -17,20 +17,8 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{
-    throughput,
-    batches,
-    socket,
-    authorizer,
-    scale,
-    revoke,
-    stop,
-    compare,
-    gateway,
-    lists,
-    flights,
-    footprint,
-  },
+  ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare },
+  ...{ gateway, lists, flights, footprint },
   search: script('search'),
   flow: script('flow-scan'),
 };
