@@ -38,6 +38,11 @@ export class LastRevision extends Store {
     if (standing.revision > (this.#standing.get()?.revision ?? -1)) this.#standing.set(standing);
   }
 
+  wasSuspendedSince(revision: number): boolean {
+    const standing = this.#standing.get();
+    return standing !== undefined && standing.status !== 'halted' && revision < standing.turnsFrom;
+  }
+
   keyRevoked({ keyId, hash, revision }: KeyRevoked): void {
     this.#justRevoked.add(keyId);
     this.raise(revision);

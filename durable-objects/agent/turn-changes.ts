@@ -10,13 +10,16 @@ import { turnView } from './turns.ts';
 
 export const TURN_ENDED = refusal('turn_ended', 'The turn has ended.');
 
-export function endOf({ stoppedRuns }: Stores, turn: StoredTurn | undefined): Refusal {
+export function endOf({ stoppedRuns, lastRevision }: Stores, turn: StoredTurn | undefined): Refusal {
   if (stoppedRuns.find(turn?.traceId))
     return refusal('turn_ended', 'The turn has ended, and its run has been stopped.', {
       cause: RUN_STOPPED.code,
     });
   // A turn is dropped only after its expiry.
-  return !turn || turn.status === 'expired' ? { ...TURN_ENDED, details: { cause: 'expired' } } : TURN_ENDED;
+  if (!turn || turn.status === 'expired') return { ...TURN_ENDED, details: { cause: 'expired' } };
+  return lastRevision.wasSuspendedSince(turn.revision)
+    ? { ...TURN_ENDED, details: { cause: 'suspended' } }
+    : TURN_ENDED;
 }
 
 export function requireOpen(stores: Stores, id: string): StoredTurn {

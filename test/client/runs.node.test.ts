@@ -99,6 +99,18 @@ describe("a handler's turn", () => {
     expect(errors).toEqual([]);
   });
 
+  it('may be ended by a suspension, and the reply is written after the resume', async () => {
+    const { owner, listen, send, finished } = await stage(server);
+    listen(async (_, { turn }) => {
+      await turn();
+      for (const change of ['suspendAgent', 'resumeAgent'] as const)
+        await owner.untilComplete(change, { id: 'worker' });
+      return 'kept';
+    });
+    await send('one');
+    expect(await finished('one')).toMatchObject({ reply: { payload: 'kept' } });
+  });
+
   it('takes the reply with it if an owner ends it', async () => {
     const { owner, listen, send, finished } = await stage(server);
     listen(async (_, { turn }) => {

@@ -132,13 +132,18 @@ export class Job {
     const turn = await this.#turn?.catch(() => undefined);
     const reply = (token?: string): Promise<unknown> =>
       this.#services.reply(this.#message, payload, this.#abort.signal, token);
-    // Work that has outlasted its turn is not thrown away.
-    const replyAfterExpiry = (thrown: unknown): Promise<unknown> => {
-      if (turn && hasCode(thrown, 'turn_ended') && thrown.details.cause === 'expired') return reply();
+    // Work is not thrown away because it outlasted its turn, or because of a suspension.
+    const replyWithKey = (thrown: unknown): Promise<unknown> => {
+      if (
+        turn &&
+        hasCode(thrown, 'turn_ended') &&
+        ['expired', 'suspended'].includes(String(thrown.details.cause))
+      )
+        return reply();
       throw thrown;
     };
     try {
-      await this.#retry(() => reply(turn?.token).catch(replyAfterExpiry));
+      await this.#retry(() => reply(turn?.token).catch(replyWithKey));
       return undefined;
     } catch (thrown) {
       // It has its reply: from a try whose answer was lost, from the handler itself, or from a replica.
