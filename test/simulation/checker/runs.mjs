@@ -25,7 +25,7 @@ const CREATIONS = [
   'message.reply',
 ];
 
-const figuresOf = ({ body: { run: _run, ...figures } }) => figures;
+const figuresOf = ({ body }) => ({ ...body, run: body.run.id });
 
 /** Whether an agent's halt has a reason: an order, its time, or the stop of the run that spawned it or its spawner. */
 function hasReasonToHalt(facts, agent, atMs) {
