@@ -1,13 +1,13 @@
 // What a person is told of a run, and of its stop.
 import type { Input, Output, RunInFull } from '../../client/index.ts';
-import { type Hop, hopsOf, hopText, TOUCHES } from '../../client/run-hops.ts';
+import { type Hop, hopsOf, hopText, joinedIn, TOUCHES } from '../../client/run-hops.ts';
 import { count } from '../format.ts';
 import { listed, tally } from './answers.ts';
 
 /** Each agent stands once, under the first that led to it. Any other way to it is a leaf, so a cycle ends. */
 export function tree(run: RunInFull): string[] {
   const members = new Map(run.agents.map((agent) => [agent.id, agent]));
-  const [roots, hops] = [new Set([run.agent]), hopsOf(run)];
+  const [roots, hops, joined] = [new Set([run.agent]), hopsOf(run), joinedIn(run)];
   const placed = new Set(roots);
   const below = new Map<string, (Hop & { isFirst: boolean })[]>();
   for (const hop of hops) {
@@ -30,7 +30,7 @@ export function tree(run: RunInFull): string[] {
     for (const hop of onward) {
       const isLast = hop === onward.at(-1);
       const elsewhere = hop.isFirst ? '' : `, see ${drawn.has(hop.to) ? 'above' : 'below'}`;
-      const note = members.has(hop.to) || hop.to === run.agent ? elsewhere : ', did not join';
+      const note = joined.has(hop.to) ? elsewhere : ', did not join';
       lines.push(`${indent}${isLast ? '└─' : '├─'} ${hop.to} (${hopText(hop)}${note})`);
       if (hop.isFirst) draw(hop.to, `${indent}${isLast ? ' ' : '│'}  `);
     }
@@ -49,7 +49,9 @@ export const show = (run: RunInFull): string[] => [
     : `It began at ${run.startedAt}${run.purpose === null ? '' : `, for ${JSON.stringify(run.purpose)}`}.`,
   '',
   ...tree(run),
-  ...(run.partial ? ['', `This is only its beginning. For all of it: leasehold audit list --trace-id ${run.id}`] : []),
+  ...(run.partial
+    ? ['', `This is only its beginning. For all of it: leasehold audit list --trace-id ${run.id}`]
+    : []),
 ];
 
 export function stopped(answer: Output<'stopRun'>, { dryRun }: Input<'stopRun'>): string[] {
