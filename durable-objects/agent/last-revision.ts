@@ -13,7 +13,7 @@ export class LastRevision extends Store {
   readonly #latest = new Cell<number>(this.db, 'latest');
   readonly #justRevoked = new Set<string>();
 
-  /** A snapshot from before the latest news may hold what that took back, so no turn opens on it. */
+  /** A snapshot from before the latest announcement may hold what that took back, so no turn opens on it. */
   isStale(revision: number): boolean {
     return revision < (this.#fence.get() ?? 0);
   }
@@ -44,7 +44,7 @@ export class LastRevision extends Store {
     this.db.run('INSERT OR IGNORE INTO revoked_keys VALUES (?)', hash);
   }
 
-  /** Turns away a dead key here, before it can use up the agent's rate or trouble the workspace's objects. */
+  /** Refuses a dead key here, before it can use up the agent's rate or trouble the workspace's objects. */
   requireKey(hash: string, nowMs: number): void {
     if (this.db.has('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
     const standing = this.#standing.get();

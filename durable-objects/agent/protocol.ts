@@ -125,6 +125,7 @@ export interface Cleared {
   /** Whether the reply will be untrusted. */
   tainted: boolean;
   session?: UpstreamSession;
+  atMs?: number;
   /** Something was taken back after the call was judged, and before it could be found here. */
   isStale?: boolean;
 }
@@ -136,8 +137,8 @@ export interface CallFinished {
   /** Left out where it cannot be untrusted. */
   text?: FlowText;
   sequel?: Continuation;
-  /** Whether it began with a `flight`. */
-  isTracked?: boolean;
+  /** When it was cleared, if it began with a `flight`. */
+  beganMs?: number;
 }
 
 export interface CallRefused extends Pick<CallFinished, 'claims' | 'jobId'> {
@@ -237,6 +238,7 @@ export const AGENT_CALLS: CallRules<AgentProtocol> = {
   repeatable: [
     'admitTurn', 'admitKey', 'releaseLater', 'openTurn', 'markCaptured', 'remember', 'searchSeen',
     'updateStanding', 'revokeKey', 'withdraw', 'cancelRequest', 'stopCalls', 'endUpstreamSessions',
+    'beginCall', 'hearDuringCall', 'finishCall', 'openUpstreamSession',
   ],
   releasedNames: { beginCall: 'depart', finishCall: 'arrive', refuseCall: 'turnAway' },
 };

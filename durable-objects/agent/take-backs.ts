@@ -38,11 +38,10 @@ export function revokeKey(stores: Stores, key: KeyRevoked, cause: string): Calls
 
 export function withdraw(
   stores: Stores,
-  news: Withdrawn,
+  { grantIds, revision, closeTurns, decided, upstream }: Withdrawn,
   cause: string,
 ): CallsAffected & { lastTurnEndsMs: number } {
   const { lastRevision, jobs, calls, sessions, turns, snapshots, nowMs } = stores;
-  const { grantIds, revision, closeTurns, decided, upstream } = news;
   lastRevision.raise(revision, decided);
   if (upstream) return { lastTurnEndsMs: 0, stopped: dropUpstream(stores, upstream, cause) };
 

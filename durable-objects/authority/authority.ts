@@ -49,7 +49,7 @@ import type {
   Recheck,
   StoredUpstream,
   Suspension,
-  UpstreamNews,
+  UpstreamReport,
 } from './protocol.ts';
 import { grantedUntil, recheck } from './rechecks.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
@@ -272,7 +272,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     return this.read((stores) => grantedUntil(stores, agent, names));
   }
 
-  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamNews): Result<void> {
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamReport): Result<void> {
     return this.transaction((stores) => upstreamChanges.noteUpstream(stores, upstream, news));
   }
 

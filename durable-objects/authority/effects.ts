@@ -43,8 +43,7 @@ export async function deliverAnnouncement(
   // An agent's object that still runs the first release tracks no calls.
   if (typeof answer !== 'object') return { stopped: [], lastTurnEndsMs: answer };
   // guard: call-falls-with-its-grant
-  const inDoubt = answer.inDoubt ?? [];
-  const stops = inDoubt.flatMap((call) => {
+  const stops = (answer.inDoubt ?? []).flatMap((call) => {
     const refusal = judge(call);
     return refusal && refusal.code !== 'agent_suspended' ? { id: call.id, refusal } : [];
   });
@@ -61,7 +60,7 @@ function tell(
   if (effect.type === 'standing') return agent.updateStanding(effect.standing, cause);
   if (effect.type === 'key') return agent.revokeKey(effect, cause);
   if (effect.type === 'withdrawal') return agent.withdraw(effect, cause);
-  // No snapshot is out of date. If this news made one so, any agent could keep another from opening a turn, by giving
+  // No snapshot is out of date. If this announcement made one so, any agent could keep another from opening a turn, by giving
   // it grants and taking them back.
   return agent.withdraw({ ...effect, revision: 0, decided: effect.revision, closeTurns: false }, cause);
 }

@@ -123,7 +123,7 @@ export interface StoredUpstream extends NewUpstream, Pick<Upstream, 'createdAt' 
 }
 
 /** What was learned by talking to an upstream. With nothing in it, it says that the upstream answered. */
-export interface UpstreamNews {
+export interface UpstreamReport {
   list?: Omit<KnownList, 'atMs'> & { gzip?: Uint8Array };
   failure?: Omit<Failing, 'sinceMs' | 'checkedMs'>;
   isInDoubt?: boolean;
@@ -216,7 +216,7 @@ export interface AuthorityProtocol {
   /** When the last of an agent's live grants for each upstream ends, or 0. A suspension ends none. */
   findGrantedUntil(agent: string, names: string[]): Map<string, number>;
   /** News of a registration that has been replaced since is dropped. */
-  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamNews): void;
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamReport): void;
   findList(name: string, digest: string): ArrayBuffer | null;
 
   listPins(name: string): Pin[];

@@ -11,7 +11,7 @@ import {
   type Pinnable,
   settingsOf,
   type StoredUpstream,
-  type UpstreamNews,
+  type UpstreamReport,
   upstreamView,
 } from './protocol.ts';
 import type { Stores } from './stores.ts';
@@ -70,7 +70,7 @@ function announceRemoval(
 export function noteUpstream(
   { upstreams, journal, nowMs }: Stores,
   asked: Pick<StoredUpstream, 'name' | 'updatedAt'>,
-  { list, failure, isInDoubt }: UpstreamNews,
+  { list, failure, isInDoubt }: UpstreamReport,
 ): void {
   const before = upstreams.find(asked.name);
   if (before?.updatedAt !== asked.updatedAt) return;

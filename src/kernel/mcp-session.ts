@@ -12,8 +12,7 @@ const WATCH_AGAIN_MS = 500;
 /** With another key, the same id names another session. */
 export function mcpSessionOf({ client, audit }: Call): string | undefined {
   // guard: mcp-session-belongs-to-its-key
-  const keyId = audit.keyId;
-  return client?.sessionId && `${keyId} ${client.sessionId}`;
+  return client?.sessionId && `${audit.keyId} ${client.sessionId}`;
 }
 
 /** The name by which a request can be cancelled, if it can. */

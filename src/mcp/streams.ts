@@ -39,6 +39,10 @@ export async function watchingForHangUp(
     clearInterval(timer);
     await writer.close();
   };
-  answering.then(relay).catch(() => (clearInterval(timer), onHangUp()));
+  answering.then(relay).catch((why: unknown) => {
+    clearInterval(timer);
+    onHangUp();
+    writer.abort(why).catch(() => undefined);
+  });
   return new Response(readable, { headers: { 'content-type': mayStream ? STREAM : 'application/json' } });
 }

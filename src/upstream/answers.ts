@@ -22,7 +22,7 @@ import {
   validOf,
 } from './shapes.ts';
 
-export interface TaskNews {
+export interface TaskState {
   status: TaskStatus;
   ttlMs: number | null;
   /** The members to relay as they are. */
@@ -33,8 +33,8 @@ export type Answer =
   | { kind: 'error'; error: RpcError }
   | { kind: 'result'; shown: JsonObject }
   | { kind: 'round'; handle: string | null; shown: JsonObject }
-  | ({ kind: 'task'; handle: string } & TaskNews)
-  | ({ kind: 'poll'; outcome?: TaskOutcome } & TaskNews);
+  | ({ kind: 'task'; handle: string } & TaskState)
+  | ({ kind: 'poll'; outcome?: TaskOutcome } & TaskState);
 
 const MOST_COMPLETIONS = 100;
 
@@ -120,7 +120,7 @@ export function readPollAnswer(connection: Connection, { result, error }: RpcAns
   const task = TaskFields.safeParse(result).data ?? malformed(connection);
   const { status, ttlMs } = task;
   const shown = { ...pick(task, 'statusMessage', 'pollIntervalMs'), ...foreignMeta(result) };
-  const news = (more: JsonObject, isFinal: boolean): Answer => ({
+  const polled = (more: JsonObject, isFinal: boolean): Answer => ({
     kind: 'poll',
     status,
     ttlMs,
@@ -129,15 +129,15 @@ export function readPollAnswer(connection: Connection, { result, error }: RpcAns
   });
   switch (status) {
     case 'working':
-      return news({}, false);
+      return polled({}, false);
     case 'input_required':
-      return news({ inputRequests: task.inputRequests ?? {} }, false);
+      return polled({ inputRequests: task.inputRequests ?? {} }, false);
     case 'completed':
-      return news({ result: { resultType: 'complete', ...toolResult(connection, result.result) } }, true);
+      return polled({ result: { resultType: 'complete', ...toolResult(connection, result.result) } }, true);
     case 'failed':
-      return news({ error: errorOf(result.error) }, true);
+      return polled({ error: errorOf(result.error) }, true);
     case 'cancelled':
-      return news({}, true);
+      return polled({}, true);
   }
 }
 

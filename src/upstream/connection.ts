@@ -140,7 +140,7 @@ export class Connection {
 
   async #tell(message: JsonObject, headers: HeaderValues = {}): Promise<void> {
     const response = await this.#wire.send('POST', { ...headers, ...headersOf(this.session) }, message);
-    if (!response.ok) this.#wire.reject(response);
+    if (!response.ok) this.#wire.reject(response, { notRun: turnedAway(response) });
     discard(response);
   }
 

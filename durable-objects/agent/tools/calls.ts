@@ -57,7 +57,7 @@ export class Calls extends Store {
   }
 
   addQuestion(question: Question): void {
-    this.db.run('INSERT INTO questions VALUES (?, ?)', question.id, JSON.stringify(question));
+    this.db.run('INSERT OR IGNORE INTO questions VALUES (?, ?)', question.id, JSON.stringify(question));
   }
 
   findQuestion(id: string): [Question, StoredCall] | undefined {

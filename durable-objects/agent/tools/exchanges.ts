@@ -47,9 +47,7 @@ export function beginCall(stores: Stores, begun: CallBegun, audit: AuditContext)
   if (earlier) calls.update({ ...earlier, session });
   // An answer is no request, so there is nothing to cancel.
   else calls.add({ ...flight, id, audit, tainted, session: begun.questionId ? undefined : session }, nowMs);
-  // guard: overtaken-call-is-judged-again
-  const isStale = flight.revision < lastRevision.latest;
-  return { tainted, session, isStale };
+  return { tainted, session, atMs: nowMs, isStale: flight.revision < lastRevision.latest };
 }
 
 function requireCredential(stores: Stores, { credential }: Flight): void {
@@ -92,11 +90,14 @@ export function hearDuringCall(stores: Stores, id: string, text: FlowText, quest
 
 /** Of several polls that bring the end, one gets through. */
 export function finishCall(stores: Stores, finished: CallFinished, audit: AuditContext): Settled {
-  const { jobs, seen, journal, nowMs } = stores;
-  const { jobId, text, sequel: next } = finished;
+  const { jobs, calls, seen, journal, nowMs } = stores;
+  const { jobId, text, sequel: next, beganMs } = finished;
   const repeated = settledBefore(stores, next && 'id' in next ? next.id : jobId, finished.claims.id);
   if (repeated) return repeated;
-  const call = finished.isTracked ? requireRunning(stores, finished.claims.id) : undefined;
+  // Too young to have expired, so this is a repeat of the report that took it off the record.
+  const isYoung = beganMs !== undefined && nowMs - beganMs < LIMITS.upstreamSeconds.most * 1000;
+  if (isYoung && !next && !calls.find(finished.claims.id)) return { claims: finished.claims };
+  const call = beganMs === undefined ? undefined : requireRunning(stores, finished.claims.id);
   if (call) forget(stores, call);
   const found = jobs.find(jobId);
   if (found?.ending) refuse(followUpRefusal(found, nowMs) ?? UNKNOWN_TASK);

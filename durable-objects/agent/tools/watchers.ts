@@ -4,7 +4,7 @@ import { CANCELLED } from '../../../src/tasks/life.ts';
 import { Waiters } from '../../storage/waiters.ts';
 
 /** Well within the time that a Worker waits for an object. */
-const WATCH_MS = 20_000;
+const WATCH_MS = 10_000;
 
 /** Requests that wait to hear that they are off. Nothing rests on them: they only make a stop prompt. */
 export class Watchers extends Waiters {

@@ -11,8 +11,7 @@ export type Asking = Call<'owner' | 'turn'>;
 export function holderOf(call: Call<'turn'>): string {
   const { bare, keyId, traceId } = call.caller;
   // guard: callers-share-no-session
-  const holder = bare ? (mcpSessionOf(call) ?? keyId) : `run ${traceId}`;
-  return holder;
+  return bare ? (mcpSessionOf(call) ?? keyId) : `run ${traceId}`;
 }
 
 export const callerClaimsOf = ({ objects, audit }: Call): CallerClaims => ({

@@ -1,7 +1,7 @@
 // What each upstream offers. A list that an agent asks for is always fresh, and a call makes do with the stored one.
 import { waitUntil } from 'cloudflare:workers';
 import { LRUCache } from 'lru-cache';
-import type { StoredUpstream, UpstreamNews } from '../../../durable-objects/authority/protocol.ts';
+import type { StoredUpstream, UpstreamReport } from '../../../durable-objects/authority/protocol.ts';
 import { millis } from '../../contract/fields.ts';
 import { parseJson } from '../../contract/json.ts';
 import { LIMITS } from '../../contract/limits.ts';
@@ -57,8 +57,8 @@ const through = (bytes: BodyInit, stream: CompressionStream | DecompressionStrea
 export const note = (
   { objects }: Call,
   { name, updatedAt }: StoredUpstream,
-  news: UpstreamNews,
-): Promise<unknown> => live(objects).authority.noteUpstream({ name, updatedAt }, news).catch(asFailure);
+  report: UpstreamReport,
+): Promise<unknown> => live(objects).authority.noteUpstream({ name, updatedAt }, report).catch(asFailure);
 
 /** The last list that this kind of caller was given, however old. */
 async function sharedCatalog(call: Asking, upstream: StoredUpstream): Promise<Catalog | undefined> {
@@ -68,7 +68,7 @@ async function sharedCatalog(call: Asking, upstream: StoredUpstream): Promise<Ca
     upstream.lists?.find((each) => each.variant === variant),
   ];
   if (!known || (held && held.atMs >= known.atMs)) return held;
-  if (held?.digest === known.digest) return { ...held, atMs: known.atMs };
+  if (held?.digest === known.digest) return Object.assign(held, { atMs: known.atMs });
   const gzip = await orUnresolved(
     'authority_unresolved',
     live(call.objects).authority.findList(upstream.name, known.digest),
@@ -193,8 +193,8 @@ export async function fetchCatalog(
     ? new Uint8Array(await through(text, new CompressionStream('gzip')).arrayBuffer())
     : undefined;
   const isStored = isShared && (gzip?.length ?? 0) <= MOST_STORED_BYTES;
-  const isNews = isStored && (isChanged || atMs - (known?.atMs ?? 0) > REPORT_MS);
-  if (isNews || upstream.failing || upstream.isInDoubt)
+  const isDue = isStored && (isChanged || atMs - (known?.atMs ?? 0) > REPORT_MS);
+  if (isDue || upstream.failing || upstream.isInDoubt)
     await note(call, upstream, isStored ? { list: { variant, digest, gzip } } : {});
   return catalog;
 }

@@ -61,8 +61,8 @@ export class Exchange {
         return await flight.run((answer) => this.#settle(call, flight, outbound, answer));
       } catch (thrown) {
         // guard: departed-call-is-not-called-refused
-        const hasLeft = this.#flight?.hasLeft;
-        return hasLeft ? refuse(this.#departed(asFailure(thrown).error)) : beforeEffect(thrown);
+        if (this.#flight?.hasLeft) refuse(this.#departed(asFailure(thrown).error));
+        return beforeEffect(thrown);
       }
     });
   }
@@ -77,7 +77,7 @@ export class Exchange {
 
   async #settle(call: Call<'turn'>, flight: Flight, outbound: Outbound, answer: Answer): Promise<Relayed> {
     const { env, objects, caller, audit } = call;
-    const { tainted, isTracked, isRenewed } = flight;
+    const { tainted, beganMs, isRenewed } = flight;
     const jobId = this.job?.id;
     const shown = answer.kind === 'error' ? { error: answer.error } : answer.shown;
     const next = this.#continuationOf(answer, outbound.origin);
@@ -90,7 +90,7 @@ export class Exchange {
     const text = tainted || jobId || mcpSessionOf(call) ? seenText(Object.values(shown)) : undefined;
     const { claims: linked, task } = await objects
       .agent(caller.agent)
-      .finishCall({ claims, jobId, tainted, text, sequel: next, isTracked }, audit)
+      .finishCall({ claims, jobId, tainted, text, sequel: next, beganMs }, audit)
       .catch(async (thrown: unknown) => {
         // Nobody will be given this task's id, and a revocation might never find it.
         if (answer.kind === 'task')

@@ -3,7 +3,7 @@ import type { CallBegun, Cleared } from '../../../durable-objects/agent/protocol
 import { settingsOf, type StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { millis } from '../../contract/fields.ts';
 import { LIMITS } from '../../contract/limits.ts';
-import { failure, Refused } from '../../contract/refusals.ts';
+import { asFailure, failure, Refused } from '../../contract/refusals.ts';
 import { needOf, type Origin } from '../../tasks/job.ts';
 import { CANCELLED } from '../../tasks/life.ts';
 import type { Answer } from '../../upstream/answers.ts';
@@ -55,8 +55,8 @@ export class Flight {
   isRenewed = false;
   /** Whether its answer is untrusted. */
   tainted = true;
-  /** False while the agent's object runs a release that keeps no calls or sessions. */
-  isTracked = true;
+  /** When the agent's object put it on record. Never, while that runs a release that keeps no calls or sessions. */
+  beganMs: number | undefined;
   readonly meter = { bytes: 0, ms: 0 };
   readonly #call: Call<'turn'>;
   readonly #permit: Permit;
@@ -114,8 +114,9 @@ export class Flight {
     this.hasLeft = false;
     await this.#clear(connection, gone);
     const { receiptId: id } = this.#begun;
+    const isTracked = this.beganMs !== undefined;
     const listeners =
-      this.isTracked && listenersOf(this.#call, id, this.#outbound.origin, (seconds) => this.#allow(seconds));
+      isTracked && listenersOf(this.#call, id, this.#outbound, (seconds) => this.#allow(seconds));
     const capabilities = capabilitiesOf(this.#call, true);
     const startMs = Date.now();
     this.#allow();
@@ -123,10 +124,10 @@ export class Flight {
     try {
       return await send({ id, capabilities, ...listeners });
     } catch (thrown) {
-      const mayRenew = !this.isRenewed && this.isTracked && thrown instanceof Refused;
+      // On another session, an answer's id would name another question.
+      if (this.isRenewed || !isTracked || this.#outbound.question) throw thrown;
       // guard: only-a-call-that-never-ran-is-sent-again
-      const isGone = mayRenew && (await isSessionGone(connection, thrown.failure.error));
-      if (!isGone) throw thrown;
+      if (!(await isSessionGone(connection, asFailure(thrown).error))) throw thrown;
     } finally {
       clearTimeout(this.#timer);
       this.meter.ms += Date.now() - startMs;
@@ -145,23 +146,23 @@ export class Flight {
   async #clear(connection: Connection, gone: string | null | undefined): Promise<void> {
     const { isModern, hasWaited, question } = this.#outbound;
     const isFirst = this.#departures++ === 0;
-    const renewed = gone === undefined ? undefined : await this.#openSession(gone);
     if (hasWaited || !isFirst) await this.#gate();
-    if (!this.isTracked) return;
-    let cleared = await this.#begin(
-      isModern ? undefined : (renewed ?? question?.session ?? holderOf(this.#call)),
-    );
+    if (!isFirst && this.beganMs === undefined) return;
+    const held = isModern ? undefined : (question?.session ?? holderOf(this.#call));
+    let cleared = gone === undefined ? await this.#begin(held) : null;
     if (cleared === null) {
-      const session = await this.#openSession();
+      const session = await this.#openSession(gone);
       await this.#gate();
       cleared = (await this.#begin(session)) ?? unresolved('authority_unresolved');
     }
     if (typeof cleared === 'boolean') {
-      [this.tainted, this.isTracked] = [cleared, false];
+      this.tainted = cleared;
       if (!isModern) await connection.initialize({}).then(() => this.#gate());
       return;
     }
     [this.tainted, connection.session] = [cleared.tainted, cleared.session];
+    this.beganMs ??= cleared.atMs;
+    // guard: overtaken-call-is-judged-again
     if (cleared.isStale) await this.#gate();
     if (isFirst)
       watchRequest(this.#call, this.#begun.receiptId, this.#stop.signal).catch((why: unknown) =>

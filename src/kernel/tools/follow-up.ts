@@ -108,8 +108,7 @@ const answerQuestion: Handler<'answerQuestion'> = (call, { id, reply }) =>
     const agent = live(call.objects).agent(call.caller.agent);
     const question = await orUnresolved('authority_unresolved', agent.findQuestion(id));
     // guard: only-the-session-that-was-asked-answers
-    const isAsked = question?.askedOf === mcpSessionOf(call);
-    if (!question || !isAsked) return refuse(UNKNOWN_QUESTION);
+    if (!question || question.askedOf !== mcpSessionOf(call)) return refuse(UNKNOWN_QUESTION);
     const { origin, session, method, upstreamsId } = question;
     const sent = replyOf(method, reply);
     const outgoing = outgoingText(Object.values(sent), new Set(question.issued));
@@ -128,8 +127,10 @@ const answerQuestion: Handler<'answerQuestion'> = (call, { id, reply }) =>
     })).catch(async (thrown: unknown) => {
       // No client answers twice, and it is the call's own error that a model gets to read.
       const { error } = asFailure(thrown);
+      // That the answer never ran says nothing of the call.
+      const { notRun: _notRun, ...details } = error.details;
       if (error.code !== 'task_unknown')
-        await agent.stopCalls([{ id: question.callId, refusal: error }], id).catch(asFailure);
+        await agent.stopCalls([{ id: question.callId, refusal: { ...error, details } }], id).catch(asFailure);
       throw thrown;
     });
   });

@@ -21,17 +21,18 @@ function isDeclared(capabilities: JsonObject, { method, params }: ServerRequest)
 export function listenersOf(
   call: Call<'turn'>,
   callId: string,
-  origin: Origin,
+  { origin, isModern }: { origin: Origin; isModern: boolean },
   allow: (seconds?: number) => void,
 ): Listeners {
   const { objects, caller, onProgress, onQuestion } = call;
   const [agent, askedOf] = [objects.agent(caller.agent), mcpSessionOf(call)];
   const heard = { progress: 0, lastMs: 0, questions: 0 };
   const listeners: Listeners = {};
+  let seconds: number | undefined;
 
   if (onProgress)
     listeners.onProgress = async (progress) => {
-      allow();
+      allow(seconds);
       if (++heard.progress > UNTHROTTLED_PROGRESS && Date.now() - heard.lastMs < 1000) return;
       heard.lastMs = Date.now();
       // guard: progress-passes-the-agents-object
@@ -39,12 +40,12 @@ export function listenersOf(
       onProgress(progress);
     };
 
-  if (onQuestion && askedOf)
+  if (onQuestion && askedOf && !isModern)
     listeners.onRequest = async (request) => {
       const { id: upstreamsId, method, params } = request;
       if (!isDeclared(capabilitiesOf(call, false), request)) return NOT_RELAYED;
       // A person may be answering, and the upstream is not to blame for that wait.
-      if (method !== 'ping') allow(LIMITS.upstreamSeconds.most);
+      if (method !== 'ping') allow((seconds = LIMITS.upstreamSeconds.most));
       const id = `${callId}.${++heard.questions}`;
       const issued = issuedByRequests({ '': request });
       await agent.hearDuringCall(callId, seenText(params), {

@@ -83,8 +83,7 @@ export const offerHandlers: Handlers<Pick<Operations, 'listUpstreamTools' | 'acc
       (wanted) => {
         const found = current.get(wanted.name);
         // guard: only-the-current-digest-is-accepted
-        const isCurrent = found?.digest === wanted.digest;
-        if (found && isCurrent) return found;
+        if (found?.digest === wanted.digest) return found;
         const what = wanted.name ? `the tool ${JSON.stringify(wanted.name)}` : 'its instructions';
         return refuse(
           'conflict',

@@ -41,8 +41,7 @@ export async function acceptedOf<T extends Definition>(
   return offered.filter((each) => {
     const pin = pins.get(nameOf(each));
     // guard: pin-covers-the-whole-definition
-    const isAccepted = pin?.accepted === digest(each);
-    return isAccepted && pin?.withheld === null;
+    return pin?.accepted === digest(each) && pin.withheld === null;
   });
 }
 
@@ -54,16 +53,16 @@ export async function noteOffered(
   before: Listed | undefined,
 ): Promise<void> {
   const [pins, offered] = [await pinsOf(call, upstream), pinnablesOf(fresh)];
-  const news = offered.filter(
+  const changed = offered.filter(
     ({ name, digest }) => digest !== (pins.get(name)?.withheld ?? pins.get(name)?.accepted),
   );
   const names = new Set(offered.map(({ name }) => name));
   const gone = ['', ...(before?.tools.map(nameOf) ?? [])].filter(
     (name) => !names.has(name) && pins.get(name)?.withheld,
   );
-  if (news.length + gone.length > 0)
+  if (changed.length + gone.length > 0)
     await orUnresolved(
       'authority_unresolved',
-      live(call.objects).authority.noteOffered(upstream.name, news, gone),
+      live(call.objects).authority.noteOffered(upstream.name, changed, gone),
     );
 }
