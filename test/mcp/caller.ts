@@ -2,7 +2,7 @@
 import { decodeJwt } from 'jose';
 import { expect } from 'vitest';
 import type { ReceiptClaims } from '../../src/contract/tools.ts';
-import { TASKS, VERSION } from './scripted.ts';
+import { OLD_VERSION, TASKS, VERSION } from './scripted.ts';
 
 export const CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
 const META = {
@@ -18,7 +18,7 @@ export async function answerIn(response: Response): Promise<any> {
 
 export function caller(send: (init: RequestInit) => Promise<Response>, token: string) {
   function post(method: string, params: any = {}, headers = {}, respell = (body: string) => body) {
-    const name = params.name ?? params.taskId;
+    const name = params.name ?? params.uri ?? params.taskId;
     return send({
       method: 'POST',
       headers: {
@@ -50,6 +50,53 @@ export function caller(send: (init: RequestInit) => Promise<Response>, token: st
     poll: ({ taskId }: { taskId: string }) => rpc('tasks/get', { taskId }),
     update: ({ taskId }: { taskId: string }, inputResponses: object) =>
       rpc('tasks/update', { taskId, inputResponses }),
+  };
+}
+
+/** The same for 2025-11-25, once it has connected. `heard` has all that came before an answer. */
+export async function oldCaller(
+  send: (init: RequestInit) => Promise<Response>,
+  token: string,
+  capabilities = {},
+) {
+  const headers: Record<string, string> = {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+    'mcp-protocol-version': OLD_VERSION,
+  };
+  const heard: any[] = [];
+  let lastId = 0;
+  const post = (message: object) =>
+    send({ method: 'POST', headers, body: JSON.stringify({ jsonrpc: '2.0', ...message }) });
+  async function rpc(method: string, params: any = {}, id = ++lastId): Promise<any> {
+    const response = await post({ id, method, params });
+    if (!response.headers.get('content-type')?.includes('event-stream')) return response.json();
+    let text = '';
+    for await (const chunk of response.body!.pipeThrough(new TextDecoderStream())) {
+      const lines = (text + chunk).split('\n');
+      text = lines.pop()!;
+      heard.push(
+        ...lines.filter((line) => line.startsWith('data: {')).map((line) => JSON.parse(line.slice(6))),
+      );
+    }
+    return heard.splice(
+      heard.findIndex((message) => message.id === id),
+      1,
+    )[0];
+  }
+  const params = { protocolVersion: OLD_VERSION, capabilities, clientInfo: { name: 'test', version: '1' } };
+  const greeted = await post({ id: 0, method: 'initialize', params });
+  headers['mcp-session-id'] = greeted.headers.get('mcp-session-id')!;
+  return {
+    greeting: result(await answerIn(greeted)),
+    headers,
+    heard,
+    post,
+    rpc,
+    call: (name: string, args = {}, more = {}) => rpc('tools/call', { name, arguments: args, ...more }),
+    cancel: (requestId = lastId) => post({ method: 'notifications/cancelled', params: { requestId } }),
+    end: () => send({ method: 'DELETE', headers }),
   };
 }
 
