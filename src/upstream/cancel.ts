@@ -1,6 +1,6 @@
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure } from '../contract/refusals.ts';
-import { type Connection, SESSION_STATUSES, type UpstreamSession } from './connection.ts';
+import { type Connection, isTurnedAway, type UpstreamSession } from './connection.ts';
 import type { CallerClaims } from './identify.ts';
 import { TASKS_CAPABILITY } from './requests.ts';
 import type { RpcAnswer } from './rpc.ts';
@@ -30,7 +30,7 @@ export function tellToStop(
       if (requestId === undefined) return connection.endSession();
       return connection.notify('notifications/cancelled', { requestId }).catch((thrown: unknown) => {
         // A session that has ended took its requests with it.
-        if (!SESSION_STATUSES.includes(Number(asFailure(thrown).error.details.status))) throw thrown;
+        if (!isTurnedAway(asFailure(thrown).error)) throw thrown;
       });
     },
   );

@@ -26,7 +26,7 @@ export interface RequestOptions extends Listeners {
 
 /** A server may put a JSON-RPC error under one of these. */
 const ERROR_STATUSES = [400, 404, 422, 500];
-export const SESSION_STATUSES = [400, 404];
+const SESSION_STATUSES = [400, 404];
 const ENDED_STATUSES = [400, 404, 405];
 const RESUME_MS = { default: 500, least: 50, most: 60_000 };
 const HEADER_SAFE = /^[\x20-\x7e]+$/;

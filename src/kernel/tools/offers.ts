@@ -6,7 +6,7 @@ import { asFailure, type Failure, type Refusal, refuse } from '../../contract/re
 import type { Offer, OfferedTool, PinState } from '../../contract/upstreams.ts';
 import { causeOf, diagnose } from '../../upstream/failures.ts';
 import type { JsonObject } from '../../upstream/json.ts';
-import { by, type Call, type Handlers } from '../call.ts';
+import { about, by, type Call, type Handlers } from '../call.ts';
 import { lastGate } from '../last-gate.ts';
 import { type Catalog, fetchCatalog } from './catalog.ts';
 import { requireUpstream } from './find-upstream.ts';
@@ -37,7 +37,8 @@ async function candidatesOf(
     (upstream.pin ? await objects.authority.listPinsInFull(upstream.name) : []).map((pin) => [pin.name, pin]),
   );
   const withheld = [...pins.values()].flatMap(({ name, withheld: digest, withheldJson: json }) =>
-    digest && json ? [{ name, digest, json }] : [],
+    // One that was too long to keep cannot be reviewed, so it cannot be accepted.
+    digest && json && json !== '{}' ? [{ name, digest, json }] : [],
   );
   const byName = new Map([...withheld, ...pinnablesOf(catalog)].map((each) => [each.name, each]));
   return [...byName.values()]
@@ -73,25 +74,26 @@ export const refuseUnlisted = (error: Refusal): never =>
 export const offerHandlers: Handlers<Pick<Operations, 'listUpstreamTools' | 'acceptUpstreamTools'>> = {
   listUpstreamTools: async (call, { name }) => offerOf(call, await inspect(call, name)),
 
-  async acceptUpstreamTools(call, { name, tools, instructions }) {
-    const { upstream, catalog } = await inspect(call, name);
-    if ('error' in catalog) return refuseUnlisted(catalog.error);
-    const current = new Map(
-      (await candidatesOf(call, upstream, catalog)).map(({ pin: _pin, ...each }) => [each.name, each]),
-    );
-    const accepted = [...tools, ...(instructions ? [{ name: '', digest: instructions }] : [])].map(
-      (wanted) => {
-        const found = current.get(wanted.name);
-        // guard: only-the-current-digest-is-accepted
-        if (found?.digest === wanted.digest) return found;
-        const what = wanted.name ? `the tool ${JSON.stringify(wanted.name)}` : 'its instructions';
-        return refuse(
-          'conflict',
-          `That digest is not what ${name} now offers as ${what}. Nothing was accepted.`,
-        );
-      },
-    );
-    await call.objects.authority.accept(name, accepted, by(call));
-    return offerOf(call, { upstream, catalog });
-  },
+  acceptUpstreamTools: (call, { name, tools, instructions }) =>
+    about(call, { resource: `tools/${name}` }, async (call) => {
+      const { upstream, catalog } = await inspect(call, name);
+      if ('error' in catalog) return refuseUnlisted(catalog.error);
+      const current = new Map(
+        (await candidatesOf(call, upstream, catalog)).map(({ pin: _pin, ...each }) => [each.name, each]),
+      );
+      const accepted = [...tools, ...(instructions ? [{ name: '', digest: instructions }] : [])].map(
+        (wanted) => {
+          const found = current.get(wanted.name);
+          // guard: only-the-current-digest-is-accepted
+          if (found?.digest === wanted.digest) return found;
+          const what = wanted.name ? `the tool ${JSON.stringify(wanted.name)}` : 'its instructions';
+          return refuse(
+            'conflict',
+            `That digest is not what ${name} now offers as ${what}. Nothing was accepted.`,
+          );
+        },
+      );
+      await call.objects.authority.accept(name, accepted, by(call));
+      return offerOf(call, { upstream, catalog });
+    }),
 };

@@ -10,7 +10,7 @@ import type { upstreamOperations } from '../../contract/upstreams.ts';
 import { mintId } from '../../crypto/ids.ts';
 import { sealHeaders } from '../../crypto/sealed-headers.ts';
 import { flawInAddress } from '../../upstream/address.ts';
-import { by, type Call, type Handlers } from '../call.ts';
+import { about, by, type Call, type Handlers } from '../call.ts';
 import { readList, readTools } from './catalog.ts';
 import { requireUpstream } from './find-upstream.ts';
 import { offerHandlers, refuseUnlisted } from './offers.ts';
@@ -19,6 +19,7 @@ import { pinnablesOf } from './pins.ts';
 /** What turning the pin on accepts. */
 async function offeredNow(call: Call<'owner'>, upstream: NewUpstream): Promise<Pinnable[]> {
   const [before] = await call.objects.authority.readUpstreams(upstream.name);
+  // guard: later-put-lists-nothing
   if (before?.pin) return [];
   const candidate = {
     ...upstream,
@@ -47,11 +48,9 @@ export const upstreamHandlers: Handlers<typeof upstreamOperations> = {
       headerNames: Object.keys(headers).sort(),
       sealedHeaders,
     };
-    return call.objects.authority.putUpstream(
-      upstream,
-      by(call),
-      upstream.pin ? await offeredNow(call, upstream) : [],
-    );
+    const resource = `tools/${upstream.name}`;
+    const offered = upstream.pin ? await about(call, { resource }, () => offeredNow(call, upstream)) : [];
+    return call.objects.authority.putUpstream(upstream, by(call), offered);
   },
 
   async deleteUpstream(call, { name, cancel }) {
