@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { verifyAudit, verifyReceipts } from '../../src/client/index.ts';
-import { accept, caller, mentions, receiptOf, refusal, result } from '../mcp/caller.ts';
+import { accept, caller, departed, mentions, receiptOf, refusal, result } from '../mcp/caller.ts';
 import { reopen } from './reopen.ts';
 
 const RELEASED = 'test/durability/released';
@@ -108,6 +108,24 @@ describe.each(readdirSync(RELEASED))('the data of %s', (name) => {
       expect(mentions(result(await answer()), 'this one')).toBe(true);
       refusal(await answer(), 'task_unknown');
       expect((await as('owner').getGrant({ id: budgetId })).remaining.budget).toBe(6);
+    });
+
+    test('gives its upstream the default settings, and can pin it and take back a call to it', async () => {
+      const [owner, { upstream }] = [as('owner'), server];
+      const { url, ...settings } = await owner.getUpstream({ name: 'jobs' });
+      expect(settings).toMatchObject({
+        pin: false,
+        checkArguments: true,
+        identify: false,
+        timeoutSeconds: 60,
+      });
+      upstream.tools.slow = upstream.hold;
+      const { key, keyId } = await owner.createAgentKey({ id: 'worker' });
+      await owner.putUpstream({ name: 'jobs', url, pin: true });
+      const answer = caller((init) => fetch(`${server.url}/mcp/jobs`, init), key).call('slow');
+      await eventually(() => expect(upstream.running).toHaveLength(1));
+      expect(await owner.revokeKey({ id: keyId })).toMatchObject({ complete: true, calls: 1 });
+      departed(await answer, 'invalid_credential');
     });
 
     test('sends the cancel that it owed an upstream', async () => {

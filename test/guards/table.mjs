@@ -1,6 +1,7 @@
 // Each guard is a piece of source that a promise rests on, under a `// guard: NAME` marker. With the guard taken out, all
 // of its conformance `rows` and all of its `tests` must fail. `without` says how, where removing it is not enough: see
 // markers.mjs. A test is a file, or a file and a pattern for the names of the tests in it to run.
+import { gatewayGuards } from './gateway.mjs';
 
 const routeGuards = [
   {
@@ -271,6 +272,7 @@ export const GUARDS = [
   ...authorityGuards,
   ...fileGuards,
   ...toolGuards,
+  ...gatewayGuards,
   ...admissionGuards,
   ...waitingGuards,
   ...recordGuards,

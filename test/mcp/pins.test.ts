@@ -58,12 +58,26 @@ test('a new tool is withheld for free, logged once, and not accepted by a later 
 });
 
 test('a digest that is not the current one accepts nothing', async () => {
-  const { w, up, offered } = await pinned();
+  const { w, up, offered, logged } = await pinned();
   up.schemas = { echo: { title: 'Reviewed' }, wipe: { title: 'Reviewed' } };
   const tools = [await offered('wipe'), await offered('echo')].map(({ name, digest }) => ({ name, digest }));
   up.schemas.echo = { title: 'Swapped since' };
   await refused(w.acceptUpstreamTools({ name: 'up', tools }), 'conflict');
+  expect(await logged('upstream.accept')).toMatchObject([{ outcome: 'refused', resource: 'tools/up' }]);
   expect([(await offered('wipe')).state, (await offered('echo')).state]).toEqual(['changed', 'changed']);
+});
+
+test('a definition that is too long to keep for review cannot be accepted unseen', async () => {
+  const { w, up, offered, listed } = await pinned();
+  up.tools.long = () => says('ran');
+  up.schemas.long = { description: 'x'.repeat(300_000) };
+  const { digest } = await offered('long');
+  expect(await listed()).not.toContain('up__long');
+  // From here on the owner is offered other tools than the agent was.
+  delete up.tools.long;
+  await w.putUpstream({ name: 'up', url: up.url });
+  expect(await offered('long')).toBeUndefined();
+  await refused(w.acceptUpstreamTools({ name: 'up', tools: [{ name: 'long', digest }] }), 'conflict');
 });
 
 test('a change that only an owner has seen stops calls too, until the tool changes back', async () => {

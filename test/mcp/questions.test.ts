@@ -243,13 +243,16 @@ describe('a cancellation', () => {
     kept.finish('done');
   });
 
-  test('is not read into a 2026 client that waits for a slow answer', async () => {
+  test.for([
+    ['application/json', {}],
+    ['text/event-stream', PROGRESS],
+  ] as const)('is not read into a 2026 client that waits for a slow answer in %s', async ([type, more]) => {
     const { client, begin } = await setting();
-    const call = await begin(() => client.post('tools/call', { name: 'up__slow' }));
+    const call = await begin(() => client.post('tools/call', { name: 'up__slow', ...more }));
     const response = await call.answer;
     call.finish('done');
     expect([response.headers.get('content-type'), result(await answerIn(response))]).toMatchObject([
-      'text/event-stream',
+      type,
       says('done'),
     ]);
   });
