@@ -12,8 +12,7 @@ export function holderOf(call: Call<'turn'>): string {
   const { bare, isOwnRun, keyId, traceId } = call.caller;
   const key = mcpSessionOf(call) ?? keyId;
   // guard: callers-share-no-session
-  const holder = isOwnRun ? key : `${bare ? key : 'run'} ${traceId}`;
-  return holder;
+  return isOwnRun ? key : `${bare ? key : 'run'} ${traceId}`;
 }
 
 export const callerClaimsOf = ({ objects, audit }: Call): CallerClaims => ({
