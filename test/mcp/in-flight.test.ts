@@ -127,7 +127,7 @@ describe('a call in flight', () => {
   test('is refused without waiting for the upstream, stays charged, and is recorded as lost', async () => {
     const scene = await holding({ keepsSessions: false });
     const call = await scene.begin(scene.slow);
-    for (const _again of [1, 2]) expect(await revoke(scene)).toMatchObject({ complete: true, calls: 1 });
+    for (const _ of [1, 2]) expect(await revoke(scene)).toMatchObject({ complete: true, calls: 1 });
     departed(await call.answer, 'no_matching_grant');
     // Under 2026 the dropped request is the cancel.
     expect([call.isDropped(), await scene.cancels(), await scene.usesLeft()]).toEqual([true, [], 0]);

@@ -244,7 +244,10 @@ describe('a session is ended', () => {
   test('to make room, if it is the one idle longest', async () => {
     const { up, agent, count, object } = await counting();
     const [first, second] = [await oldMcp(agent), await oldMcp(agent)];
-    for (const client of [first, second, first]) (await count(client), skip(1000));
+    for (const client of [first, second, first]) {
+      await count(client);
+      skip(1000);
+    }
     await sql(
       object,
       `WITH RECURSIVE copies (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM copies WHERE i < ?)
