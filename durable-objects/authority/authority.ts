@@ -5,32 +5,24 @@ import type { Grant } from '../../src/contract/grants.ts';
 import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { asFailure, ok, type Refusal, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
+import { ok, type Refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
-import { type MailFound, NONE_FOUND } from '../../src/transport/recall.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Actor } from '../directory/protocol.ts';
-import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
-import { askEach } from '../storage/batches.ts';
 import { Cell } from '../storage/cell.ts';
-import type { Outbox } from '../storage/outbox.ts';
-import type { AlarmJob } from '../storage/schedule.ts';
-import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
+import { EVEN_IF_EMPTY } from '../storage/stored-object.ts';
 import { addKey, authenticate, requireActor, revokeKey } from './access.ts';
 import * as agentChanges from './agent-changes.ts';
-import { Agents, agentView } from './agents.ts';
-import { Announcements, TOPICS } from './announcements.ts';
-import { type Ceiling, Ceilings } from './ceilings.ts';
+import { agentView } from './agents.ts';
+import { TOPICS } from './announcements.ts';
+import { Announcing, type Change } from './announcing.ts';
+import type { Ceiling } from './ceilings.ts';
 import * as decisions from './decisions.ts';
-import { agentConcerned, deliverAnnouncement, type Effect } from './effects.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView } from './grant-views.ts';
-import { Grants } from './grants.ts';
-import { Holds } from './holds.ts';
-import { Keys, keyView } from './keys.ts';
-import { Pins } from './pins.ts';
+import { keyView } from './keys.ts';
 import type {
   Admission,
   AgentChanged,
@@ -59,56 +51,14 @@ import type {
 } from './protocol.ts';
 import { grantedUntil, recheck } from './rechecks.ts';
 import * as runChanges from './run-changes.ts';
-import { Runs, type StoredStop } from './runs.ts';
-import { AUTHORITY_SCHEMA } from './schema.ts';
-import type { AuthorityStores, Stores } from './stores.ts';
+import type { Stores } from './stores.ts';
 import * as upstreamChanges from './upstream-changes.ts';
-import { Upstreams } from './upstreams.ts';
 
 type GrantChanged = Output<'revokeGrant'>;
 
-/** The rules of one kind of change. It runs in a transaction, and may refuse. */
-type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
-
-const unanswered = (thrown: unknown): MailFound & { complete: boolean } => (
-  asFailure(thrown),
-  { ...NONE_FOUND, complete: false }
-);
-
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
-export class Authority extends StoredObject<AuthorityStores> implements Served<AuthorityProtocol> {
+export class Authority extends Announcing implements Served<AuthorityProtocol> {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
-  readonly #outbox: Outbox<Effect> = this.openOutbox(async (effect, key) => {
-    const judge = (call: PastCall): Refusal | null =>
-      unwrap(this.read((stores) => recheck(stores, call))).refusal;
-    if (effect.after) await this.#outbox.deliverUnder(effect.after);
-    const answer = await deliverAnnouncement(this.objects, effect, key, judge);
-    return () => {
-      this.stores.announce.noteAnswer(key, effect, answer, Date.now());
-      if (answer.work && effect.type === 'run')
-        this.stores.runs.noteWork(effect.stop.id, agentConcerned(effect), answer.work);
-    };
-  });
-  protected override readonly stores: AuthorityStores = {
-    workspace: this.objects.workspace,
-    runs: new Runs(this.db),
-    agents: new Agents(this.db),
-    keys: new Keys(this.db),
-    grants: new Grants(this.db),
-    ceilings: new Ceilings(this.db),
-    holds: new Holds(this.db),
-    upstreams: new Upstreams(this.db),
-    pins: new Pins(this.db),
-    announce: new Announcements(this.db, this.#outbox),
-  };
-
-  constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env, {
-      name: 'authority',
-      schema: AUTHORITY_SCHEMA,
-      whenAbsent: refusal('invalid_credential', 'There is no such workspace.'),
-    });
-  }
 
   create(workspace: Workspace, key: NewKey, audit: AuditContext): Result<void> {
     return this.transaction(EVEN_IF_EMPTY, (stores) => {
@@ -167,12 +117,12 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   // Keys
 
   addKey(key: NewKey, { actor, audit }: { actor: Actor | null; audit: AuditContext }): Result<void> {
-    if (actor) return this.#change(addKey, key, { actor, audit });
+    if (actor) return this.change(addKey, key, { actor, audit });
     return this.transaction({ audit }, (stores) => addKey(stores, key, { audit }));
   }
 
   revokeKey(id: string, by: By): Promise<Result<Output<'revokeKey'>>> {
-    return this.#announced(TOPICS.key(id), this.#change(revokeKey, id, by), (stores, complete) => ({
+    return this.announced(TOPICS.key(id), this.change(revokeKey, id, by), (stores, complete) => ({
       key: keyView(stores.keys.require(id)),
       complete,
       calls: stores.announce.countStopped(TOPICS.key(id)),
@@ -192,8 +142,8 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   // Agents
 
   async enrol(enrolment: Enrolment, by: By): Promise<Result<Enrolled>> {
-    const result = this.#change(agentChanges.enrol, enrolment, by);
-    if (result.ok) await this.#outbox.deliverUnder(TOPICS.agent(enrolment.id));
+    const result = this.change(agentChanges.enrol, enrolment, by);
+    if (result.ok) await this.outbox.deliverUnder(TOPICS.agent(enrolment.id));
     return result;
   }
 
@@ -224,7 +174,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   // Grants and the ceiling
 
   issue(request: Issue, by: By): Result<Grant> {
-    return this.#change(grantChanges.issue, request, by);
+    return this.change(grantChanges.issue, request, by);
   }
 
   narrow(change: Checked<'narrowGrant'>, by: By): Promise<Result<GrantChanged>> {
@@ -249,7 +199,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
 
   setCeiling(order: Checked<'setCeiling'>, by: By): Promise<Result<Output<'setCeiling'>>> {
     const topic = TOPICS.ceiling;
-    return this.#announced(topic, this.#change(grantChanges.setCeiling, order, by), (stores, complete) => ({
+    return this.announced(topic, this.change(grantChanges.setCeiling, order, by), (stores, complete) => ({
       capabilities: order.capabilities,
       ...stores.announce.progress(topic, complete, stores.nowMs),
     }));
@@ -269,36 +219,22 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
       if (actor) requireActor(stores, actor);
       return runChanges.stopRun(stores, order, audit);
     });
-    return stop.ok ? ok(await this.#finishStop(stop.value)) : stop;
+    return stop.ok ? ok(await this.finishStop(stop.value)) : stop;
   }
 
   async findStop(runId: string): Promise<Result<StopOutcome>> {
     const plan = this.read((stores) => runChanges.planStop(stores, runId));
     if (!plan.ok) return plan;
-    const { agents } = plan.value;
-    if (this.stores.runs.isStopped(runId)) return ok(await this.#finishStop(plan.value));
-    const work = await askEach(agents, (agent) => this.objects.agent(agent).findWork(runId));
-    const mail = await this.objects.directory.findMail(runId, agents).catch(unanswered);
-    return ok({
-      ...runChanges.outcomeOf(plan.value, work.answers, mail),
-      complete: work.complete && mail.complete,
-    });
+    return ok(
+      await (this.stores.runs.isStopped(runId) ? this.finishStop(plan.value) : this.previewStop(plan.value)),
+    );
   }
 
   async restartKey(id: string, runId: string, by: By): Promise<Result<Output<'restartKey'>>> {
-    const stop = this.#change(runChanges.restartKey, { id, runId }, by);
+    const stop = this.change(runChanges.restartKey, { id, runId }, by);
     if (!stop.ok) return stop;
-    const { complete } = await this.#finishStop(stop.value);
+    const { complete } = await this.finishStop(stop.value);
     return ok({ ...keyView(this.stores.keys.require(id)), stoppedRunId: stop.value.id, complete });
-  }
-
-  async #finishStop(stop: StoredStop): Promise<StopOutcome> {
-    const isAnnounced = await this.#outbox.deliverUnder(runChanges.topicsOf(this.stores, stop.id));
-    const gone = [...stop.halted, ...this.stores.agents.spawnedIn(stop.id, Date.now())];
-    const mail = await this.objects.directory.confirmRun(stop.id, gone).catch(unanswered);
-    // guard: stop-is-complete-only-everywhere
-    const complete = isAnnounced && mail.complete;
-    return { ...runChanges.outcomeOf(stop, this.stores.runs.work(stop.id), mail), complete };
   }
 
   // Upstreams
@@ -308,8 +244,8 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     by: By,
     offered: Pinnable[] = [],
   ): Promise<Result<Output<'putUpstream'>>> {
-    const put = this.#change(upstreamChanges.putUpstream, [upstream, offered], by);
-    if (put.ok) await this.#outbox.deliverUnder(TOPICS.upstream(upstream.name));
+    const put = this.change(upstreamChanges.putUpstream, [upstream, offered], by);
+    if (put.ok) await this.outbox.deliverUnder(TOPICS.upstream(upstream.name));
     return put;
   }
 
@@ -319,8 +255,8 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     cancel?: boolean,
   ): Promise<Result<Output<'deleteUpstream'> | boolean>> {
     const topic = TOPICS.upstream(name);
-    const removal = this.#change(upstreamChanges.deleteUpstream, { name, cancel: cancel ?? false }, by);
-    return this.#announced(topic, removal, ({ announce }, complete, deleted) =>
+    const removal = this.change(upstreamChanges.deleteUpstream, { name, cancel: cancel ?? false }, by);
+    return this.announced(topic, removal, ({ announce }, complete, deleted) =>
       cancel === undefined ? deleted : { name, deleted, complete, calls: announce.countStopped(topic) },
     );
   }
@@ -364,42 +300,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
   }
 
   accept(name: string, accepted: Pinnable[], by: By): Result<void> {
-    return this.#change(upstreamChanges.accept, [name, accepted], by);
-  }
-
-  protected alarmJobs(): AlarmJob[] {
-    const { agents, holds, upstreams, runs, announce } = this.stores;
-    return [
-      this.#outbox,
-      {
-        name: 'spawned agents',
-        dueMs: () => agents.nextExpiryMs(),
-        run: () => this.transaction(agentChanges.haltExpired),
-      },
-      { name: 'joins', dueMs: () => runs.nextPruneMs(), run: (nowMs) => runs.prune(nowMs) },
-      { name: 'holds', dueMs: () => holds.nextPruneMs(), run: (nowMs) => holds.prune(nowMs) },
-      { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
-      { name: 'stopped calls', dueMs: () => announce.nextPruneMs(), run: (nowMs) => announce.prune(nowMs) },
-    ];
-  }
-
-  /** The actor is checked again in the transaction that acts for it. */
-  #change<Order, T>(change: Change<Order, T>, order: Order, by: By): Result<T> {
-    const work = (stores: Stores): T => {
-      requireActor(stores, by.actor);
-      return change(stores, order, by);
-    };
-    return this.transaction({ audit: by.audit }, work);
-  }
-
-  async #announced<Changed, T>(
-    topic: string,
-    change: Result<Changed>,
-    answer: (stores: Stores, complete: boolean, changed: Changed) => T,
-  ): Promise<Result<T>> {
-    if (!change.ok) return change;
-    const complete = await this.#outbox.deliverUnder(topic);
-    return this.read((stores) => answer(stores, complete, change.value));
+    return this.change(upstreamChanges.accept, [name, accepted], by);
   }
 
   #changeAgent<Order extends { id: string }>(
@@ -407,7 +308,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     order: Order,
     by: By,
   ): Promise<Result<AgentChanged>> {
-    return this.#announced(TOPICS.agent(order.id), this.#change(change, order, by), (stores, complete) => ({
+    return this.announced(TOPICS.agent(order.id), this.change(change, order, by), (stores, complete) => ({
       agent: agentView(stores.agents.require(order.id), stores.nowMs),
       complete,
       calls: stores.announce.countStopped(TOPICS.agent(order.id)),
@@ -420,7 +321,7 @@ export class Authority extends StoredObject<AuthorityStores> implements Served<A
     by: By,
   ): Promise<Result<GrantChanged>> {
     const topic = TOPICS.grant(order.id);
-    return this.#announced(topic, this.#change(change, order, by), (stores, complete) => ({
+    return this.announced(topic, this.change(change, order, by), (stores, complete) => ({
       grant: grantView(stores, stores.grants.require(order.id)),
       ...stores.announce.progress(topic, complete, stores.nowMs),
     }));

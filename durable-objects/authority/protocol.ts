@@ -168,6 +168,7 @@ export const settingsOf = (
   pin: upstream.pin ?? otherwise.pin,
   checkArguments: upstream.checkArguments ?? otherwise.checkArguments,
   identify: upstream.identify ?? otherwise.identify,
+  declareRoots: upstream.declareRoots ?? otherwise.declareRoots,
   timeoutSeconds: upstream.timeoutSeconds ?? otherwise.timeoutSeconds,
 });
 

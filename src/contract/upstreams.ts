@@ -42,6 +42,11 @@ const Settings = z.object({
   identify: z
     .boolean()
     .describe('Whether each request says who is calling, in a signed Leasehold-Caller header.'),
+  declareRoots: z
+    .boolean()
+    .describe(
+      "Whether a 2025 server is told that its client has roots. It must ask for them on the call's own stream.",
+    ),
   timeoutSeconds: seconds(LIMITS.upstreamSeconds.most).describe(
     'How long a call may go without an answer or progress.',
   ),
@@ -52,6 +57,7 @@ export const UPSTREAM_DEFAULTS: UpstreamSettings = {
   pin: false,
   checkArguments: true,
   identify: false,
+  declareRoots: false,
   timeoutSeconds: LIMITS.upstreamSeconds.call,
 };
 
@@ -118,7 +124,7 @@ export const upstreamOperations = {
     who: ['owner'],
     event: 'upstream.put',
     summary:
-      'Register an MCP server, or replace its settings. Left out, pin, checkArguments, identify and timeoutSeconds keep their values',
+      'Register an MCP server, or replace its settings. Left out, pin, checkArguments, identify, declareRoots and timeoutSeconds keep their values',
     input: ByName.extend({
       url: line(LIMITS.upstreamUrlChars).describe('HTTPS, or loopback when Leasehold runs locally.'),
       headers: UpstreamHeaders.default({}).describe('Sent with every request, and stored encrypted.'),

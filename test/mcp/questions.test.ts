@@ -55,8 +55,16 @@ describe("an upstream's question", () => {
   });
 
   test('is declared only if it can be relayed', async () => {
-    const { up, call } = await calling({ capabilities: { ...ALL, tasks: {}, experimental: { own: {} } } });
+    const { up, call } = await calling({
+      capabilities: { ...ALL, tasks: {}, experimental: { own: {} } },
+      declareRoots: true,
+    });
     expect(up.sessions.get(call.session!)!.capabilities).toEqual(ALL);
+  });
+
+  test('for roots is not invited unless an owner wants that', async () => {
+    const { up, call } = await calling();
+    expect(up.sessions.get(call.session!)!.capabilities).toEqual({ elicitation: {}, sampling: {} });
     call.finish('done');
     result(await call.answer);
   });

@@ -9,7 +9,8 @@ import { startEverything } from './everything.mjs';
 const [everything, leasehold] = await Promise.all([startEverything(), sharedServer()]);
 afterAll(everything.stop);
 
-const ASKABLE = { capabilities: { elicitation: { form: {} }, sampling: {}, roots: {} } };
+const ASKABLE = { capabilities: { elicitation: { form: {} }, sampling: {} } };
+const WITH_ROOTS = { capabilities: { ...ASKABLE.capabilities, roots: {} } };
 const MODERN = { versionNegotiation: { mode: 'auto' } } as const;
 const SLOW = 'trigger-long-running-operation';
 
@@ -26,7 +27,10 @@ async function connect(url: string, options: ClientOptions, headers = {}) {
       asked.push(params);
       return { model: 'm', role: 'assistant', content: { type: 'text', text: 'Lisbon' } };
     });
-    client.setRequestHandler('roots/list', () => ({ roots: [{ uri: 'file:///project', name: 'Project' }] }));
+    if (options.capabilities.roots)
+      client.setRequestHandler('roots/list', () => ({
+        roots: [{ uri: 'file:///project', name: 'Project' }],
+      }));
   }
   await client.connect(transport);
   onTestFinished(() => client.close());
@@ -244,17 +248,20 @@ test('a client of 2025 is asked the same for elicitation and sampling, and its a
   expect(through.asked).toEqual(direct.asked);
 });
 
-test('a request for roots is lost, since this server sends it on the standing GET stream', async () => {
-  const { w, direct, through } = await setting(ASKABLE);
+test('roots are not declared unless an owner says so, since this server asks on the standing GET stream', async () => {
+  const { w, direct, through } = await setting(WITH_ROOTS);
   expect(JSON.stringify(await direct.call('get-roots-list'))).toContain('file:///project');
-  await w.putUpstream({ name: 'everything', url: everything.url, timeoutSeconds: 1 });
+  const names = async () => (await through.listTools()).tools.map(({ name }) => name);
+  expect(await names()).not.toContain('get-roots-list');
+  await w.putUpstream({ name: 'everything', url: everything.url, declareRoots: true, timeoutSeconds: 1 });
+  expect(await names()).toContain('get-roots-list');
   expect((await through.call('get-roots-list'))._meta).toMatchObject({
     'leasehold/error': { details: { cause: 'timeout', departed: true } },
   });
 });
 
 test('a client of 2026 is not listed the tools that would ask it something', async () => {
-  const { direct, through } = await setting({ ...ASKABLE, ...MODERN });
+  const { direct, through } = await setting({ ...WITH_ROOTS, ...MODERN });
   const asking = async (client: Connected) =>
     (await client.listTools()).tools.map(({ name }) => name).filter((name) => /roots|-request/.test(name));
   expect(await asking(direct)).toHaveLength(3);

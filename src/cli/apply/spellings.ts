@@ -6,7 +6,7 @@ export const plainText = (text: string): string =>
 
 const TIMES: unknown[] = ['notBefore', 'expiresAt'];
 const NUMBERS: unknown[] = ['maxUses', 'budget', 'delegationDepth', 'perExchange', 'timeoutSeconds'];
-const SWITCHES: unknown[] = ['pin', 'checkArguments', 'identify'];
+const SWITCHES: unknown[] = ['pin', 'checkArguments', 'identify', 'declareRoots'];
 
 /** A reviver. An empty constraint stays a fault, since leaving it out would give more. */
 export function plainValue(field: unknown, value: unknown): unknown {

@@ -96,6 +96,7 @@ const OFF: Partial<Record<string, string>> = {
   pin: 'Pass on whatever it offers, and forget what was accepted.',
   checkArguments: 'Leave all checking of arguments to the server.',
   identify: 'Do not say who is calling.',
+  declareRoots: 'Do not tell a 2025 server that its client has roots.',
 };
 
 export function optionsOf(field: Field): Option[] {

@@ -67,7 +67,7 @@ type Checked = Output<'putUpstream'> & { offer?: Offer; warnings?: string[] };
 export const put: Entry<Input<'putUpstream'>, Checked> = {
   words: 'upstreams put',
   summary:
-    'Register an MCP server or replace it, and then check it. Left out, --pin, --check-arguments, --identify and --timeout-seconds keep their values',
+    'Register an MCP server or replace it, and then check it. Left out, --pin, --check-arguments, --identify, --declare-roots and --timeout-seconds keep their values',
   args: ['name', 'url'],
   flags: { '--skip-check': 'Do not ask it for its tools afterwards.' },
   async run(owner, input, { skipCheck }) {

@@ -40,6 +40,7 @@ const Settings = (upstream: Upstream): VNode => (
       'Cost per exchange': number(upstream.cost.perExchange),
       Pinned: upstream.pin ? 'yes' : 'no',
       'Arguments checked': upstream.checkArguments ? 'yes' : 'no',
+      'Told of roots': upstream.declareRoots ? 'yes' : 'no',
       'Told who calls': upstream.identify ? 'yes' : 'no',
       Timeout: `${upstream.timeoutSeconds} s`,
     }}

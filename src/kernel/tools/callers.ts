@@ -1,4 +1,5 @@
 // How a caller appears to an upstream.
+import { settingsOf, type StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import type { CallerClaims } from '../../upstream/identify.ts';
 import type { JsonObject } from '../../upstream/json.ts';
 import { EVERY_CAPABILITY } from '../../upstream/requests.ts';
@@ -26,6 +27,12 @@ export const callerClaimsOf = ({ objects, audit }: Call): CallerClaims => ({
 export function capabilitiesOf(call: Call, isModern: boolean): JsonObject {
   if (!isTurn(call)) return EVERY_CAPABILITY;
   return call.client?.isModern === isModern ? call.client.capabilities : {};
+}
+
+/** Most 2025 servers ask for roots on a stream that Leasehold does not open, and then wait, so those are left out unless wanted. */
+export function handshakeCapabilitiesOf(call: Call, upstream: StoredUpstream): JsonObject {
+  const { roots, ...others } = capabilitiesOf(call, false);
+  return roots && settingsOf(upstream).declareRoots ? { ...others, roots } : others;
 }
 
 /** A turn that was limited to other grants is kept from this one's tasks as well. */

@@ -19,7 +19,7 @@ import { talkTo } from '../../upstream/talk.ts';
 import { within } from '../../upstream/waiting.ts';
 import { agentOf, type Call, isTurn } from '../call.ts';
 import { live, orUnresolved } from '../failures.ts';
-import { type Asking, callerClaimsOf, capabilitiesOf, holderOf } from './callers.ts';
+import { type Asking, callerClaimsOf, capabilitiesOf, handshakeCapabilitiesOf, holderOf } from './callers.ts';
 import { noteOffered } from './pins.ts';
 
 export interface Catalog extends ToolList {
@@ -137,7 +137,7 @@ export async function readList<T>(
   let opened: UpstreamSession | undefined;
   try {
     const list = await talkTo(env, upstream, talk, async (connection) => {
-      const { info, session } = await probe(connection, capabilitiesOf(call, false));
+      const { info, session } = await probe(connection, handshakeCapabilitiesOf(call, upstream));
       opened = session;
       return read(connection, info, capabilitiesOf(call, true));
     });

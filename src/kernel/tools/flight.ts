@@ -23,7 +23,7 @@ import type { Call } from '../call.ts';
 import { failureOf, unresolved } from '../failures.ts';
 import { lastGate } from '../last-gate.ts';
 import { mcpSessionOf, requestNameOf, watchRequest } from '../mcp-session.ts';
-import { callerClaimsOf, capabilitiesOf, holderOf } from './callers.ts';
+import { callerClaimsOf, capabilitiesOf, handshakeCapabilitiesOf, holderOf } from './callers.ts';
 import { note } from './catalog.ts';
 import { findUpstream, requireSame } from './find-upstream.ts';
 import { listenersOf } from './listeners.ts';
@@ -210,7 +210,7 @@ export class Flight {
       keyId,
       runId: call.caller.isOwnRun ? undefined : call.caller.traceId,
       openedBy: mcpSessionOf(call),
-      capabilities: capabilitiesOf(call, false),
+      capabilities: handshakeCapabilitiesOf(call, this.#outbound.upstream),
       caller: callerClaimsOf(call),
       gone,
     });

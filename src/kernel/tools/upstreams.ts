@@ -1,6 +1,7 @@
 import {
   type NewUpstream,
   type Pinnable,
+  settingsOf,
   upstreamView,
 } from '../../../durable-objects/authority/protocol.ts';
 import { LIMITS } from '../../contract/limits.ts';
@@ -23,7 +24,7 @@ async function offeredNow(call: Call<'owner'>, upstream: NewUpstream): Promise<P
   if (before?.pin) return [];
   const candidate = {
     ...upstream,
-    identify: upstream.identify ?? before?.identify,
+    ...settingsOf(upstream, before && settingsOf(before)),
     createdAt: '',
     updatedAt: '',
   };
