@@ -5,7 +5,7 @@ import { TOOL_SEPARATOR, UpstreamName } from './upstreams.ts';
 function aboutUpstream(tree: string, [upstream = '', ...below]: string[]): string | undefined {
   const [thing, top] = [tree.slice(0, -1), `${tree}/${upstream}`];
   if (!UpstreamName.safeParse(upstream).success)
-    return `matches nothing, since no upstream can have that name. Write tools/UPSTREAM/TOOL, with "/" where MCP shows "${TOOL_SEPARATOR}"`;
+    return `matches nothing, since no upstream can have that name. Write ${tree}/UPSTREAM${tree === 'resources' ? '' : `/${thing.toUpperCase()}`}, with "/" where MCP shows "${TOOL_SEPARATOR}"`;
   if (tree === 'resources' && below.length > 0)
     return `matches nothing, since an upstream's resources are granted together. Write ${top}`;
   // A resource holds its tool's name percent-encoded. Escapes that are there already stay.

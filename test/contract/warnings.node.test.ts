@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Capability } from '../../src/contract/capabilities.ts';
 import { warningsAbout } from '../../src/contract/warnings.ts';
-import { toolResource } from '../../src/upstream/names.ts';
+import { resourceOf } from '../../src/upstream/names.ts';
 
 const about = (resource: string, scope?: string) =>
   warningsAbout({ capabilities: [Capability.parse({ resource, actions: ['*'], scope })] });
@@ -30,7 +30,7 @@ test.each([
   'messages/planner.scout',
   'files/My Plans/100% done? #42.md',
   'tools/FS/read_file.v2',
-  toolResource('fs', 'read/é 100%'),
+  resourceOf('tools', 'fs', 'read/é 100%'),
 ])('%s has none in either scope', (resource) => {
   expect([about(resource), about(resource, 'exact')]).toEqual([[], []]);
 });

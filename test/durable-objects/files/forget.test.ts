@@ -105,7 +105,7 @@ describe('a forget of more than one batch', () => {
     await finish();
     expect([await textAt(w, 'Big/4'), await textAt(w, 'Big/5')]).toEqual(['new', 'newer']);
     expect(await tablesHolding(w.object, 'ylophone')).toEqual([]);
-    skip(3_600_000);
+    skip(32 * 86_400_000);
     await ring(w.object);
     expect(await alarmOf(w.object)).toBeNull();
   });

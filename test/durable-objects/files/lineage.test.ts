@@ -43,8 +43,12 @@ describe('after a forget', () => {
 
     expect(await w.forget({ path: SECRET })).toEqual({
       erased: 1,
-      readers: [{ agent: 'researcher', turnId: reader.id }],
+      readers: [{ agent: 'researcher', turnId: reader.id, traceId: reader.traceId }],
       readerCount: 1,
+      runs: [reader.traceId],
+      wrote: [],
+      unfollowed: [],
+      partial: false,
       complete: true,
     });
     for (const start of [
@@ -229,6 +233,9 @@ describe('a capture', () => {
     skip(GRACE_MS + 1000);
     await ring(w.object);
     expect(await rows()).toEqual([]);
+    // The history of who read outlasts the capture.
+    skip(32 * 24 * 60 * MINUTE_MS);
+    await ring(w.object);
     expect(await alarmOf(w.object)).toBeNull();
   });
 
@@ -237,7 +244,7 @@ describe('a capture', () => {
     const paths = Array.from({ length: 2 * BATCH.rows + 1 }, (_, n) => `f${n}`);
     await sql(
       w.object,
-      'INSERT INTO captures SELECT value, ? FROM json_each(?)',
+      'INSERT INTO captures SELECT value, ?, NULL FROM json_each(?)',
       reader.id,
       JSON.stringify(paths),
     );

@@ -160,6 +160,7 @@ describe('a mixed workload', () => {
       'upstream.put': 1,
       'device.register': 1,
       'device.appear': 1,
+      'run.begin': 2,
       'turn.open': 2,
       'session.open': 1,
       'session.activate': 1,

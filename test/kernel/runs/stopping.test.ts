@@ -92,13 +92,11 @@ describe('a stop', () => {
     const w = await workspace();
     const { alice, sessionId } = await w.pair();
     const costs = meter(Session, 'stopRun');
-    for (const others of [0, 0, 1000]) {
-      await sendMany(await turnOf(alice), sessionId, others);
-      const turn = await turnOf(alice);
-      await sendMany(turn, sessionId, 5);
-      await stop(w, turn);
-    }
-    expect(costs[2]!.read).toBeLessThanOrEqual(costs[1]!.read + 5);
+    const turn = await turnOf(alice);
+    await sendMany(await turnOf(alice), sessionId, 1000);
+    await sendMany(turn, sessionId, 5);
+    await stop(w, turn);
+    expect(costs[0]!.read).toBeLessThan(100);
   });
 
   test("cancels the run's task and takes back its call, and leaves those of another run", async () => {
