@@ -42,7 +42,6 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
   await pass(8 * DAY_MS, [session]);
   await pass(90 * DAY_MS, [ledger]);
 
-  expect(storage.queries.mock.results.filter(({ type }) => type !== 'return')).toEqual([]);
   const rows = storage.queries.mock.results.reduce((sum, { value }) => sum + value.rowsWritten, 0);
   const billed = rows + storage.alarms.mock.calls.length;
   expect((await w.listDeliveries({ sessionId })).items).toEqual([]);

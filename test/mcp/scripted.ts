@@ -33,7 +33,8 @@ export interface Heard {
 function held({ id, params, session, signal }: Heard) {
   let stream: ReadableStreamDefaultController;
   const body = new ReadableStream({ start: (controller) => void (stream = controller) });
-  signal.addEventListener('abort', () => stream.error(new Error('dropped')));
+  const drop = () => stream.error(new Error('dropped'));
+  signal.addEventListener('abort', drop);
   function send(message: object) {
     const event = `data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`;
     if (!signal.aborted) stream.enqueue(new TextEncoder().encode(event));
@@ -42,6 +43,7 @@ function held({ id, params, session, signal }: Heard) {
     id,
     session,
     send,
+    drop,
     response: new Response(body, { headers: { 'content-type': 'text/event-stream' } }),
     isDropped: () => signal.aborted,
     finish: (text: string) => send({ id, result: says(text) }),

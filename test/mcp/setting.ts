@@ -36,7 +36,11 @@ export async function upstreamOf(w: Workspace, name: string, { keepsSessions, ..
   const url = FAKE + crypto.randomUUID();
   const up = scripted({ keepsSessions });
   upstreams.set(url, up);
-  onTestFinished(() => void upstreams.delete(url));
+  onTestFinished(() => {
+    upstreams.delete(url);
+    // A call that was left running would go on calling its agent's object through later tests.
+    for (const call of up.running) call.drop();
+  });
   await w.putUpstream({ name, url, ...settings });
   return Object.assign(up, { url });
 }
