@@ -167,7 +167,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     ];
   }
 
-  /** By alarm, since the news that calls for it comes from the authority, which must not be called back. */
+  /** By alarm, since the announcement that calls for it comes from the authority, which must not be called back. */
   async #recheck(dueMs: number): Promise<void> {
     const tasks = this.stores.jobs.rechecksDue(dueMs);
     const answers = await this.objects.authority.recheck(
@@ -180,7 +180,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     const { sessions, lastRevision } = this.stores;
     const [names, heard] = [sessions.checksDue(dueMs).map(({ upstream }) => upstream), lastRevision.latest];
     const grantedUntil = await this.objects.authority.findGrantedUntil(this.ownId, names);
-    // After newer news the answer may be out of date, and the sessions are still due.
+    // After a later announcement the answer may be out of date, and the sessions are still due.
     if (heard === lastRevision.latest)
       unwrap(this.transaction((stores) => applySessionChecks(stores, dueMs, grantedUntil)));
   }

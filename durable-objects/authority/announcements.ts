@@ -64,8 +64,8 @@ export class Announcements extends PrunedTable {
   keyRevoked({ id: keyId, agent, hash }: StoredKey): void {
     const revision = this.nextRevision();
     const targets: Target[] = agent === null ? ['directory'] : ['agent', 'inbox', 'directory'];
-    const news = { type: 'key', agent: agent ?? '', keyId, hash, revision } as const;
-    for (const target of targets) this.#add(TOPICS.key(keyId) + target, { ...news, target });
+    const facts = { type: 'key', agent: agent ?? '', keyId, hash, revision } as const;
+    for (const target of targets) this.#add(TOPICS.key(keyId) + target, { ...facts, target });
   }
 
   /** Announces that grants now allow less, and asks each holder until when its open turns go on as before. */
@@ -164,9 +164,9 @@ export class Announcements extends PrunedTable {
   }
 
   #tellHolders(topic: string, holdings: Holdings, revision: number, closeTurns: boolean): void {
-    const news = { type: 'withdrawal', topic, revision, closeTurns } as const;
+    const facts = { type: 'withdrawal', topic, revision, closeTurns } as const;
     for (const [agent, grantIds] of holdings)
-      this.#add(`${topic}#${revision}/${agent}`, { ...news, agent, grantIds });
+      this.#add(`${topic}#${revision}/${agent}`, { ...facts, agent, grantIds });
   }
 }
 

@@ -279,8 +279,8 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.read((stores) => grantedUntil(stores, agent, names));
   }
 
-  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamReport): Result<void> {
-    return this.transaction((stores) => upstreamChanges.noteUpstream(stores, upstream, news));
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, report: UpstreamReport): Result<void> {
+    return this.transaction((stores) => upstreamChanges.noteUpstream(stores, upstream, report));
   }
 
   findList(name: string, digest: string): Result<ArrayBuffer | null> {

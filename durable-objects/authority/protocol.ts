@@ -240,8 +240,8 @@ export interface AuthorityProtocol {
   findEndpoint(upstreamId: string, owedMs: number): Endpoint | null;
   /** When the last of an agent's live grants for each upstream ends, or 0. A suspension ends none. */
   findGrantedUntil(agent: string, names: string[]): Map<string, number>;
-  /** News of a registration that has been replaced since is dropped. */
-  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, news: UpstreamReport): void;
+  /** A report on a registration that has been replaced since is dropped. */
+  noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, report: UpstreamReport): void;
   findList(name: string, digest: string): ArrayBuffer | null;
 
   listPins(name: string): Pin[];

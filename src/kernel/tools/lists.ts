@@ -94,7 +94,7 @@ async function listed<List, Shown extends object>(
   // A description is as good a place for an injected order as a result is.
   await remember(
     call,
-    shown.flatMap(([{ trust }, each]) => (trust === 'untrusted' ? Object.values(each) : [])),
+    shown.flatMap(([{ trust }, each]) => (trust === 'untrusted' ? (Object.values(each) as unknown[]) : [])),
   );
   // guard: list-passes-the-last-gate
   if (reached.length > 0) await lastGate(call);

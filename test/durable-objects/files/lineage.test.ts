@@ -155,7 +155,7 @@ describe('after a forget', () => {
   it('a write that was admitted just before it is still refused', async () => {
     const { w, reader } = await afterReading();
     intercept(Files, 'put', (proceed, files) => {
-      files.forget({ path: SECRET, dryRun: false }, { type: 'file.forget' });
+      void files.forget({ path: SECRET, dryRun: false, recall: false }, { type: 'file.forget' });
       return proceed();
     });
     await refused(reader.putFile({ path: 'Notes/copy', content: 'x' }), 'lineage_erased');
