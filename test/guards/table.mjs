@@ -163,7 +163,9 @@ const fileGuards = [
   },
   {
     name: 'parent-must-be-open',
-    without: { 'parent-must-be-open': { before: 'if (!parent) return { lineage: { kept, fresh: [] } };' } },
+    without: {
+      'parent-must-be-open': { before: 'if (!parent) return { runIds, lineage: { kept, fresh: [] } };' },
+    },
     rows: ['unprovable-lineage'],
   },
 ];
