@@ -34,6 +34,8 @@ function runOne(cwd, test, report) {
       cwd,
       encoding: 'utf8',
       maxBuffer: Infinity,
+      // A run that bails may never exit, and must not hold up the other guards.
+      timeout: 180_000,
     },
   );
   const [result] = existsSync(report) ? JSON.parse(readFileSync(report, 'utf8')).testResults : [];

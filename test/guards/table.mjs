@@ -164,7 +164,7 @@ const fileGuards = [
   {
     name: 'parent-must-be-open',
     without: {
-      'parent-must-be-open': { before: 'if (!parent) return { runIds, lineage: { kept, fresh: [] } };' },
+      'parent-must-be-open': { before: 'if (!parent) return { named, lineage: { kept, fresh: [] } };' },
     },
     rows: ['unprovable-lineage'],
   },
