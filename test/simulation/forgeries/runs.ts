@@ -80,7 +80,23 @@ export const RUN_FORGERIES = {
   "a recall stops each reader's run, and erases its messages from the read onward": {
     'a reader that is missed': (history) => (recall(history).body.runs = []),
     'payloads that are kept'(history) {
-      find(history.final.deliveries, ({ erased }) => erased);
+      // A search, an erased reply or a recall that never completed may be why a message is marked, and the checker rests on none.
+      const recalls = history.calls.filter(
+        ({ op, input, body }) => op === 'forget' && input.recall && body?.complete,
+      );
+      const isRecalledRead = ({ type, outcome, resource, at }) =>
+        type === 'file.read' &&
+        outcome === 'allowed' &&
+        recalls.some(
+          ({ input, startMs }) =>
+            `${resource}/`.startsWith(`files/${input.path}/`) && Date.parse(at) < startMs,
+        );
+      const reads = history.final.audit.filter(isRecalledRead);
+      find(
+        history.final.deliveries,
+        ({ erased, traceId, createdAt }) =>
+          erased && reads.some((read) => read.traceId === traceId && read.at < createdAt),
+      );
       for (const delivery of history.final.deliveries) delete delivery.erased;
     },
     'every payload erased'(history) {
