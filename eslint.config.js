@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-const FACES = ['http', 'mcp', 'binding'];
+const FACES = ['http', 'mcp', 'a2a', 'oauth', 'binding'];
 const ON_THE_CLIENT = ['cli', 'dashboard', 'conformance'];
 const ABOVE_OBJECTS = [...FACES, ...ON_THE_CLIENT, 'client', 'web', 'kernel'];
 const SERVER_ONLY = [

@@ -8,7 +8,7 @@ const [SESSIONS, IN_FLIGHT, QUESTIONS, PINS, FAILURES] = [
   'failures',
 ].map((name) => `test/mcp/${name}.test.ts`);
 
-export const gatewayGuards = [
+export default [
   {
     name: 'mcp-session-belongs-to-its-key',
     without: 'client?.sessionId',
