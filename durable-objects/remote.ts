@@ -1,4 +1,5 @@
 import { REFUSALS, refuse, Refused, type Result, unwrap } from '../src/contract/refusals.ts';
+import { waitAtMost } from '../src/upstream/waiting.ts';
 import { logFault } from './faults.ts';
 
 /** Every object answers this, besides the calls of its own protocol. */
@@ -41,13 +42,6 @@ function isResult(answer: unknown): answer is Result<unknown> {
   );
 }
 
-/** Unlike that of `AbortSignal.timeout`, this timer is cleared, so it keeps no object from hibernating. */
-export function withDeadline<T, Late>(work: Promise<T>, ms: number, late: () => Late): Promise<T | Late> {
-  let timer: ReturnType<typeof setTimeout> | undefined;
-  const timeIsUp = new Promise((resolve) => (timer = setTimeout(resolve, ms))).then(late);
-  return Promise.race([work, timeIsUp]).finally(() => clearTimeout(timer));
-}
-
 /** Fails with `unavailable` if the call throws or is late. The object may have committed all the same. */
 export async function awaitObject<T>(
   what: string,
@@ -58,7 +52,7 @@ export async function awaitObject<T>(
   const untilMs = Date.now() + deadlineMs;
   for (let retried = 0; ; retried++) {
     try {
-      return await withDeadline(call(), untilMs - Date.now(), () => {
+      return await waitAtMost(untilMs - Date.now(), call(), () => {
         throw new Error(`no answer in ${deadlineMs} ms`);
       });
     } catch (fault) {

@@ -1,6 +1,6 @@
 import { type Result, unwrap } from '../../src/contract/refusals.ts';
+import { waitAtMost } from '../../src/upstream/waiting.ts';
 import { logFault } from '../faults.ts';
-import { withDeadline } from '../remote.ts';
 import { Cell } from './cell.ts';
 import type { Database } from './database.ts';
 
@@ -77,7 +77,7 @@ export class Schedule {
     const runs = Promise.all(idle.map((job) => this.#runIfDue(job)));
     this.#ctx.waitUntil(runs);
     try {
-      await withDeadline(runs, QUICK_MS, () => undefined);
+      await waitAtMost(QUICK_MS, runs);
       // workerd loses an alarm that is set for the same millisecond as the one that is running.
       if (Date.now() === startMs) await scheduler.wait(1);
     } finally {

@@ -1,5 +1,5 @@
 // An answer as plain JSON or as an event stream, whichever its client needs.
-import { within } from '../upstream/waiting.ts';
+import { waitAtMost } from '../upstream/waiting.ts';
 
 const STREAM = 'text/event-stream';
 
@@ -24,7 +24,7 @@ export async function watchingForHangUp(
   mayStream: boolean,
   onHangUp: () => void,
 ): Promise<Response> {
-  const quick = await within(QUIET_MS.first, answering);
+  const quick = await waitAtMost(QUIET_MS.first, answering);
   if (quick && !isStream(quick)) return quick;
   const { readable, writable } = new IdentityTransformStream();
   const [writer, encoder] = [writable.getWriter(), new TextEncoder()];

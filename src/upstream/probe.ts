@@ -7,7 +7,7 @@ import type { JsonObject } from './json.ts';
 import { MODERN_VERSION } from './requests.ts';
 import { INTERNAL_ERROR } from './rpc.ts';
 import { type ServerInfo, serverInfoOf } from './server-info.ts';
-import { withDeadline, within } from './waiting.ts';
+import { waitAtMost, withDeadline } from './waiting.ts';
 
 export interface Probed {
   info: ServerInfo;
@@ -26,14 +26,14 @@ export async function probe(connection: Connection, capabilities: JsonObject): P
   connection.session = undefined;
   try {
     const asking = ask();
-    const early = await within(PATIENCE_MS, asking);
+    const early = await waitAtMost(PATIENCE_MS, asking);
     if (typeof early === 'object') return { info: early };
     const old = await connection.initialize(capabilities).catch((thrown: unknown) => asFailure(thrown).error);
     const isOld = 'session' in old;
     if (early !== 'turned_away') {
       // A server that has just shaken hands is well, so what it does with the question now is what it means to do.
       const again = early ? ask() : asking;
-      const late = await (isOld ? within(PATIENCE_MS, again) : again).catch(async (thrown: unknown) => {
+      const late = await (isOld ? waitAtMost(PATIENCE_MS, again) : again).catch(async (thrown: unknown) => {
         await forgetSession(connection);
         throw thrown;
       });

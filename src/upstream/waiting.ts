@@ -30,9 +30,13 @@ export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) =>
   }
 }
 
-/** Undefined if the work takes longer. It is not stopped. */
-export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+/** Undefined, or what `late` gives or throws, if the work takes longer. The work is not stopped. */
+export function waitAtMost<T, Late = undefined>(
+  ms: number,
+  work: Promise<T>,
+  late?: () => Late,
+): Promise<T | Late> {
   let timer: ReturnType<typeof setTimeout>;
-  const elapsed = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), ms)));
+  const elapsed = new Promise<void>((resolve) => (timer = setTimeout(resolve, ms))).then(late);
   return Promise.race([work, elapsed]).finally(() => clearTimeout(timer));
 }

@@ -16,7 +16,7 @@ import { listTools, type ToolList } from '../../upstream/lists.ts';
 import { probe } from '../../upstream/probe.ts';
 import type { ServerInfo } from '../../upstream/server-info.ts';
 import { talkTo } from '../../upstream/talk.ts';
-import { within } from '../../upstream/waiting.ts';
+import { waitAtMost } from '../../upstream/waiting.ts';
 import { agentOf, type Call, isTurn } from '../call.ts';
 import { live, orUnresolved } from '../failures.ts';
 import { type Asking, callerClaimsOf, capabilitiesOf, handshakeCapabilitiesOf, holderOf } from './callers.ts';
@@ -146,7 +146,7 @@ export async function readList<T>(
     if (opened?.id) {
       const ending = tellToStop(env, upstream, talk.caller, { session: opened }).catch(asFailure);
       waitUntil(ending);
-      await within(GOODBYE_MS, ending);
+      await waitAtMost(GOODBYE_MS, ending);
     }
   }
 }

@@ -5,7 +5,7 @@ import { millis } from '../../contract/fields.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { asFailure, ok, type Refusal, refuse, type Result } from '../../contract/refusals.ts';
 import { causeOf, diagnose } from '../../upstream/failures.ts';
-import { within } from '../../upstream/waiting.ts';
+import { waitAtMost } from '../../upstream/waiting.ts';
 
 /** A request has six connections, and one is left for a probe's second. */
 const AT_ONCE = 5;
@@ -51,7 +51,7 @@ export async function gather<List>(
   );
   waitUntil(retries);
   // guard: failing-upstream-slows-one-list
-  await within(PATIENCE_MS, retries);
+  await waitAtMost(PATIENCE_MS, retries);
 
   const gathered = { lists: [] as [StoredUpstream, List][], unavailable: [] as Refusal[] };
   for (const upstream of upstreams) {
