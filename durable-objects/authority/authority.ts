@@ -77,8 +77,8 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
 
   // Admitting and deciding
 
-  authenticate(hash: string, runId?: string): Result<Identity> {
-    return this.read((stores) => authenticate(stores, hash, runId));
+  authenticate(hash: string, runId?: string, worker?: { checksRoles: true }): Result<Identity> {
+    return this.read((stores) => authenticate(stores, hash, runId, worker?.checksRoles));
   }
 
   admit(agent: string, hash: string, grantIds?: string[], joining?: Joining): Result<Admission> {
@@ -116,14 +116,14 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
 
   // Keys
 
-  addKey(key: NewKey, { actor, audit }: { actor: Actor | null; audit: AuditContext }): Result<void> {
+  addKey(key: NewKey, { actor, audit }: { actor: Actor | null; audit: AuditContext }): Result<Key> {
     if (actor) return this.change(addKey, key, { actor, audit });
     return this.transaction({ audit }, (stores) => addKey(stores, key, { audit }));
   }
 
   revokeKey(id: string, by: By): Promise<Result<Output<'revokeKey'>>> {
     return this.announced(TOPICS.key(id), this.change(revokeKey, id, by), (stores, complete) => ({
-      key: keyView(stores.keys.require(id)),
+      key: keyView(stores.keys.require(id), stores.nowMs),
       complete,
       calls: stores.announce.countStopped(TOPICS.key(id)),
       grants: stores.grants.madeUnder(id, stores.nowMs),
@@ -132,11 +132,11 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
   }
 
   getKey(id: string): Result<Key> {
-    return this.read(({ keys }) => keyView(keys.require(id)));
+    return this.read(({ keys, nowMs }) => keyView(keys.require(id), nowMs));
   }
 
   listKeys(query: Checked<'listKeys'>): Result<Page<Key>> {
-    return this.read(({ keys }) => keys.list(query));
+    return this.read(({ keys, nowMs }) => keys.list(query, nowMs));
   }
 
   // Agents
@@ -234,7 +234,11 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     const stop = this.change(runChanges.restartKey, { id, runId }, by);
     if (!stop.ok) return stop;
     const { complete } = await this.finishStop(stop.value);
-    return ok({ ...keyView(this.stores.keys.require(id)), stoppedRunId: stop.value.id, complete });
+    return ok({
+      ...keyView(this.stores.keys.require(id), Date.now()),
+      stoppedRunId: stop.value.id,
+      complete,
+    });
   }
 
   // Upstreams

@@ -10,8 +10,10 @@ import type { NewKey } from './protocol.ts';
 
 export interface StoredKey extends NewKey {
   n: number;
+  role: Key['role'];
   runId: string | null;
   createdMs: number;
+  expiresMs: number | null;
   usedMs: number | null;
   revokedMs: number | null;
 }
@@ -19,39 +21,39 @@ export interface StoredKey extends NewKey {
 /** Noting every use would put a write on every request. */
 const USE_NOTED_EVERY_MS = 60_000;
 
-const SELECT = `SELECT n, id, hash, agent, label, device, run_id AS runId, created_ms AS createdMs, used_ms AS usedMs,
-  revoked_ms AS revokedMs FROM keys`;
+const SELECT = `SELECT n, id, hash, agent, role, label, device, run_id AS runId, created_ms AS createdMs,
+  expires_ms AS expiresMs, used_ms AS usedMs, revoked_ms AS revokedMs FROM keys`;
 
-export const keyView = ({
-  id,
-  agent,
-  label,
-  device,
-  runId,
-  createdMs,
-  usedMs,
-  revokedMs,
-}: StoredKey): Key => ({
-  id,
-  kind: agent === null ? 'owner' : 'agent',
-  agent,
-  label,
-  device,
-  runId,
-  status: revokedMs === null ? 'active' : 'revoked',
-  createdAt: timeText(createdMs),
-  lastUsedAt: timeOrNull(usedMs),
-  revokedAt: timeOrNull(revokedMs),
+export function keyStatus({ revokedMs, expiresMs }: StoredKey, nowMs: number): Key['status'] {
+  if (revokedMs !== null) return 'revoked';
+  return expiresMs !== null && expiresMs <= nowMs ? 'expired' : 'active';
+}
+
+export const keyView = (key: StoredKey, nowMs: number): Key => ({
+  id: key.id,
+  kind: key.agent === null ? 'owner' : 'agent',
+  role: key.role,
+  agent: key.agent,
+  label: key.label,
+  device: key.device,
+  runId: key.runId,
+  status: keyStatus(key, nowMs),
+  createdAt: timeText(key.createdMs),
+  expiresAt: timeOrNull(key.expiresMs),
+  lastUsedAt: timeOrNull(key.usedMs),
+  revokedAt: timeOrNull(key.revokedMs),
 });
 
 export class Keys extends Store {
-  add({ id, hash, agent, label, device, runId = null }: NewKey, nowMs: number): void {
-    if (this.countLive(agent) >= LIMITS.keysPerHolder) {
+  add(key: NewKey, nowMs: number): void {
+    const { id, hash, agent, label, device, runId = null, expiresMs = null } = key;
+    if (this.countLive(agent, nowMs) >= LIMITS.keysPerHolder) {
       refuse('limit_reached', `${agent ?? 'The workspace'} already has ${LIMITS.keysPerHolder} live keys.`);
     }
-    const insert =
-      'INSERT INTO keys (id, hash, agent, label, device, run_id, created_ms) VALUES (?, ?, ?, ?, ?, ?, ?)';
-    this.db.run(insert, id, hash, agent, label, device, runId, nowMs);
+    const role = agent === null ? (key.role ?? 'owner') : null;
+    const insert = `INSERT INTO keys (id, hash, agent, role, label, device, run_id, created_ms, expires_ms)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    this.db.run(insert, id, hash, agent, role, label, device, runId, nowMs, expiresMs);
   }
 
   byHash(hash: string): StoredKey | undefined {
@@ -65,8 +67,15 @@ export class Keys extends Store {
   }
 
   /** Of an agent, or with null of the owners. */
-  countLive(agent: string | null): number {
-    return this.db.number('SELECT count(*) FROM keys WHERE agent IS ? AND revoked_ms IS NULL', agent) ?? 0;
+  countLive(agent: string | null, nowMs: number): number {
+    const live = 'revoked_ms IS NULL AND (expires_ms IS NULL OR expires_ms > ?)';
+    return this.db.number(`SELECT count(*) FROM keys WHERE agent IS ? AND ${live}`, agent, nowMs) ?? 0;
+  }
+
+  /** Whether a live key has the role `owner` and no expiry. */
+  hasLastingOwner(): boolean {
+    const lasting = "agent IS NULL AND role = 'owner' AND expires_ms IS NULL AND revoked_ms IS NULL";
+    return this.db.first(`SELECT n FROM keys WHERE ${lasting} LIMIT 1`) !== undefined;
   }
 
   noteUse({ id, usedMs }: StoredKey, nowMs: number): void {
@@ -97,8 +106,15 @@ export class Keys extends Store {
     );
   }
 
-  list(query: Checked<'listKeys'>): Page<Key> {
+  list(query: Checked<'listKeys'>, nowMs: number): Page<Key> {
     const ofKind: Filter = ["iif(agent IS NULL, 'owner', 'agent') = ?", query.kind];
-    return pageByRow(this.db, SELECT, query, keyView, ['agent = ?', query.agent], ofKind);
+    return pageByRow(
+      this.db,
+      SELECT,
+      query,
+      (key: StoredKey) => keyView(key, nowMs),
+      ['agent = ?', query.agent],
+      ofKind,
+    );
   }
 }

@@ -8,6 +8,7 @@ import type { Key } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Role } from '../../src/contract/roles.ts';
 import type { Run } from '../../src/contract/runs.ts';
 import { type Upstream, UPSTREAM_DEFAULTS, type UpstreamSettings } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
@@ -34,6 +35,8 @@ export interface Identity {
   /** A shared key's run, or else the one that spawned the agent. After a join, the one that was joined. */
   runId?: string;
   isShared?: boolean;
+  /** Of an owner key. */
+  role?: Role;
 }
 
 /** The runs that a new turn names, of which it joins the first. None may be stopped. */
@@ -55,6 +58,9 @@ export interface Admission extends Identity {
 export interface NewKey extends Pick<Key, 'id' | 'agent' | 'label' | 'device'> {
   hash: string;
   runId?: string | null;
+  /** For an owner key, `owner` by default. */
+  role?: Role | null;
+  expiresMs?: number | null;
 }
 
 export interface Attempt extends Spend {
@@ -189,7 +195,8 @@ export interface AuthorityProtocol {
   /** Records a refusal that the Worker gave an owner. */
   recordRefusal(audit: AuditContext, error: Refusal): void;
 
-  authenticate(hash: string, runId?: string): Identity;
+  /** A Worker that does not say that it checks roles is refused every key with a lesser one. */
+  authenticate(hash: string, runId?: string, worker?: { checksRoles: true }): Identity;
   /** Authenticates an agent's key and takes a snapshot of its grants, at one revision. */
   admit(agent: string, hash: string, grantIds?: string[], joining?: Joining): Admission;
   confirm(attempt: Attempt): Confirmation;
@@ -200,7 +207,7 @@ export interface AuthorityProtocol {
   explain(question: Checked<'explain'>): Output<'explain'>;
 
   /** The admin has no key in the workspace, and so is no actor. */
-  addKey(key: NewKey, by: { actor: Actor | null; audit: AuditContext }): void;
+  addKey(key: NewKey, by: { actor: Actor | null; audit: AuditContext }): Key | undefined;
   revokeKey(id: string, by: By): Output<'revokeKey'>;
   getKey(id: string): Key;
   listKeys(query: Checked<'listKeys'>): Page<Key>;

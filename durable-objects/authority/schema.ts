@@ -101,4 +101,8 @@ export const AUTHORITY_SCHEMA: Migrations = [
    CREATE INDEX joins_by_age ON joins (at_ms);
    CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, stop TEXT NOT NULL) WITHOUT ROWID;
    CREATE TABLE stopped_work (run_id TEXT NOT NULL, agent TEXT NOT NULL, work TEXT, PRIMARY KEY (run_id, agent)) WITHOUT ROWID;`,
+
+  `ALTER TABLE keys ADD COLUMN role TEXT;
+   ALTER TABLE keys ADD COLUMN expires_ms INTEGER;
+   UPDATE keys SET role = 'owner' WHERE agent IS NULL;`,
 ];

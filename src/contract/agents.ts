@@ -5,6 +5,7 @@ import { Grant } from './grants.ts';
 import { NewKey } from './keys.ts';
 import { LIMITS } from './limits.ts';
 import { model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 import { Tally } from './sessions.ts';
 
 const Approval = z
@@ -31,6 +32,7 @@ const AgentChanged = z.object({ agent: Agent, complete: Complete });
 export const agentOperations = {
   createAgent: route('POST', '/v1/agents', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'agent.create',
     summary: 'Create an agent, or from a turn spawn one with its grants',
     input: z.strictObject({
@@ -51,6 +53,7 @@ export const agentOperations = {
   }),
   listAgents: route('GET', '/v1/agents', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'agent.list',
     summary: 'List agents',
     input: PageQuery.extend({ status: Agent.shape.status.optional() }),
@@ -65,6 +68,7 @@ export const agentOperations = {
   }),
   getAgent: route('GET', '/v1/agents/{id}', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'agent.get',
     summary: 'Show an agent',
     input: ByAgent,
@@ -72,6 +76,7 @@ export const agentOperations = {
   }),
   updateAgent: route('PATCH', '/v1/agents/{id}', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'agent.update',
     summary: 'Edit an agent',
     input: ByAgent.extend({ description: Note.nullable().optional(), approval: Approval.optional() }),
@@ -80,6 +85,7 @@ export const agentOperations = {
   }),
   suspendAgent: route('POST', '/v1/agents/{id}/suspend', {
     who: ['owner'],
+    roles: OPERATORS,
     event: 'agent.suspend',
     summary: 'Suspend an agent and what it spawned, and hold their mail',
     input: WithReason,
@@ -88,6 +94,7 @@ export const agentOperations = {
   }),
   resumeAgent: route('POST', '/v1/agents/{id}/resume', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'agent.resume',
     summary: 'Lift a suspension',
     input: WithReason,
@@ -96,6 +103,7 @@ export const agentOperations = {
   }),
   haltAgent: route('POST', '/v1/agents/{id}/halt', {
     who: ['owner', 'turn'],
+    roles: OPERATORS,
     event: 'agent.halt',
     summary: 'Halt an agent and what it spawned for good: keys, grants and sessions',
     input: WithReason,

@@ -3,6 +3,7 @@ import { AgentId, Id, line, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { model, pageOf, PageQuery, route } from './operation.ts';
 import { Refusal } from './refusals.ts';
+import { EVERY_ROLE } from './roles.ts';
 
 export const OUTCOMES = ['allowed', 'refused', 'ended'] as const;
 const Outcome = z.enum(OUTCOMES);
@@ -103,6 +104,7 @@ export type Stats = z.output<typeof Stats>;
 export const auditOperations = {
   listAudit: route('GET', '/v1/audit', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'audit.list',
     summary: 'List audit events',
     input: PageQuery.extend({
@@ -114,6 +116,7 @@ export const auditOperations = {
   }),
   exportAudit: route('GET', '/v1/audit/export', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'audit.export',
     summary: 'Export the audit log between signed checkpoints',
     input: z.strictObject({
@@ -125,6 +128,7 @@ export const auditOperations = {
   }),
   getStats: route('GET', '/v1/stats', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'audit.stats',
     summary: 'Count audit events by outcome and kind, over time',
     input: z.strictObject({

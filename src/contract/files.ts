@@ -3,6 +3,7 @@ import { Complete, line, Path, PathOrRoot, Time } from './fields.ts';
 import { TOO_LARGE } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OWNERS } from './roles.ts';
 
 /** The only type that a file is served as, so that no browser runs one. */
 export const FILE_MEDIA = 'application/octet-stream';
@@ -54,6 +55,7 @@ export type Hit = z.output<typeof Hit>;
 export const fileOperations = {
   putFile: route('PUT', '/v1/files/{path}', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'file.write',
     summary: 'Store a file, and index it if it is text',
     input: z.strictObject({ path: Path, content: Content, ifMatch, ifNoneMatch }),
@@ -67,6 +69,7 @@ export const fileOperations = {
   }),
   getFile: route('GET', '/v1/files/{path}', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'file.read',
     summary: 'Read a file, exactly as it was stored',
     input: z.strictObject({ path: Path, ifMatch }),
@@ -75,6 +78,7 @@ export const fileOperations = {
   }),
   deleteFile: route('DELETE', '/v1/files/{path}', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'file.delete',
     summary: 'Delete one file, leaving alone the turns that read it',
     input: z.strictObject({ path: Path, ifMatch }),
@@ -84,6 +88,7 @@ export const fileOperations = {
   }),
   listFiles: route('GET', '/v1/files', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'file.list',
     summary: 'List files by path',
     input: PageQuery.extend({
@@ -94,6 +99,7 @@ export const fileOperations = {
   }),
   search: route('POST', '/v1/search', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'file.search',
     summary: 'Search the text of files',
     input: z.strictObject({
@@ -117,6 +123,8 @@ export const fileOperations = {
   }),
   forget: route('POST', '/v1/forget', {
     who: ['owner'],
+    roles: OWNERS,
+    rolesWith: { dryRun: EVERY_ROLE },
     event: 'file.forget',
     summary: 'Erase a file or a folder, and stop every run that descends from a turn that read it',
     input: z.strictObject({

@@ -4,6 +4,7 @@ import { AgentId, Calls, Complete, Id, Label, Note, Purpose, Time } from './fiel
 import { LIMITS } from './limits.ts';
 import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { Refusal } from './refusals.ts';
+import { EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 
 export const DEFAULT_PURPOSE = 'general';
 
@@ -51,6 +52,7 @@ const Ceiling = z.object({ capabilities: z.array(Capability).max(LIMITS.capabili
 export const grantOperations = {
   createGrant: route('POST', '/v1/grants', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'grant.create',
     summary: 'Issue a grant, or from a turn delegate part of one',
     input: z.strictObject({
@@ -65,6 +67,7 @@ export const grantOperations = {
   }),
   listGrants: route('GET', '/v1/grants', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'grant.list',
     summary: 'List grants: for a turn, those that its agent holds or issued',
     input: PageQuery.extend({
@@ -76,6 +79,7 @@ export const grantOperations = {
   }),
   getGrant: route('GET', '/v1/grants/{id}', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'grant.get',
     summary: 'Show a grant, its chain, and what it amounts to now',
     input: ById,
@@ -92,6 +96,7 @@ export const grantOperations = {
   }),
   narrowGrant: route('POST', '/v1/grants/{id}/narrow', {
     who: ['owner', 'turn'],
+    roles: OPERATORS,
     event: 'grant.narrow',
     summary: 'Narrow a grant for good',
     input: ById.extend({
@@ -104,6 +109,7 @@ export const grantOperations = {
   }),
   revokeGrant: route('POST', '/v1/grants/{id}/revoke', {
     who: ['owner', 'turn'],
+    roles: OPERATORS,
     event: 'grant.revoke',
     summary: 'Revoke a grant, and so everything delegated from it',
     input: ById.extend({ reason: Note.optional(), closeTurns: CloseTurns }),
@@ -112,6 +118,7 @@ export const grantOperations = {
   }),
   getCeiling: route('GET', '/v1/ceiling', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'ceiling.get',
     summary: 'Show the most that a new grant can give',
     input: z.strictObject({}),
@@ -119,6 +126,7 @@ export const grantOperations = {
   }),
   setCeiling: route('PUT', '/v1/ceiling', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'ceiling.set',
     summary: 'Set the most that any grant can give. Lowering it narrows existing grants for good',
     input: z.strictObject({ ...Ceiling.shape, closeTurns: CloseTurns }),
@@ -127,6 +135,7 @@ export const grantOperations = {
   }),
   explain: route('POST', '/v1/explain', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'grant.explain',
     summary:
       'Say whether a new turn of an agent would be allowed something, and if not why. It spends nothing',

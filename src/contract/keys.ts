@@ -1,16 +1,19 @@
 import * as z from 'zod';
 import { AgentId, Calls, Complete, Label, Time } from './fields.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OPERATORS, OWNERS, Role } from './roles.ts';
 
 export const Key = model('Key', {
   id: z.string(),
   kind: z.enum(['owner', 'agent']),
+  role: Role.nullable().describe("Null for an agent's key."),
   agent: z.string().nullable(),
   label: z.string().nullable(),
   device: z.string().nullable().describe('The only device that it may register.'),
   runId: z.string().nullable().describe('For a shared key, the run that all its work belongs to.'),
-  status: z.enum(['active', 'revoked']),
+  status: z.enum(['active', 'revoked', 'expired']),
   createdAt: Time,
+  expiresAt: Time.nullable(),
   lastUsedAt: Time.nullable().describe('To the nearest minute.'),
   revokedAt: Time.nullable(),
 });
@@ -21,6 +24,7 @@ export const NewKey = z.object({ key: z.string().describe('Shown this once.'), k
 export const keyOperations = {
   createAgentKey: route('POST', '/v1/agents/{id}/keys', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'key.create',
     summary: 'Create another key for an agent',
     input: z.strictObject({
@@ -37,6 +41,7 @@ export const keyOperations = {
   }),
   listKeys: route('GET', '/v1/keys', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'key.list',
     summary: 'List keys',
     input: PageQuery.extend({ agent: AgentId.optional(), kind: Key.shape.kind.optional() }),
@@ -44,6 +49,7 @@ export const keyOperations = {
   }),
   getKey: route('GET', '/v1/keys/{id}', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'key.get',
     summary: 'Show a key',
     input: ById,
@@ -51,6 +57,7 @@ export const keyOperations = {
   }),
   restartKey: route('POST', '/v1/keys/{id}/restart', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'key.restart',
     summary: "Stop a shared key's run, and begin a new one",
     input: ById,
@@ -63,6 +70,7 @@ export const keyOperations = {
   }),
   revokeKey: route('POST', '/v1/keys/{id}/revoke', {
     who: ['owner'],
+    roles: OPERATORS,
     event: 'key.revoke',
     summary: 'Revoke a key, with its turns, device tokens and sockets',
     input: ById,

@@ -3,6 +3,7 @@ import { AgentId, Complete, Id, line, Purpose, seconds, Time } from './fields.ts
 import { Payload } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { model, pageOf, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 import { OrderedQuery } from './sessions.ts';
 
 export const DeliveryState = z.enum([
@@ -116,6 +117,8 @@ export const messageOperations = {
   }),
   listDeliveries: route('GET', '/v1/sessions/{sessionId}/messages', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
+    rolesWith: { include: OWNERS },
     event: 'message.read',
     summary: "List a session's deliveries",
     input: OrderedQuery.extend({ sessionId: Id, state: DeliveryState.optional(), include: Include }),
@@ -123,6 +126,8 @@ export const messageOperations = {
   }),
   getDelivery: route('GET', '/v1/sessions/{sessionId}/messages/{messageId}', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
+    rolesWith: { include: OWNERS },
     event: 'message.read',
     summary: 'Show a delivery, waiting if asked for its end or its reply',
     input: OfMessage.extend({
@@ -134,6 +139,7 @@ export const messageOperations = {
   }),
   recallMessage: route('POST', '/v1/sessions/{sessionId}/messages/{messageId}/recall', {
     who: ['owner', 'turn'],
+    roles: OPERATORS,
     event: 'message.recall',
     summary: 'Take back one unfinished message',
     input: OfMessage,

@@ -2,12 +2,16 @@ import * as z from 'zod';
 import { Id } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { failure, ok, refusal, type Refusal, refuse, type Result } from './refusals.ts';
+import type { RoleRule, Roles } from './roles.ts';
 
 /** Who may call. An agent key also serves as `turn` and as `device`. */
 export type CallerKind = 'admin' | 'owner' | 'key' | 'turn' | 'device';
 
 /** A row of the table of operations. */
-export interface Definition<In extends z.ZodObject = z.ZodObject, Out extends z.ZodType = z.ZodType> {
+export interface Definition<
+  In extends z.ZodObject = z.ZodObject,
+  Out extends z.ZodType = z.ZodType,
+> extends RoleRule {
   who: readonly CallerKind[];
   /** The `type` of the audit events that it leaves. */
   event: string;
@@ -34,18 +38,24 @@ export interface Operation<
   media?: { request?: string; response?: string };
 }
 
+/** An operation that owners can call must name their roles. */
+type Callers<Who extends readonly CallerKind[], In extends z.ZodObject> = { who: Who } & RoleRule<
+  NoInfer<keyof In['shape'] & string>
+> &
+  ('owner' extends Who[number] ? { roles: Roles } : unknown);
+
 export const operation = <
   In extends z.ZodObject,
   Out extends z.ZodType,
   const Who extends readonly CallerKind[],
 >(
-  definition: Operation<In, Out> & { who: Who },
+  definition: Omit<Operation<In, Out>, keyof RoleRule> & Callers<Who, In>,
 ): Operation<In, Out> & { who: Who } => definition;
 
 export const route = <In extends z.ZodObject, Out extends z.ZodType, const Who extends readonly CallerKind[]>(
   method: Operation['method'],
   path: string,
-  definition: Omit<Operation<In, Out>, 'method' | 'path'> & { who: Who },
+  definition: Omit<Operation<In, Out>, 'method' | 'path' | keyof RoleRule> & Callers<Who, In>,
 ): Operation<In, Out> & { who: Who } => ({ method, path, ...definition });
 
 /** An answer that the OpenAPI document lists under this name. */

@@ -43,6 +43,7 @@ export const REFUSALS = {
   ),
   turn_ended: final('credential', 401, 'Open a new turn with POST /v1/turns.'),
   wrong_credential: final('credential', 403, 'Use one of the kinds of credential in details.accepted.'),
+  role_forbids: final('credential', 403, 'Use an owner key with one of the roles in details.needed.'),
 
   no_matching_grant: final(
     'authority',

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { AgentId, Calls, Complete, Note, Time } from './fields.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { refusal } from './refusals.ts';
+import { EVERY_ROLE, OPERATORS } from './roles.ts';
 import { Tally } from './sessions.ts';
 
 export const RUN_STOPPED = refusal('run_stopped', 'The run has been stopped.');
@@ -53,6 +54,7 @@ export type Work = z.output<typeof Work>;
 export const runOperations = {
   listRuns: route('GET', '/v1/runs', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'run.list',
     summary: 'List the runs that opened a turn or belong to a shared key, newest first',
     input: PageQuery.extend({ agent: AgentId.optional().describe('The agent that began them.') }),
@@ -60,6 +62,7 @@ export const runOperations = {
   }),
   getRun: route('GET', '/v1/runs/{id}', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'run.get',
     summary: 'Show who took part in a run and what they touched, as the audit log has it',
     input: ById,
@@ -67,6 +70,8 @@ export const runOperations = {
   }),
   stopRun: route('POST', '/v1/runs/{id}/stop', {
     who: ['owner'],
+    roles: OPERATORS,
+    rolesWith: { dryRun: EVERY_ROLE },
     event: 'run.stop',
     summary: 'Stop all that one piece of work set going, in every agent, and nothing else',
     input: ById.extend({

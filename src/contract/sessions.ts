@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AgentId, Complete, Id, Label, Note, Time } from './fields.ts';
 import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { APPROVERS, EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 
 export const Route = model('Route', { device: z.string(), runtime: z.string(), epoch: z.int() });
 export type Route = z.output<typeof Route>;
@@ -60,6 +61,7 @@ const SessionChanged = Session.extend({ complete: Complete });
 export const sessionOperations = {
   openSession: route('POST', '/v1/sessions', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'session.open',
     summary: 'Open a route from one agent to another',
     input: z.strictObject({
@@ -73,6 +75,7 @@ export const sessionOperations = {
   }),
   listSessions: route('GET', '/v1/sessions', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'session.list',
     summary: 'List sessions: for a turn, those of its agent',
     input: OrderedQuery.extend({
@@ -87,6 +90,7 @@ export const sessionOperations = {
   }),
   getSession: route('GET', '/v1/sessions/{id}', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'session.get',
     summary: 'Show a session',
     input: ById,
@@ -94,6 +98,7 @@ export const sessionOperations = {
   }),
   approveSession: route('POST', '/v1/sessions/{id}/approve', {
     who: ['owner'],
+    roles: APPROVERS,
     event: 'session.approve',
     summary: 'Approve a session, and lift the bar on its pair',
     input: ById,
@@ -102,6 +107,7 @@ export const sessionOperations = {
   }),
   renewSession: route('POST', '/v1/sessions/{id}/renew', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'session.renew',
     summary: 'Change when a live session expires',
     input: ById.extend({ expiresAt: Time }),
@@ -110,6 +116,7 @@ export const sessionOperations = {
   }),
   revokeSession: route('POST', '/v1/sessions/{id}/revoke', {
     who: ['owner'],
+    roles: OPERATORS,
     event: 'session.revoke',
     summary: 'End a session, stop its mail and bar its pair',
     input: WithReason,
@@ -128,6 +135,7 @@ export const sessionOperations = {
   }),
   listBars: route('GET', '/v1/bars', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'bar.list',
     summary: 'List the pairs that only an owner can connect again',
     input: PageQuery,
@@ -135,6 +143,7 @@ export const sessionOperations = {
   }),
   createCollaboration: route('POST', '/v1/collaborations', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'collaboration.create',
     summary: 'Create a group of sessions that end together',
     input: z.strictObject({ name: Label, expiresAt: Time.optional() }),
@@ -143,6 +152,7 @@ export const sessionOperations = {
   }),
   listCollaborations: route('GET', '/v1/collaborations', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'collaboration.list',
     summary: 'List collaborations',
     input: PageQuery,
@@ -150,6 +160,7 @@ export const sessionOperations = {
   }),
   getCollaboration: route('GET', '/v1/collaborations/{id}', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'collaboration.get',
     summary: 'Show a collaboration',
     input: ById,
@@ -157,6 +168,7 @@ export const sessionOperations = {
   }),
   revokeCollaboration: route('POST', '/v1/collaborations/{id}/revoke', {
     who: ['owner'],
+    roles: OPERATORS,
     event: 'collaboration.revoke',
     summary: 'End a collaboration and its sessions, and bar their pairs',
     input: WithReason,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { AgentId, Time } from './fields.ts';
 import { ById, model, pageOf, PageQuery, route } from './operation.ts';
 import { Refusal } from './refusals.ts';
+import { EVERY_ROLE, OWNERS } from './roles.ts';
 
 /** The keys that Leasehold adds to an MCP result's `_meta`, or to an MCP error's `data`. */
 export const META = {
@@ -104,6 +105,7 @@ export type Task = z.output<typeof Task>;
 export const taskOperations = {
   listTasks: route('GET', '/v1/tasks', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'task.list',
     summary: 'List tool tasks',
     input: PageQuery.extend({ agent: AgentId.optional(), status: TaskStatus.optional() }),
@@ -111,6 +113,7 @@ export const taskOperations = {
   }),
   getTask: route('GET', '/v1/tasks/{id}', {
     who: ['owner', 'turn'],
+    roles: OWNERS,
     event: 'task.read',
     summary: 'Show a tool task, without asking its upstream',
     input: ById,
@@ -121,6 +124,7 @@ export const taskOperations = {
   }),
   listTaskReceipts: route('GET', '/v1/tasks/{id}/receipts', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'task.read',
     summary: "List a task's signed receipts, in order",
     input: PageQuery.extend(ById.shape),
@@ -128,6 +132,7 @@ export const taskOperations = {
   }),
   clearSeen: route('DELETE', '/v1/agents/{id}/seen', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'seen.clear',
     summary: 'Forget the untrusted text that an agent has seen',
     input: z.strictObject({ id: AgentId }),

@@ -5,6 +5,7 @@ import { DEFAULT_PURPOSE } from './grants.ts';
 import { LIMITS } from './limits.ts';
 import { MessageId } from './messages.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OPERATORS } from './roles.ts';
 
 export const Turn = model('Turn', {
   id: z.string(),
@@ -55,6 +56,7 @@ export const turnOperations = {
   }),
   listTurns: route('GET', '/v1/turns', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'turn.list',
     summary: 'List open turns',
     input: PageQuery.extend({ agent: AgentId.optional() }),
@@ -62,6 +64,7 @@ export const turnOperations = {
   }),
   getTurn: route('GET', '/v1/turns/{id}', {
     who: ['owner', 'turn'],
+    roles: EVERY_ROLE,
     event: 'turn.get',
     summary: 'Show a turn',
     input: ById,
@@ -69,6 +72,7 @@ export const turnOperations = {
   }),
   closeTurn: route('POST', '/v1/turns/{id}/close', {
     who: ['owner', 'turn'],
+    roles: OPERATORS,
     event: 'turn.close',
     summary: 'End a turn',
     input: ById,

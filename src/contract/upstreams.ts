@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Calls, Complete, line, Name, seconds, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import { EVERY_ROLE, OWNERS } from './roles.ts';
 
 /** Joins an upstream's name to a tool's at `/mcp`. */
 export const TOOL_SEPARATOR = '__';
@@ -122,6 +123,7 @@ const ByName = z.strictObject({ name: UpstreamName });
 export const upstreamOperations = {
   putUpstream: route('PUT', '/v1/upstreams/{name}', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'upstream.put',
     summary:
       'Register an MCP server, or replace its settings. Left out, pin, checkArguments, identify, declareRoots and timeoutSeconds keep their values',
@@ -140,6 +142,7 @@ export const upstreamOperations = {
   }),
   deleteUpstream: route('DELETE', '/v1/upstreams/{name}', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'upstream.delete',
     summary: 'Remove an MCP server',
     input: ByName.extend({
@@ -150,6 +153,7 @@ export const upstreamOperations = {
   }),
   getUpstream: route('GET', '/v1/upstreams/{name}', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'upstream.get',
     summary: 'Show an MCP server',
     input: ByName,
@@ -157,6 +161,7 @@ export const upstreamOperations = {
   }),
   listUpstreamTools: route('GET', '/v1/upstreams/{name}/tools', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'upstream.inspect',
     summary: 'Ask an MCP server for its tools now, and show them or its problem',
     input: ByName,
@@ -164,6 +169,7 @@ export const upstreamOperations = {
   }),
   acceptUpstreamTools: route('POST', '/v1/upstreams/{name}/accept', {
     who: ['owner'],
+    roles: OWNERS,
     event: 'upstream.accept',
     summary: "Accept a pinned server's changed or new tools, or its instructions, each by its digest",
     input: ByName.extend({
@@ -178,6 +184,7 @@ export const upstreamOperations = {
   }),
   listUpstreams: route('GET', '/v1/upstreams', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'upstream.list',
     summary: 'List MCP servers',
     input: PageQuery,

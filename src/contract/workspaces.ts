@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Id, Label, Time } from './fields.ts';
 import { NewKey } from './keys.ts';
 import { model, pageOf, PageQuery, route } from './operation.ts';
+import { EVERY_ROLE, OWNERS, Role } from './roles.ts';
 
 export const Workspace = model('Workspace', { id: z.string(), name: z.string(), createdAt: Time });
 export type Workspace = z.output<typeof Workspace>;
@@ -24,16 +25,23 @@ export const workspaceOperations = {
   }),
   getWorkspace: route('GET', '/v1/workspace', {
     who: ['owner'],
+    roles: EVERY_ROLE,
     event: 'workspace.get',
     summary: 'Show the workspace of this owner key',
     input: z.strictObject({}),
-    output: Workspace.extend({ keyId: z.string() }),
+    output: Workspace.extend({ keyId: z.string(), role: Role }),
   }),
   createOwnerKey: route('POST', '/v1/workspaces/{id}/keys', {
     who: ['owner', 'admin'],
+    roles: OWNERS,
     event: 'key.create',
     summary: 'Create another owner key',
-    input: z.strictObject({ id: Id, label: Label.optional() }),
+    input: z.strictObject({
+      id: Id,
+      label: Label.optional(),
+      role: Role.default('owner'),
+      expiresAt: Time.optional().describe('By default, never.'),
+    }),
     output: NewKey,
     statuses: [201],
   }),

@@ -7,6 +7,7 @@ import { DEFAULT_PURPOSE } from '../contract/grants.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { type CallerKind, validate } from '../contract/operation.ts';
 import { refuse, unwrap } from '../contract/refusals.ts';
+import { roleRefusal, type RoleRule, rolesFor } from '../contract/roles.ts';
 import { type Credential, isSameSecret, readCredential } from '../crypto/credentials.ts';
 import { mintAgentsId } from '../crypto/ids.ts';
 import { mintRunId } from '../crypto/run-ids.ts';
@@ -43,6 +44,13 @@ export function callerKindOf({ kind }: Presented, who: readonly CallerKind[]): C
   return refuse('wrong_credential', message, { accepted: others.map(([other]) => other) });
 }
 
+export function requireRole({ caller }: Call, rule: RoleRule, input: unknown): void {
+  if (caller.kind !== 'owner') return;
+  const needed = rolesFor(rule, input);
+  // guard: role-is-checked
+  if (!needed.includes(caller.role)) refuse(roleRefusal(caller.role, needed));
+}
+
 type Unadmitted = Omit<Call, 'caller'>;
 
 /** Asks the object that stores a credential's hash whether it is still good, and notes who is calling. */
@@ -63,7 +71,8 @@ export async function admit(call: Unadmitted, as: CallerKind, purpose: string | 
   if (identity.isShared)
     await about(call, { keyId }, () => prove(objects, { kept: identity.ancestry, fresh: [] }));
   const admitted = (caller: Caller): Call => ({ ...call, caller, audit: { ...audit, keyId } });
-  if (kind === 'owner') return admitted({ kind, keyId });
+  // An authority from before roles names none, and all its owner keys may do everything.
+  if (kind === 'owner') return admitted({ kind, keyId, role: identity.role ?? 'owner' });
   return admitted(
     as === 'key'
       ? { kind: as, agent, hash, ...identity }
@@ -80,7 +89,7 @@ export const authenticate = (
   runId?: string,
 ): Promise<Identity> =>
   (kind === 'owner'
-    ? objects.authority.authenticate(hash)
+    ? objects.authority.authenticate(hash, undefined, { checksRoles: true })
     : orUnresolved('authority_unresolved', live(objects).authority.authenticate(hash, runId))
   ).then(identified);
 

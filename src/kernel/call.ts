@@ -7,6 +7,7 @@ import type { AuditContext } from '../contract/audit-context.ts';
 import type { CallerKind } from '../contract/operation.ts';
 import type { Checked, Operations, Output } from '../contract/operations.ts';
 import { Refused } from '../contract/refusals.ts';
+import type { Role } from '../contract/roles.ts';
 import type { Credential } from '../crypto/credentials.ts';
 import type { JsonObject } from '../upstream/json.ts';
 import type { Progress, ServerRequest } from '../upstream/listener.ts';
@@ -36,7 +37,7 @@ export interface ActiveTurn {
 /** Who a request has been admitted as. */
 export type Caller =
   | { kind: 'admin' }
-  | { kind: 'owner'; keyId: string }
+  | { kind: 'owner'; keyId: string; role: Role }
   | ({ kind: 'key'; agent: string; hash: string } & Identity)
   | ({ kind: 'turn' } & ActiveTurn)
   | { kind: 'device'; agent: string; proof: Proof };

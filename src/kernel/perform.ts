@@ -3,7 +3,7 @@ import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
 import { type Definition, validate } from '../contract/operation.ts';
 import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
 import { asFailure, failure, type Failure, ok, type Result, unwrap } from '../contract/refusals.ts';
-import { admit, callerKindOf, recognise } from './admit.ts';
+import { admit, callerKindOf, recognise, requireRole } from './admit.ts';
 import type { Call, Channel, McpClient } from './call.ts';
 import { misconfiguration } from './configuration.ts';
 import { failureOf, live } from './failures.ts';
@@ -36,7 +36,8 @@ export async function perform<Name extends keyof Operations>(
   const { env, token, purpose, signal, client } = incoming;
   const unconfigured = misconfiguration(env);
   if (unconfigured) return failure(unconfigured);
-  const { who, event: type, input: schema }: Definition = ALL_OPERATIONS[name];
+  const definition: Definition = ALL_OPERATIONS[name];
+  const { who, event: type, input: schema } = definition;
   const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
   let call: Omit<Call, 'caller'> | undefined;
   try {
@@ -55,7 +56,10 @@ export async function perform<Name extends keyof Operations>(
     const input = await Promise.resolve().then(readInput).then(ok, asFailure);
     const admitted = (call = await admit(call, kind, purpose));
     const channel = incoming.whenAdmitted && (await incoming.whenAdmitted());
-    return ok(await handle({ ...admitted, ...channel }, unwrap(validate(schema, unwrap(input)))));
+    const checked = validate(schema, unwrap(input));
+    // A key that may not call is told so, and not first sent to correct its input.
+    requireRole(admitted, definition, unwrap(checked.ok ? checked : input));
+    return ok(await handle({ ...admitted, ...channel }, unwrap(checked)));
   } catch (thrown) {
     const refused = failureOf(type, thrown);
     return call?.objects.workspace ? conclude(call, refused, incoming.receiptFor) : failure(refused.error);

@@ -22,9 +22,10 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
   getWorkspace: async ({ objects, caller }) => ({
     ...(await objects.authority.getWorkspace()),
     keyId: caller.keyId,
+    role: caller.role,
   }),
 
-  async createOwnerKey({ env, objects, caller, audit }, { id, label }) {
+  async createOwnerKey({ env, objects, caller, audit }, { id, label, role, expiresAt }) {
     const isKnown =
       caller.kind === 'owner'
         ? id === objects.workspace
@@ -32,7 +33,12 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
     if (!isKnown) refuse('not_found', 'There is no such workspace.');
     const { token, key } = mintKey(env, id, null, { label });
     const actor = caller.kind === 'owner' ? { keyId: caller.keyId, agent: null } : null;
-    await new Objects(env, id, DEADLINES_MS.fromWorker).authority.addKey(key, { actor, audit });
+    const expiresMs = expiresAt === undefined ? null : Date.parse(expiresAt);
+    const { authority } = new Objects(env, id, DEADLINES_MS.fromWorker);
+    const added = await authority.addKey({ ...key, role, expiresMs }, { actor, audit });
+    // An authority from before roles has stored a key that may do everything for ever, so nobody is given it.
+    if (!added && (role !== 'owner' || expiresMs !== null))
+      refuse('unavailable', 'The workspace is being upgraded, and cannot limit a key yet.');
     return { key: token, keyId: key.id };
   },
 };
