@@ -21,6 +21,7 @@ export type { Delivery, DeliveryState, Receipt } from '../contract/messages.ts';
 export type { Page } from '../contract/operation.ts';
 export type { Input, OperationName, Output } from '../contract/operations.ts';
 export type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
+export type { Role } from '../contract/roles.ts';
 export type { Run, RunInFull } from '../contract/runs.ts';
 export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sessions.ts';
 export type { Closing, ClosingRecord, Meter, ReceiptClaims, Task, TaskStatus } from '../contract/tools.ts';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Agent, Turn } from '../../client/index.ts';
+import type { Agent, OperationName, Turn } from '../../client/index.ts';
 import { EditAgent } from '../dialogs/agents.tsx';
 import { NewGrant } from '../dialogs/grants.tsx';
 import { NewKey } from '../dialogs/keys.tsx';
@@ -33,7 +33,7 @@ export function AgentPage({ id }: PageProps): VNode {
   const live = useLive((api) => api.getAgent({ id }), [id]);
   const actions = live.data && live.data.status !== 'halted' && (
     <>
-      <DialogButton label="Edit" dialog={<EditAgent agent={live.data} />} />
+      <DialogButton label="Edit" does="updateAgent" dialog={<EditAgent agent={live.data} />} />
       <AgentActions agent={live.data} />
     </>
   );
@@ -54,8 +54,8 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
   const grants = useLive((api) => everything(api, 'listGrants', { status: 'active' }));
   const keys = useLive((api) => everything(api, 'listKeys', { agent: id }), [id]);
   const turns = useLive((api) => everything(api, 'listTurns', { agent: id }), [id]);
-  const addButton = (label: string, dialog: VNode): VNode | false =>
-    status !== 'halted' && <DialogButton label={label} look="small" dialog={dialog} />;
+  const addButton = (label: string, does: OperationName, dialog: VNode): VNode | false =>
+    status !== 'halted' && <DialogButton label={label} look="small" does={does} dialog={dialog} />;
   const noTurns = (
     <Empty title="No open turns">
       A turn is one unit of the agent’s work, with its grants as they stood when it began.
@@ -81,7 +81,7 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
       <Panel
         title="Grants"
         about="With where they came from, and where they went."
-        actions={addButton('New grant', <NewGrant subject={id} />)}
+        actions={addButton('New grant', 'createGrant', <NewGrant subject={id} />)}
       >
         <Loaded live={grants}>
           {(all) => (
@@ -92,7 +92,7 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
           )}
         </Loaded>
       </Panel>
-      <Panel title="Keys" actions={addButton('New key', <NewKey agent={id} />)}>
+      <Panel title="Keys" actions={addButton('New key', 'createAgentKey', <NewKey agent={id} />)}>
         <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
       </Panel>
       <Panel title="Open turns" actions={<a href={href('runs', { agent: id })}>Runs that it began</a>}>

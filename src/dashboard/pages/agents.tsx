@@ -60,7 +60,7 @@ export function AgentsPage({ query }: PageProps): VNode {
     <Page
       title="Agents"
       about="A suspension pauses an agent and loses nothing. A halt ends it for good."
-      actions={<DialogButton label="New agent" dialog={<NewAgent />} />}
+      actions={<DialogButton label="New agent" does="createAgent" dialog={<NewAgent />} />}
     >
       <Panel title={shown ? count(shown.length, 'agent') : 'Agents'} actions={filters}>
         <LiveTable live={live} filter={isWanted} columns={COLUMNS} rowKey="id" empty={none} />

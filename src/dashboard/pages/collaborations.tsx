@@ -30,8 +30,18 @@ const COLUMNS: Columns<Row> = {
   Actions: (row) =>
     row.status === 'active' && (
       <>
-        <DialogButton label="Add session" look="small" dialog={<OpenSession collaborationId={row.id} />} />
-        <DialogButton label="Revoke" look="small danger" dialog={<RevokeCollaboration of={row} />} />
+        <DialogButton
+          label="Add session"
+          look="small"
+          does="openSession"
+          dialog={<OpenSession collaborationId={row.id} />}
+        />
+        <DialogButton
+          label="Revoke"
+          look="small danger"
+          does="revokeCollaboration"
+          dialog={<RevokeCollaboration of={row} />}
+        />
       </>
     ),
 };
@@ -52,7 +62,9 @@ export function CollaborationsPage({ query }: PageProps): VNode {
     <Page
       title="Collaborations"
       about="Groups of sessions that end together."
-      actions={<DialogButton label="New collaboration" dialog={<NewCollaboration />} />}
+      actions={
+        <DialogButton label="New collaboration" does="createCollaboration" dialog={<NewCollaboration />} />
+      }
     >
       <Panel title="Newest first" actions={<Find label="Find by name or id" />}>
         <LiveTable live={live} filter={isWanted} columns={COLUMNS} rowKey="id" empty={none} />

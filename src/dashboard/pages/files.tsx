@@ -35,7 +35,7 @@ const COLUMNS: Columns<StoredFile> = {
   Actions: ({ path }) => (
     <>
       <a href={href('audit', { resource: filesResource(path) })}>History</a>
-      <DialogButton label="Forget" look="small danger" dialog={<Forget path={path} />} />
+      <DialogButton label="Forget" look="small danger" does="forget" dialog={<Forget path={path} />} />
     </>
   ),
 };
@@ -56,7 +56,9 @@ export function FilesPage({ query }: PageProps): VNode {
     <>
       <Exact name="under" label="Folder or file" />
 
-      {under && <DialogButton label="Forget this path" look="danger" dialog={<Forget path={under} />} />}
+      {under && (
+        <DialogButton label="Forget this path" look="danger" does="forget" dialog={<Forget path={under} />} />
+      )}
     </>
   );
   return (

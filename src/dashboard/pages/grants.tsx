@@ -33,7 +33,7 @@ export function GrantsPage({ query }: PageProps): VNode {
     <Page
       title="Grants"
       about="What each agent may do. Anything else is refused."
-      actions={<DialogButton label="New grant" dialog={<NewGrant />} />}
+      actions={<DialogButton label="New grant" does="createGrant" dialog={<NewGrant />} />}
     >
       <Panel
         title="Delegation tree"

@@ -25,7 +25,7 @@ export function KeysPage({ query }: PageProps): VNode {
     <Page
       title="Keys"
       about="To rotate a key, create a second one, move over to it, then revoke the first. An agent’s keys are created on its page."
-      actions={<DialogButton label="New owner key" dialog={<NewKey />} />}
+      actions={<DialogButton label="New owner key" does="createOwnerKey" dialog={<NewKey />} />}
     >
       <Panel title={shown ? count(shown.length, 'key') : 'Keys'} actions={filters}>
         <Loaded live={live}>{() => <KeyTable keys={shown ?? []} />}</Loaded>

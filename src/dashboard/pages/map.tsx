@@ -47,7 +47,10 @@ export function MapPage({ query }: PageProps): VNode {
 }
 
 const Welcome = (): VNode => (
-  <Panel title="Start here" actions={<DialogButton label="New agent" look="primary" dialog={<NewAgent />} />}>
+  <Panel
+    title="Start here"
+    actions={<DialogButton label="New agent" look="primary" does="createAgent" dialog={<NewAgent />} />}
+  >
     <Empty title="No agents yet" command="leasehold connect planner reviewer">
       Create two agents, then connect them. They appear here as boxes, and each session between them as an
       arrow with its backlog.

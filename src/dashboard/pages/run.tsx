@@ -23,7 +23,9 @@ export function RunPage({ id, query }: PageProps): VNode {
     <Page
       title="Run"
       about={<code>{id}</code>}
-      actions={mayStop && <DialogButton label="Stop" look="danger" dialog={<StopRun id={id} />} />}
+      actions={
+        mayStop && <DialogButton label="Stop" look="danger" does="stopRun" dialog={<StopRun id={id} />} />
+      }
     >
       <Loaded live={live}>{(run) => <RunDetails run={run} query={query} />}</Loaded>
       <Panel title="Events" actions={<a href={href('audit', { traceId: id })}>In the audit log</a>}>

@@ -48,11 +48,23 @@ export function SessionPage({ id, query }: PageProps): VNode {
 const Actions = ({ session }: { session: Session }): VNode => (
   <>
     {conditionOf(session) === 'unapproved' && (
-      <DialogButton label="Approve" look="primary" dialog={<ApproveSession session={session} />} />
+      <DialogButton
+        label="Approve"
+        look="primary"
+        does="approveSession"
+        dialog={<ApproveSession session={session} />}
+      />
     )}
-    {isLive(session) && <DialogButton label="Change expiry" dialog={<RenewSession session={session} />} />}
+    {isLive(session) && (
+      <DialogButton label="Change expiry" does="renewSession" dialog={<RenewSession session={session} />} />
+    )}
     {session.status !== 'revoked' && (
-      <DialogButton label="Revoke" look="danger" dialog={<RevokeSession session={session} />} />
+      <DialogButton
+        label="Revoke"
+        look="danger"
+        does="revokeSession"
+        dialog={<RevokeSession session={session} />}
+      />
     )}
   </>
 );

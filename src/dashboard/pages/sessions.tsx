@@ -63,7 +63,11 @@ export function SessionsPage({ query }: PageProps): VNode {
       title="Sessions"
       about="A session is a route from one agent to another’s device. Ending it stops the mail that is waiting on it."
       actions={
-        <DialogButton label="Open a session" dialog={<OpenSession collaborationId={query.collaboration} />} />
+        <DialogButton
+          label="Open a session"
+          does="openSession"
+          dialog={<OpenSession collaborationId={query.collaboration} />}
+        />
       }
     >
       <Panel title={shown ? count(shown.length, 'session') : 'Sessions'} actions={filters}>

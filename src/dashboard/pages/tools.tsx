@@ -35,7 +35,12 @@ const UPSTREAM_COLUMNS: Columns<Upstream> = {
   'Secret headers': ({ headerNames }) => <Foreign text={headerNames.join(', ')} />,
   'Cost per exchange': { numeric: ({ cost }) => number(cost.perExchange) },
   Actions: ({ name }) => (
-    <DialogButton label="Remove" look="small danger" dialog={<RemoveUpstream name={name} />} />
+    <DialogButton
+      label="Remove"
+      look="small danger"
+      does="deleteUpstream"
+      dialog={<RemoveUpstream name={name} />}
+    />
   ),
 };
 

@@ -56,12 +56,19 @@ function Review({ name, offer }: { name: string; offer: Offer }): VNode | null {
       title="Withheld until you accept"
       about="No agent is shown these, or can call them."
       tone="urgent"
-      actions={withheld.length > 1 && <DialogButton label="Accept all" dialog={all} />}
+      actions={
+        withheld.length > 1 && <DialogButton label="Accept all" does="acceptUpstreamTools" dialog={all} />
+      }
     >
       {withheld.map((each) => (
         <div class="review" key={each.digest}>
           <Changes of={each} />
-          <DialogButton label="Accept" look="small" dialog={<AcceptChanges name={name} changes={[each]} />} />
+          <DialogButton
+            label="Accept"
+            look="small"
+            does="acceptUpstreamTools"
+            dialog={<AcceptChanges name={name} changes={[each]} />}
+          />
         </div>
       ))}
     </Panel>
@@ -127,7 +134,12 @@ export function UpstreamPage({ id: name }: PageProps): VNode {
       <button type="button" onClick={refreshAll}>
         Ask again
       </button>
-      <DialogButton label="Remove" look="danger" dialog={<RemoveUpstream name={name} />} />
+      <DialogButton
+        label="Remove"
+        look="danger"
+        does="deleteUpstream"
+        dialog={<RemoveUpstream name={name} />}
+      />
     </>
   );
   return (

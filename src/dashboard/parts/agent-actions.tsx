@@ -17,9 +17,10 @@ export function AgentActions({
       <DialogButton
         label={isSuspended ? 'Resume' : 'Suspend'}
         look={size}
+        does={isSuspended ? 'resumeAgent' : 'suspendAgent'}
         dialog={isSuspended ? <ResumeAgent id={id} /> : <SuspendAgent id={id} />}
       />
-      <DialogButton label="Halt" look={`${size} danger`} dialog={<HaltAgent id={id} />} />
+      <DialogButton label="Halt" look={`${size} danger`} does="haltAgent" dialog={<HaltAgent id={id} />} />
     </>
   );
 }

@@ -117,7 +117,12 @@ const COLUMNS: Columns<Delivery> = {
   Finished: ({ finishedAt }) => <Ago at={finishedAt} />,
   Actions: (delivery) =>
     delivery.finishedAt === null && (
-      <DialogButton label="Recall" look="small danger" dialog={<RecallMessage of={delivery} />} />
+      <DialogButton
+        label="Recall"
+        look="small danger"
+        does="recallMessage"
+        dialog={<RecallMessage of={delivery} />}
+      />
     ),
 };
 

@@ -80,7 +80,14 @@ const COLUMNS: Columns<TreeRow> = {
     </div>
   ),
   Actions: (grant) =>
-    grant.live && <DialogButton label="Revoke" look="small danger" dialog={<RevokeGrant grant={grant} />} />,
+    grant.live && (
+      <DialogButton
+        label="Revoke"
+        look="small danger"
+        does="revokeGrant"
+        dialog={<RevokeGrant grant={grant} />}
+      />
+    ),
 };
 
 export const NoGrants = (): VNode => (

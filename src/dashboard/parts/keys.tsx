@@ -24,9 +24,14 @@ export function KeyTable({ keys }: { keys: Key[] }): VNode {
       key.status === 'active' && (
         <>
           {key.runId && (
-            <DialogButton label="Restart" look="small" dialog={<RestartKey of={key} runId={key.runId} />} />
+            <DialogButton
+              label="Restart"
+              look="small"
+              does="restartKey"
+              dialog={<RestartKey of={key} runId={key.runId} />}
+            />
           )}
-          <DialogButton label="Revoke" look="small danger" dialog={<RevokeKey of={key} />} />
+          <DialogButton label="Revoke" look="small danger" does="revokeKey" dialog={<RevokeKey of={key} />} />
         </>
       ),
   };

@@ -16,10 +16,20 @@ const link = (session: Session): VNode => <SessionLink session={session} />;
 const actions = (session: Session): VNode => (
   <>
     {conditionOf(session) === 'unapproved' && (
-      <DialogButton label="Approve" look="small primary" dialog={<ApproveSession session={session} />} />
+      <DialogButton
+        label="Approve"
+        look="small primary"
+        does="approveSession"
+        dialog={<ApproveSession session={session} />}
+      />
     )}
     {isLive(session) && (
-      <DialogButton label="Revoke" look="small danger" dialog={<RevokeSession session={session} />} />
+      <DialogButton
+        label="Revoke"
+        look="small danger"
+        does="revokeSession"
+        dialog={<RevokeSession session={session} />}
+      />
     )}
   </>
 );

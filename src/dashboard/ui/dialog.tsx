@@ -1,31 +1,42 @@
-import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { type ComponentChildren, createContext, Fragment, type VNode } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { OperationName } from '../../client/index.ts';
 import { useListener } from '../state/listener.ts';
+import { useMay } from '../state/may.ts';
 
+/** Shows a dialog, after any that is open. With null, it closes the one that is open. */
 const Show = createContext<(dialog: VNode | null) => void>(() => undefined);
+
+export const useShowDialog = (): ((dialog: VNode) => void) => useContext(Show);
 
 /** Dialogs live above the page, so that one outlasts the row whose button opened it. */
 export function DialogHost({ children }: { children: ComponentChildren }): VNode {
-  const [dialog, show] = useState<VNode | null>(null);
+  const [queue, setQueue] = useState<VNode[]>([]);
+  const shown = useRef(0);
+  function show(dialog: VNode | null): void {
+    const next = dialog && <Fragment key={shown.current++}>{dialog}</Fragment>;
+    setQueue((dialogs) => (next ? [...dialogs, next] : dialogs.slice(1)));
+  }
   useListener(window, 'hashchange', () => show(null));
   return (
     <Show.Provider value={show}>
       {children}
-      {dialog}
+      {queue[0]}
     </Show.Provider>
   );
 }
 
-export function DialogButton({
-  label,
-  dialog,
-  look,
-}: {
+interface ButtonProps {
   label: string;
+  /** The operation that the dialog calls. A key whose role may not call it sees no button. */
+  does: OperationName;
   dialog: VNode;
   look?: string;
-}): VNode {
+}
+
+export function DialogButton({ label, does, dialog, look }: ButtonProps): VNode | null {
   const show = useContext(Show);
+  if (!useMay(does)) return null;
   return (
     <button type="button" class={look} aria-haspopup="dialog" onClick={() => show(dialog)}>
       {label}
@@ -38,6 +49,8 @@ export function Dialog({ title, children }: { title: string; children: Component
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => element.current?.showModal(), []);
   function onClose(): void {
+    // One that has left the page already must not close the next.
+    if (!element.current) return;
     // The browser gives the focus back to the opener, but that may have gone with what it ended.
     if (!document.activeElement?.closest('main, nav'))
       document.querySelector('main')?.focus({ preventScroll: true });

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Client } from '../../client/index.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll } from '../state/live.ts';
-import { CloseButton, Dialog } from './dialog.tsx';
+import { CloseButton, Dialog, useShowDialog } from './dialog.tsx';
 import { Problem } from './loaded.tsx';
 
 /** What was typed into a form. An empty field reads as `undefined`. */
@@ -86,6 +86,24 @@ export function Check(props: { label: string; name: string; value?: string; isOn
   );
 }
 
+const Result = ({ children }: { children: ComponentChildren }): VNode => (
+  <div class="stack">
+    {children}
+    <footer>
+      <CloseButton takesFocus>Done</CloseButton>
+    </footer>
+  </div>
+);
+
+const LateResult = ({ title, children }: { title: string; children: VNode }): VNode => (
+  <Dialog title={title}>
+    <Result>
+      <p role="status">The request had already been sent when you closed this, and it took effect.</p>
+      {children}
+    </Result>
+  </Dialog>
+);
+
 interface FormDialogProps {
   title: string;
   verb: string;
@@ -96,14 +114,17 @@ interface FormDialogProps {
 
 export function FormDialog({ title, verb, submit, children }: FormDialogProps): VNode {
   const api = useApi();
+  const show = useShowDialog();
   const [state, setState] = useState<{ isBusy?: boolean; error?: unknown; result?: VNode }>({});
   async function onSubmit(values: Values, form: HTMLFormElement): Promise<void> {
     if (state.isBusy) return;
     setState({ isBusy: true });
     try {
       const result = await submit(api, values);
-      if (result) setState({ result });
-      else form.closest('dialog')?.close();
+      if (!result) form.closest('dialog')?.close();
+      else if (form.closest('dialog[open]') && form.isConnected) setState({ result });
+      // Closing the dialog cannot call the request back, and its result may hold a secret that is shown only once.
+      else show(<LateResult title={title}>{result}</LateResult>);
     } catch (error) {
       setState({ error });
     }
@@ -112,18 +133,13 @@ export function FormDialog({ title, verb, submit, children }: FormDialogProps): 
   return (
     <Dialog title={title}>
       {state.result ? (
-        <div class="stack">
-          {state.result}
-          <footer>
-            <CloseButton takesFocus>Done</CloseButton>
-          </footer>
-        </div>
+        <Result>{state.result}</Result>
       ) : (
         <Form look="stack" onSubmit={onSubmit}>
           {children}
           {state.error !== undefined && <Problem error={state.error} />}
           <footer>
-            <CloseButton>Cancel</CloseButton>
+            <CloseButton>{state.isBusy ? 'Close' : 'Cancel'}</CloseButton>
             <button class="primary" aria-disabled={state.isBusy}>
               {verb}
             </button>
