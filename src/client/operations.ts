@@ -4,7 +4,7 @@ import { type Input, type OperationName, OPERATIONS, type Output } from '../cont
 import { fetchWithRetry, readJson } from './fetch.ts';
 import { LeaseholdError } from './errors.ts';
 import type { CallOptions, ClientOptions } from './options.ts';
-import { hex, fillPath, toJson, urlWithQuery } from './wire.ts';
+import { randomId, fillPath, toJson, urlWithQuery } from './wire.ts';
 
 /** The input may be left out where no field is required. */
 export type Arguments<Fields, Options = CallOptions> =
@@ -18,9 +18,6 @@ export type OperationMethods = {
 };
 
 type Fields = Record<string, unknown>;
-
-/** Not `randomUUID`, which a page served over plain HTTP lacks. */
-const randomId = (): string => hex(crypto.getRandomValues(new Uint8Array(16)));
 
 const withId = (message: unknown): Fields => {
   const fields = message as Fields | null;
@@ -50,7 +47,7 @@ async function callOperation(
   const request = {
     method,
     ...encode(client, operation, input),
-    isRepeatable: idempotent || ids !== undefined,
+    isRepeatable: idempotent || ids !== undefined || input.requestId !== undefined,
     waitSeconds: Number(input.waitSeconds ?? (name === 'request' && LIMITS.waitSeconds.request)) || 0,
     read: readJson,
   };

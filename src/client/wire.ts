@@ -7,6 +7,9 @@ const HEADER_TEXT = /^[\x20-\x7e]+$/;
 export const hex = (bytes: Uint8Array): string =>
   Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
 
+/** Not `randomUUID`, which a page served over plain HTTP lacks. */
+export const randomId = (): string => hex(crypto.getRandomValues(new Uint8Array(16)));
+
 export function checkUrl(url: string): void {
   try {
     const { protocol, search, hash, username, password } = new URL(url);

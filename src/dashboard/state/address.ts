@@ -16,8 +16,18 @@ function current(): Address {
   return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
+const CREDENTIAL = /lh_([a-z]+)_ws_[0-9a-f]*\.?(\S*)|whsec_\S+|\S*[0-9a-f]{64}\.[0-9a-f]{32}/gi;
+
+/** An address is kept in the history and passed around. A pasted key becomes its holder, which is what finds it. */
+export const withoutSecrets = (text: string): string =>
+  text.replace(CREDENTIAL, (_, kind?: string, rest: string = '') =>
+    kind === 'owner' ? kind : (/^(.+)\.[0-9a-f]{64}\.[0-9a-f]{32}/.exec(rest)?.[1] ?? 'secret'),
+  );
+
 export function href(path: string, query: Partial<Record<string, string | null>> = {}): string {
-  const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  const given = Object.entries(query).flatMap(([name, value]) =>
+    value ? [[name, withoutSecrets(value)]] : [],
+  );
   return `#/${path}${given.length > 0 ? `?${new URLSearchParams(given)}` : ''}`;
 }
 

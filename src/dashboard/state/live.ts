@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Client } from '../../client/index.ts';
+import { type Client, LeaseholdError } from '../../client/index.ts';
 import { useApi } from './api.ts';
 
 const POLL_MS = { least: 3000, most: 30_000 };
@@ -21,16 +21,20 @@ export const refreshAll = (): void => void changes.dispatchEvent(new Event('chan
 /** `onDemand` is for a costly read: it is repeated after a change or a return to the tab, not by the clock. */
 export type Refresh = 'live' | 'onDemand' | 'once';
 
-/** Repeats `work` while the tab is visible, until the signal aborts. */
-function poll(work: (isWanted: () => boolean) => Promise<void>, refresh: Refresh, signal: AbortSignal): void {
+/** Repeats `work` while the tab is visible and it answers true, until the signal aborts. */
+function poll(
+  work: (isWanted: () => boolean) => Promise<boolean>,
+  refresh: Refresh,
+  signal: AbortSignal,
+): void {
   let timer: number | undefined;
   let latest = 0;
   async function run(): Promise<void> {
     clearTimeout(timer);
     if (document.hidden || signal.aborted) return;
     const [mine, startedMs] = [++latest, Date.now()];
-    await work(() => mine === latest && !signal.aborted);
-    if (mine !== latest || refresh !== 'live') return;
+    const goesOn = await work(() => mine === latest && !signal.aborted);
+    if (!goesOn || mine !== latest || refresh !== 'live') return;
     const pauseMs = Math.max(POLL_MS.least, (Date.now() - startedMs) * PAUSE_PER_MS_WAITED);
     timer = window.setTimeout(start, Math.min(pauseMs, POLL_MS.most));
   }
@@ -51,12 +55,15 @@ export function useLive<T>(
   const [state, setState] = useState<Live<T> & { key: string }>({ key });
   useEffect(() => {
     const controller = new AbortController();
-    async function work(isWanted: () => boolean): Promise<void> {
+    async function work(isWanted: () => boolean): Promise<boolean> {
       try {
         const data = await read(api);
         if (isWanted()) setState({ key, data, readAtMs: Date.now() });
+        return true;
       } catch (error) {
         if (isWanted()) setState((last) => ({ ...(last.key === key && last), key, error }));
+        // Each refusal is an event in the audit log, so a question that is refused for good is not repeated by the clock.
+        return !(error instanceof LeaseholdError) || error.retryable || error.kind === 'unavailable';
       }
     }
     if (refresh === 'once') void work(() => !controller.signal.aborted);

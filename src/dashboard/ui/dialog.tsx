@@ -17,7 +17,6 @@ export function DialogHost({ children }: { children: ComponentChildren }): VNode
     const next = dialog && <Fragment key={shown.current++}>{dialog}</Fragment>;
     setQueue((dialogs) => (next ? [...dialogs, next] : dialogs.slice(1)));
   }
-  useListener(window, 'hashchange', () => show(null));
   return (
     <Show.Provider value={show}>
       {children}
@@ -44,27 +43,46 @@ export function DialogButton({ label, does, dialog, look }: ButtonProps): VNode 
   );
 }
 
-export function Dialog({ title, children }: { title: string; children: ComponentChildren }): VNode {
+interface DialogProps {
+  title: string;
+  /** While this is set, only the dialog's own buttons close it: not Escape, nor Back, nor a reload unasked. */
+  isHeld?: boolean;
+  children: ComponentChildren;
+}
+
+export function Dialog({ title, isHeld = false, children }: DialogProps): VNode {
   const show = useContext(Show);
   const element = useRef<HTMLDialogElement>(null);
+  const held = useRef(isHeld);
+  held.current = isHeld;
   useLayoutEffect(() => element.current?.showModal(), []);
+  useListener(window, 'hashchange', () => held.current || show(null));
+  useListener(window, 'beforeunload', (event) => held.current && event.preventDefault());
   function onClose(): void {
-    // One that has left the page already must not close the next.
-    if (!element.current) return;
+    // A browser lets a page refuse one Escape, but not two in a row.
+    if (held.current && element.current?.returnValue !== 'done') return element.current?.showModal();
     // The browser gives the focus back to the opener, but that may have gone with what it ended.
     if (!document.activeElement?.closest('main, nav'))
       document.querySelector('main')?.focus({ preventScroll: true });
     show(null);
   }
   return (
-    <dialog ref={element} aria-labelledby="dialog-title" onClose={onClose}>
+    <dialog
+      ref={element}
+      aria-labelledby="dialog-title"
+      onCancel={(event) => isHeld && event.preventDefault()}
+      onClose={onClose}
+      // Following a link is as deliberate as pressing Done.
+      onClick={({ target }) => (target as Element).closest('a[href^="#"]') && element.current?.close('done')}
+    >
       <h2 id="dialog-title">{title}</h2>
       {children}
     </dialog>
   );
 }
 
-export function CloseButton({ children, takesFocus }: { children: string; takesFocus?: boolean }): VNode {
+export function CloseButton(props: { children: string; takesFocus?: boolean; isDisabled?: boolean }): VNode {
+  const { children, takesFocus, isDisabled } = props;
   const button = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => {
     if (takesFocus) button.current?.focus();
@@ -74,7 +92,8 @@ export function CloseButton({ children, takesFocus }: { children: string; takesF
       ref={button}
       type="button"
       autofocus={takesFocus}
-      onClick={() => button.current?.closest('dialog')?.close()}
+      disabled={isDisabled}
+      onClick={() => button.current?.closest('dialog')?.close('done')}
     >
       {children}
     </button>

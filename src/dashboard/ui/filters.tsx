@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { oneOf, queryValue, setQuery } from '../state/address.ts';
+import { oneOf, queryValue, setQuery, withoutSecrets } from '../state/address.ts';
 
 interface Filter {
   name: string;
@@ -14,7 +14,10 @@ export function Find({ label }: { label: string }): VNode {
       aria-label={label}
       aria-keyshortcuts="/"
       placeholder={label}
-      value={queryValue('find')}
+      autocomplete="off"
+      ref={(input) => {
+        if (input && withoutSecrets(input.value) !== queryValue('find')) input.value = queryValue('find');
+      }}
       onInput={(event) => setQuery({ find: event.currentTarget.value })}
     />
   );

@@ -1,14 +1,21 @@
-import type { ComponentChildren, InputHTMLAttributes, VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { Client } from '../../client/index.ts';
+import type { ComponentChildren, VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { type Client, LeaseholdError } from '../../client/index.ts';
+import { randomId } from '../../client/wire.ts';
+import { type Blame, faultsIn, isAbout } from '../model/faults.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll } from '../state/live.ts';
-import { CloseButton, Dialog, useShowDialog } from './dialog.tsx';
+import { CloseButton, Dialog } from './dialog.tsx';
+import { Refused } from './fields.tsx';
 import { Problem } from './loaded.tsx';
+
+export { Check, Checks, Control, Field, Lines, Select } from './fields.tsx';
 
 /** What was typed into a form. An empty field reads as `undefined`. */
 export class Values {
   readonly #data: FormData;
+  /** For an operation that takes one, so that sending these values again creates nothing more. */
+  readonly requestId = randomId();
 
   constructor(form: HTMLFormElement) {
     this.#data = new FormData(form);
@@ -30,6 +37,11 @@ export class Values {
     return this.#data.has(name);
   }
 
+  file(name: string): File | undefined {
+    const file = this.#data.get(name);
+    return file instanceof File ? file : undefined;
+  }
+
   number(name: string): number | undefined {
     return this.text(name) ? Number(this.text(name)) : undefined;
   }
@@ -39,113 +51,136 @@ export class Values {
   }
 }
 
-export function Form(props: {
+interface FormProps {
   onSubmit: (values: Values, form: HTMLFormElement) => unknown;
+  /** Why it was last refused. What concerns one field is written beside that field. */
+  error?: unknown;
+  blame?: Blame;
+  /** What follows the fields and any other problem, such as the buttons. */
+  footer?: ComponentChildren;
   children: ComponentChildren;
   look?: string;
-}): VNode {
+}
+
+/** Whether all that the refusal says stands beside the form's fields. */
+function isShownIn(form: HTMLFormElement | null, error: unknown, blame: Blame): boolean {
+  const fields = [...(form?.querySelectorAll<HTMLElement>('.field') ?? [])];
+  const names = fields.map(({ dataset }) => dataset.name ?? '');
+  const faults = faultsIn(error);
+  if (faults.length > 0) return faults.every((fault) => names.some((name) => isAbout(fault, name)));
+  return error instanceof LeaseholdError && names.some((name) => name === blame[error.code]);
+}
+
+export function Form({ onSubmit, error, blame = {}, footer, children, look }: FormProps): VNode {
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => {
+    const invalid = '[aria-invalid=true]:not([role=group]), [aria-invalid=true] input';
+    form.current?.querySelector<HTMLElement>(invalid)?.focus();
+    form.current?.querySelector('[role=alert]')?.scrollIntoView({ block: 'nearest' });
+  }, [error]);
   return (
     <form
-      class={props.look}
+      ref={form}
+      class={look}
       onSubmit={(event) => {
         event.preventDefault();
-        props.onSubmit(new Values(event.currentTarget), event.currentTarget);
+        onSubmit(new Values(event.currentTarget), event.currentTarget);
       }}
     >
-      {props.children}
+      <Refused.Provider value={{ error, blame }}>{children}</Refused.Provider>
+      {error !== undefined && !isShownIn(form.current, error, blame) && <Problem error={error} />}
+      {footer}
     </form>
   );
 }
 
-type FieldProps = {
-  label: string;
-  name: string;
-  hint?: string;
-  type?: 'text' | 'number' | 'password' | 'url' | 'datetime-local';
-} & Pick<
-  InputHTMLAttributes,
-  'required' | 'placeholder' | 'defaultValue' | 'min' | 'maxLength' | 'autofocus' | 'onInput'
->;
-
-export function Field({ label, hint, ...input }: FieldProps): VNode {
-  return (
-    <label class="field">
-      <span>{label}</span>
-      <input autocomplete="off" autocapitalize="off" spellcheck={false} {...(input as InputHTMLAttributes)} />
-      {hint && <small class="muted">{hint}</small>}
-    </label>
-  );
-}
-
-export function Check(props: { label: string; name: string; value?: string; isOn?: boolean }): VNode {
-  return (
-    <label class="check">
-      <input type="checkbox" name={props.name} value={props.value ?? 'yes'} defaultChecked={props.isOn} />
-      {props.label}
-    </label>
-  );
-}
-
-const Result = ({ children }: { children: ComponentChildren }): VNode => (
-  <div class="stack">
-    {children}
-    <footer>
-      <CloseButton takesFocus>Done</CloseButton>
-    </footer>
-  </div>
-);
-
-const LateResult = ({ title, children }: { title: string; children: VNode }): VNode => (
-  <Dialog title={title}>
-    <Result>
-      <p role="status">The request had already been sent when you closed this, and it took effect.</p>
-      {children}
-    </Result>
-  </Dialog>
-);
-
 interface FormDialogProps {
   title: string;
   verb: string;
-  /** The dialog shows what this returns, or closes if it returns nothing. */
+  /** The dialog shows what this returns until Done is pressed, or closes if it returns nothing. */
   submit: (api: Client, values: Values) => Promise<VNode | void>;
+  /** Set if submitting the same values twice does what once does. A lost answer can then be asked for again. */
+  isRepeatable?: boolean;
+  /** What to do after a lost answer otherwise. */
+  ifLost?: string;
+  blame?: Blame;
   children: ComponentChildren;
 }
 
-export function FormDialog({ title, verb, submit, children }: FormDialogProps): VNode {
+interface Progress {
+  isBusy?: boolean;
+  error?: unknown;
+  /** What was submitted, once an answer to it has been lost. */
+  inDoubt?: Values;
+  result?: VNode;
+}
+
+/** It stays open from the submission until its result has been seen, since that may be a key which is shown once. */
+export function FormDialog(props: FormDialogProps): VNode {
+  const { title, verb, submit, isRepeatable, blame, children } = props;
+  const { ifLost = 'Close this and look before you try again.' } = props;
   const api = useApi();
-  const show = useShowDialog();
-  const [state, setState] = useState<{ isBusy?: boolean; error?: unknown; result?: VNode }>({});
-  async function onSubmit(values: Values, form: HTMLFormElement): Promise<void> {
-    if (state.isBusy) return;
-    setState({ isBusy: true });
+  const [{ isBusy, error, inDoubt, result }, setProgress] = useState<Progress>({});
+  const maySubmit = !inDoubt || isRepeatable;
+  async function onSubmit(typed: Values, form: HTMLFormElement): Promise<void> {
+    if (isBusy || !maySubmit) return;
+    const values = inDoubt ?? typed;
+    setProgress({ isBusy: true, inDoubt });
     try {
-      const result = await submit(api, values);
-      if (!result) form.closest('dialog')?.close();
-      else if (form.closest('dialog[open]') && form.isConnected) setState({ result });
-      // Closing the dialog cannot call the request back, and its result may hold a secret that is shown only once.
-      else show(<LateResult title={title}>{result}</LateResult>);
-    } catch (error) {
-      setState({ error });
+      const answer = await submit(api, values);
+      if (answer) setProgress({ result: answer });
+      else form.closest('dialog')?.close('done');
+    } catch (thrown) {
+      const isOpenQuestion =
+        thrown instanceof LeaseholdError && (thrown.inDoubt || (inDoubt && thrown.retryable));
+      setProgress({ error: thrown, inDoubt: isOpenQuestion ? values : undefined });
     }
     refreshAll();
   }
+  const footer = (
+    <>
+      {inDoubt && !isBusy && (
+        <Focused look="notice urgent">
+          It may or may not have taken effect. {isRepeatable ? 'Trying again cannot do it twice.' : ifLost}
+        </Focused>
+      )}
+      <footer>
+        <CloseButton isDisabled={isBusy}>{inDoubt ? 'Close' : 'Cancel'}</CloseButton>
+        {maySubmit && (
+          <button class="primary" aria-disabled={isBusy}>
+            {isBusy ? 'Working…' : inDoubt ? 'Try again' : verb}
+          </button>
+        )}
+      </footer>
+    </>
+  );
   return (
-    <Dialog title={title}>
-      {state.result ? (
-        <Result>{state.result}</Result>
-      ) : (
-        <Form look="stack" onSubmit={onSubmit}>
-          {children}
-          {state.error !== undefined && <Problem error={state.error} />}
+    <Dialog title={title} isHeld={isBusy || result !== undefined}>
+      {result ? (
+        <Focused look="stack">
+          {result}
           <footer>
-            <CloseButton>{state.isBusy ? 'Close' : 'Cancel'}</CloseButton>
-            <button class="primary" aria-disabled={state.isBusy}>
-              {verb}
-            </button>
+            <CloseButton>Done</CloseButton>
           </footer>
+        </Focused>
+      ) : (
+        <Form look="stack" onSubmit={onSubmit} error={error} blame={blame} footer={footer}>
+          <fieldset class="stack" disabled={inDoubt !== undefined}>
+            {children}
+          </fieldset>
         </Form>
       )}
     </Dialog>
+  );
+}
+
+/** Takes the focus as it appears, or gives it to an `autofocus` inside. On Done, one Enter too many would dismiss it. */
+function Focused({ look, children }: { look: string; children: ComponentChildren }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => (box.current?.querySelector<HTMLElement>('[autofocus]') ?? box.current)?.focus(), []);
+  return (
+    <div ref={box} class={look} tabindex={-1}>
+      {children}
+    </div>
   );
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { LeaseholdError } from '../../client/index.ts';
+import { messageOf } from '../model/faults.ts';
 import { timeOfDay } from '../model/format.ts';
 import { type Live, refreshAll } from '../state/live.ts';
 
@@ -8,8 +9,7 @@ export function Problem({ error, children }: { error: unknown; children?: Compon
   return (
     <div class="notice bad" role="alert">
       <p>
-        <strong>{error instanceof Error ? error.message : String(error)}</strong>{' '}
-        {refusal && <code>{refusal.code}</code>}
+        <strong>{messageOf(error)}</strong> {refusal && <code>{refusal.code}</code>}
       </p>
       {children}
     </div>

@@ -5,13 +5,33 @@ import { number } from '../model/format.ts';
 import { type Live, type Refresh, useLive } from '../state/live.ts';
 import { Loaded } from './loaded.tsx';
 import { NoMatch } from './page.tsx';
+import { directionOf, SortButton, sorted, sortedHead, type SortKey } from './sorting.tsx';
+import { Ago } from './text.tsx';
 
 const PAGE_ROWS = 50;
 
 type Cell<Row> = (row: Row) => ComponentChildren;
 
-/** Each heading with its cell, in order. A `numeric` one is aligned right, and `Actions` holds buttons. */
-export type Columns<Row> = Record<string, Cell<Row> | { numeric: Cell<Row> }>;
+/** A `numeric` cell is aligned right. With `by`, the list can be sorted by the column. */
+type Column<Row> = Cell<Row> | (({ cell: Cell<Row> } | { numeric: Cell<Row> }) & { by?: SortKey<Row> });
+
+/** Each heading with its column, in order. `Actions` holds buttons. */
+export type Columns<Row> = Record<string, Column<Row>>;
+
+/** A column of one figure, which it is sorted by. */
+export const figures = <Row,>(by: (row: Row) => number): Column<Row> => ({
+  numeric: (row) => number(by(row)),
+  by,
+});
+
+/** A column of one time, which it is sorted by. */
+export const times = <Row,>(by: (row: Row) => string | null): Column<Row> => ({
+  cell: (row) => <Ago at={by(row)} />,
+  by,
+});
+
+const sortKeyOf = <Row,>(column: Column<Row> | undefined): SortKey<Row> | undefined =>
+  typeof column === 'object' ? column.by : undefined;
 
 interface Props<Row> {
   columns: Columns<Row>;
@@ -22,13 +42,20 @@ interface Props<Row> {
   pageRows?: number;
 }
 
-type TableProps<Row> = Props<Row> & { filter?: (row: Row) => boolean };
+interface TableProps<Row> extends Props<Row> {
+  filter?: (row: Row) => boolean;
+  /** Has the last word on the order, as a tree must. */
+  arrange?: (rows: Row[]) => Row[];
+}
 
-/** A whole list, which is filtered and paged here. */
+/** A whole list, which is filtered, sorted and paged here. */
 export function Table<Row>(props: TableProps<Row> & { rows: Row[] }): VNode {
-  const { rows, filter, empty, pageRows = PAGE_ROWS } = props;
-  const [wanted, setPage] = useState(0);
-  const matching = filter ? rows.filter(filter) : rows;
+  const { rows, columns, filter, arrange = (all) => all, empty, pageRows = PAGE_ROWS } = props;
+  // Another filter or order is another address, and begins at the first page.
+  const [turned, setTurned] = useState({ at: location.hash, page: 0 });
+  const wanted = turned.at === location.hash ? turned.page : 0;
+  const setPage = (page: number): void => setTurned({ at: location.hash, page });
+  const matching = arrange(sorted(filter ? rows.filter(filter) : rows, sortKeyOf(columns[sortedHead()])));
   const lastPage = Math.max(0, Math.ceil(matching.length / pageRows) - 1);
   const page = Math.min(wanted, lastPage);
   const start = page * pageRows;
@@ -63,12 +90,18 @@ export function PagedTable<Row>({ read, inputs, refresh, ...table }: PagedProps<
   const cursors = state.key === key ? state.cursors : [];
   const page = { limit: table.pageRows ?? PAGE_ROWS, after: cursors.at(-1) };
   const live = useLive((api) => read(api, page), [inputs, page], refresh);
+  const sortKey = sortKeyOf(table.columns[sortedHead()]);
   const notYet = <p class="footnote">Nothing so far. There is more to look through on the next page.</p>;
   return (
     <Loaded live={live}>
       {({ items, next }) => (
         <>
-          <Rows {...table} rows={items} empty={next ? notYet : table.empty} />
+          {sortKey && (next !== null || page.after !== undefined) && (
+            <p class="notice urgent">
+              Only this page is sorted. The list has others, in the service’s order.
+            </p>
+          )}
+          <Rows {...table} rows={sorted(items, sortKey)} empty={next ? notYet : table.empty} />
           <Pager
             place={`Page ${cursors.length + 1}`}
             back={cursors.length > 0 ? () => setState({ key, cursors: cursors.slice(0, -1) }) : undefined}
@@ -83,7 +116,8 @@ export function PagedTable<Row>({ read, inputs, refresh, ...table }: PagedProps<
 function Rows<Row>({ rows, columns, rowKey, empty, detail }: Props<Row> & { rows: Row[] }): VNode {
   const [opened, setOpened] = useState<{ key: unknown; among: Row[] }>();
   // While a row is open, new ones wait: on a busy list they would push it off the page within seconds.
-  const shown = opened?.among.map((old) => rows.find((row) => row[rowKey] === old[rowKey]) ?? old) ?? rows;
+  const kept = opened?.among.map((old) => rows.find((row) => row[rowKey] === old[rowKey]) ?? old);
+  const shown = kept ? sorted(kept, sortKeyOf(columns[sortedHead()])) : rows;
   if (shown.length === 0) return empty;
 
   const isOpen = (row: Row): boolean => opened?.key === row[rowKey];
@@ -97,19 +131,31 @@ function Rows<Row>({ rows, columns, rowKey, empty, detail }: Props<Row> & { rows
       Details
     </button>
   );
-  const all = Object.entries(detail ? { ...columns, Details: toggle } : columns).map(([head, cell]) =>
-    'numeric' in cell
-      ? { head, cell: cell.numeric, look: 'cell-number' }
-      : { head, cell, look: head === 'Actions' || cell === toggle ? 'cell-actions' : undefined },
+  const all = Object.entries<Column<Row>>(detail ? { ...columns, Details: toggle } : columns).map(
+    ([head, column]) => {
+      if (typeof column === 'function')
+        return {
+          head,
+          cell: column,
+          look: head === 'Actions' || column === toggle ? 'cell-actions' : undefined,
+        };
+      return 'numeric' in column
+        ? { head, cell: column.numeric, by: column.by, look: 'cell-number' }
+        : { head, ...column };
+    },
   );
   return (
     <div class="table">
       <table>
         <thead>
           <tr>
-            {all.map(({ head, look }) => (
-              <th scope="col" class={look}>
-                {look === 'cell-actions' ? <span class="sr-only">{head}</span> : head}
+            {all.map(({ head, look, by }) => (
+              <th scope="col" class={look} aria-sort={by && directionOf(head)}>
+                {by ? (
+                  <SortButton head={head} isNumeric={look === 'cell-number'} />
+                ) : (
+                  <span class={look === 'cell-actions' ? 'sr-only' : undefined}>{head}</span>
+                )}
               </th>
             ))}
           </tr>

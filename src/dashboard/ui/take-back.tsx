@@ -71,6 +71,17 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
       {!isRefused && <p>It may or may not have taken effect. Trying again while this stays open.</p>}
     </Problem>
   );
+  const footer = (
+    <>
+      {!isRefused && problem}
+      <footer>
+        <CloseButton takesFocus>{isWorking ? 'Close' : 'Cancel'}</CloseButton>
+        <button class={`solid ${look}`} disabled={isReading} aria-disabled={isWorking}>
+          {isWorking ? 'Working…' : verb}
+        </button>
+      </footer>
+    </>
+  );
   return (
     <Dialog title={title}>
       {outcome ? (
@@ -93,7 +104,12 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
           </footer>
         </div>
       ) : (
-        <Form look="stack" onSubmit={(values) => !isWorking && setSubmitted(values)}>
+        <Form
+          look="stack"
+          onSubmit={(values) => !isWorking && setSubmitted(values)}
+          error={isRefused ? error : undefined}
+          footer={footer}
+        >
           {isReading ? <Loading what="Working out what this affects" /> : affected.data}
           {affected.error !== undefined && (
             // In an outage, being able to stop something matters more than its preview.
@@ -102,13 +118,6 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
             </Problem>
           )}
           {children}
-          {problem}
-          <footer>
-            <CloseButton takesFocus>{isWorking ? 'Close' : 'Cancel'}</CloseButton>
-            <button class={`solid ${look}`} disabled={isReading} aria-disabled={isWorking}>
-              {isWorking ? 'Working…' : verb}
-            </button>
-          </footer>
         </Form>
       )}
     </Dialog>
