@@ -2,7 +2,16 @@ import * as z from 'zod';
 import { Action, Capabilities, Capability, Constraints, Resource, Terms } from './capabilities.ts';
 import { AgentId, Calls, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
-import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import {
+  ById,
+  CREATES_OR_FINDS,
+  model,
+  pageOf,
+  PageQuery,
+  RequestId,
+  route,
+  TAKES_BACK,
+} from './operation.ts';
 import { Refusal } from './refusals.ts';
 import { EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 
@@ -61,6 +70,7 @@ export const grantOperations = {
       constraints: Constraints.default({}),
       parentId: Id.optional(),
       name: Label.optional().describe("Unique among the subject's live grants."),
+      requestId: RequestId,
     }),
     output: Grant.extend({ created: z.boolean(), warnings }),
     ...CREATES_OR_FINDS,

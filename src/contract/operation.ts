@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Id } from './fields.ts';
 import { LIMITS } from './limits.ts';
+import { plainProblem } from './problems.ts';
 import { failure, ok, refusal, type Refusal, refuse, type Result } from './refusals.ts';
 import type { RoleRule, Roles } from './roles.ts';
 
@@ -77,6 +78,10 @@ export const CREATES_OR_FINDS = {
   status: (output: { created: boolean }): number => (output.created ? 201 : 200),
 } as const;
 
+export const RequestId = Id.optional().describe(
+  'Owners only. Repeating a request with the same one, key and fields answers what the first made, and makes nothing.',
+);
+
 export const ById = z.strictObject({ id: Id });
 
 export const PageQuery = z.strictObject({
@@ -110,7 +115,7 @@ function problemsOf(issue: z.core.$ZodIssue): { field: string; problem: string }
 
 /** Checks an input, and refuses it by naming each field at fault. */
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): Result<z.output<Schema>> {
-  const parsed = schema.safeParse(input);
+  const parsed = schema.safeParse(input, { error: plainProblem });
   if (parsed.success) return ok(parsed.data);
   const { issues } = parsed.error;
   const fields = issues.flatMap(problemsOf).slice(0, FIELDS_NAMED);

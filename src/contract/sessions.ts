@@ -1,6 +1,15 @@
 import * as z from 'zod';
 import { AgentId, Complete, Id, Label, Note, Time } from './fields.ts';
-import { ById, CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
+import {
+  ById,
+  CREATES_OR_FINDS,
+  model,
+  pageOf,
+  PageQuery,
+  RequestId,
+  route,
+  TAKES_BACK,
+} from './operation.ts';
 import { APPROVERS, EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
 
 export const Route = model('Route', { device: z.string(), runtime: z.string(), epoch: z.int() });
@@ -69,6 +78,7 @@ export const sessionOperations = {
       to: AgentId,
       expiresAt: Time.optional(),
       collaborationId: Id.optional().describe('Owners only.'),
+      requestId: RequestId,
     }),
     output: Session.extend({ created: z.boolean() }),
     ...CREATES_OR_FINDS,
@@ -146,7 +156,7 @@ export const sessionOperations = {
     roles: OWNERS,
     event: 'collaboration.create',
     summary: 'Create a group of sessions that end together',
-    input: z.strictObject({ name: Label, expiresAt: Time.optional() }),
+    input: z.strictObject({ name: Label, expiresAt: Time.optional(), requestId: RequestId }),
     output: Collaboration,
     statuses: [201],
   }),

@@ -60,10 +60,10 @@ export const guessSession = (call: Call<'turn'>, to: string): string | undefined
 
 export async function openSession(
   call: Call<'owner' | 'turn'>,
-  opening: Omit<Opening, 'id' | 'actor'>,
+  opening: Omit<Opening, 'actor'>,
 ): Promise<Output<'openSession'>> {
   const { actor, audit } = by(call);
-  const session = await call.objects.directory.open({ ...opening, id: mintId('ses'), actor }, audit);
+  const session = await call.objects.directory.open({ ...opening, actor }, audit);
   rememberParties(call, session);
   return session;
 }
@@ -71,7 +71,12 @@ export async function openSession(
 /** A live session of the pair, opened now if there is none. */
 export async function findSession(call: Call<'turn'>, to: string): Promise<string> {
   sessionByPair.delete(pairName(call, to));
-  const session = await openSession(call, { from: call.caller.agent, to, whenBarred: 'refuse' });
+  const session = await openSession(call, {
+    id: mintId('ses'),
+    from: call.caller.agent,
+    to,
+    whenBarred: 'refuse',
+  });
   // One that waits for approval is not kept: the owner may open a better one at any moment.
   if (session.approved) sessionByPair.set(pairName(call, to), session.id);
   return session.id;

@@ -4,8 +4,8 @@ import type { grantOperations } from '../contract/grants.ts';
 import { refuseField } from '../contract/operation.ts';
 import { refuse } from '../contract/refusals.ts';
 import { warningsAbout } from '../contract/warnings.ts';
-import { mintId } from '../crypto/ids.ts';
 import { type ActiveTurn, agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
+import { idFor } from './creation-ids.ts';
 import { proveEffect } from './lineage.ts';
 
 /** A turn passes on only what its snapshot holds. Whether that still stands is judged as the child is issued. */
@@ -32,7 +32,7 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
     } else if (input.parentId !== undefined) {
       refuseField('parentId', 'is only for an agent that delegates');
     }
-    const id = mintId('grant');
+    const id = idFor('grant', call, input);
     const grant = await call.objects.authority.issue({ ...input, id }, by(call));
     return warned(call, input, { ...grant, created: grant.id === id });
   },

@@ -2,10 +2,10 @@ import type { Order } from '../../durable-objects/directory/protocol.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { sessionOperations } from '../contract/sessions.ts';
-import { mintId } from '../crypto/ids.ts';
 import { aboutSession, openSession, readSession } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import { agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
+import { idFor } from './creation-ids.ts';
 
 const ordering = <T>(
   call: Call<'owner' | 'turn'>,
@@ -15,9 +15,16 @@ const ordering = <T>(
 
 export const sessionHandlers: Handlers<typeof sessionOperations> = {
   /** An agent opens a session only from itself, and only to an agent that it may message. Opening takes no use. */
-  openSession(call, { from, to, collaborationId, expiresAt }) {
+  openSession(call, input) {
+    const { from, to, collaborationId, expiresAt } = input;
     const expiresMs = expiresAt === undefined ? undefined : Date.parse(expiresAt);
-    const opening = { to, expiresMs, collaborationId, whenBarred: 'ask' } as const;
+    const opening = {
+      id: idFor('ses', call, input),
+      to,
+      expiresMs,
+      collaborationId,
+      whenBarred: 'ask',
+    } as const;
     if (!isTurn(call))
       return openSession(call, { ...opening, from: from ?? refuseField('from', 'is required of an owner') });
     if (from !== undefined) refuseField('from', 'is only for owners');
@@ -37,11 +44,11 @@ export const sessionHandlers: Handlers<typeof sessionOperations> = {
     ordering(call, input, (order) => call.objects.directory.close(order, call.caller.agent)),
   listBars: ({ objects }, query) => objects.directory.listBars(query),
 
-  createCollaboration: (call, { name, expiresAt }) =>
+  createCollaboration: (call, input) =>
     call.objects.directory.createCollaboration(
-      { id: mintId('col'), ...by(call) },
-      name,
-      expiresAt === undefined ? null : Date.parse(expiresAt),
+      { id: idFor('col', call, input), ...by(call) },
+      input.name,
+      input.expiresAt === undefined ? null : Date.parse(input.expiresAt),
     ),
   listCollaborations: ({ objects }, query) => objects.directory.listCollaborations(query),
   getCollaboration: ({ objects }, { id }) => objects.directory.getCollaboration(id),
