@@ -34,12 +34,12 @@ const UNDER = 'topic >= ?1 AND topic < ?1 || char(1114111)';
 /** Tells the objects that keep copies of authority when some is taken back. */
 export class Announcements extends PrunedTable {
   protected readonly retention = { table: 'stopped_calls', from: 'at_ms', keptMs: 86_400_000 };
-  readonly #outbox: Outbox<Effect>;
+  readonly #outbox: Pick<Outbox<Effect>, 'add'>;
   readonly #revision = new Cell<number>(this.db, 'revision');
   /** The run whose stop is the cause of what is being announced. */
   #stopping: string | undefined;
 
-  constructor(db: Database, outbox: Outbox<Effect>) {
+  constructor(db: Database, outbox: Pick<Outbox<Effect>, 'add'>) {
     super(db);
     this.#outbox = outbox;
   }

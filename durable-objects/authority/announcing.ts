@@ -22,6 +22,7 @@ import { Runs, type StoredStop } from './runs.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
 import { Upstreams } from './upstreams.ts';
+import { Webhooks, type WebhooksEffect } from './webhooks.ts';
 
 /** The rules of one kind of change. It runs in a transaction, and may refuse. */
 export type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
@@ -33,7 +34,8 @@ function unanswered(thrown: unknown): MailFound & { complete: boolean } {
 
 /** The authority's stores, and how a change to them commits and then reaches the other objects. */
 export abstract class Announcing extends StoredObject<AuthorityStores> {
-  protected readonly outbox: Outbox<Effect> = this.openOutbox(async (effect, key) => {
+  protected readonly outbox: Outbox<Effect | WebhooksEffect> = this.openOutbox(async (effect, key) => {
+    if (effect.type === 'webhooks') return this.objects.ledger.setWebhooks(effect);
     const judge = (call: PastCall): Refusal | null =>
       unwrap(this.read((stores) => recheck(stores, call))).refusal;
     if (effect.after) await this.outbox.deliverUnder(effect.after);
@@ -54,6 +56,7 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
     holds: new Holds(this.db),
     upstreams: new Upstreams(this.db),
     pins: new Pins(this.db),
+    webhooks: new Webhooks(this.db, this.outbox),
     announce: new Announcements(this.db, this.outbox),
   };
 

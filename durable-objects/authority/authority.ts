@@ -9,6 +9,7 @@ import { ok, type Refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
+import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';
 import type { Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
@@ -21,7 +22,7 @@ import { Announcing, type Change } from './announcing.ts';
 import type { Ceiling } from './ceilings.ts';
 import * as decisions from './decisions.ts';
 import * as grantChanges from './grant-changes.ts';
-import { grantInFull, grantsPage, grantView } from './grant-views.ts';
+import { grantInFull, grantsPage, grantView, heldFlowCeiling } from './grant-views.ts';
 import { keyView } from './keys.ts';
 import type {
   Admission,
@@ -38,6 +39,7 @@ import type {
   KnownRun,
   NewKey,
   NewUpstream,
+  NewWebhook,
   PastCall,
   Pin,
   PinInFull,
@@ -48,13 +50,18 @@ import type {
   StoredUpstream,
   Suspension,
   UpstreamReport,
+  WebhookChange,
 } from './protocol.ts';
 import { grantedUntil, recheck } from './rechecks.ts';
 import * as runChanges from './run-changes.ts';
 import type { Stores } from './stores.ts';
 import * as upstreamChanges from './upstream-changes.ts';
+import * as webhookChanges from './webhook-changes.ts';
+import { WEBHOOKS_TOPIC } from './webhooks.ts';
 
 type GrantChanged = Output<'revokeGrant'>;
+
+const asChanged = <Changed>(_stores: Stores, _complete: boolean, changed: Changed): Changed => changed;
 
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
 export class Authority extends Announcing implements Served<AuthorityProtocol> {
@@ -193,6 +200,14 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.read((stores) => grantsPage(stores, query, viewer));
   }
 
+  findGrantTree(id: string): Result<string[]> {
+    return this.read(({ grants }) => grants.treeOf(id));
+  }
+
+  findFlowCeiling(agent: string, sinceMs: number): Result<boolean> {
+    return this.read((stores) => heldFlowCeiling(stores, agent, sinceMs));
+  }
+
   getCeiling(): Result<Ceiling> {
     return this.read(({ ceilings }) => ceilings.current);
   }
@@ -305,6 +320,33 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
 
   accept(name: string, accepted: Pinnable[], by: By): Result<void> {
     return this.change(upstreamChanges.accept, [name, accepted], by);
+  }
+
+  // Webhooks
+
+  createWebhook(webhook: NewWebhook, by: By): Promise<Result<Subscription>> {
+    return this.announced(WEBHOOKS_TOPIC, this.change(webhookChanges.create, webhook, by), asChanged);
+  }
+
+  updateWebhook(change: WebhookChange, by: By): Promise<Result<Subscription>> {
+    return this.announced(WEBHOOKS_TOPIC, this.change(webhookChanges.update, change, by), asChanged);
+  }
+
+  deleteWebhook(id: string, by: By): Promise<Result<Output<'deleteWebhook'>>> {
+    const removal = this.change(webhookChanges.remove, id, by);
+    return this.announced(WEBHOOKS_TOPIC, removal, (_, complete, deleted) => ({ id, deleted, complete }));
+  }
+
+  beginWebhookTest(id: string, by: By): Result<Subscription> {
+    return this.change(webhookChanges.beginTest, id, by);
+  }
+
+  getWebhook(id: string): Result<Subscription> {
+    return this.read(({ webhooks }) => webhooks.require(id));
+  }
+
+  listWebhooks(query: Checked<'listWebhooks'>): Result<Page<Subscription>> {
+    return this.read(({ webhooks }) => webhooks.list(query));
   }
 
   #changeAgent<Order extends { id: string }>(

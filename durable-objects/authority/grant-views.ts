@@ -1,4 +1,4 @@
-import { effectiveTerms, remainingOf } from '../../src/authority/chain.ts';
+import { effectiveTerms, flowHolders, remainingOf } from '../../src/authority/chain.ts';
 import { isPlain } from '../../src/authority/grant.ts';
 import { hasExpired } from '../../src/authority/terms.ts';
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
@@ -50,3 +50,6 @@ export function grantsPage(stores: Stores, query: Checked<'listGrants'>, viewer?
   const { items, next } = stores.grants.page(query, viewer, stores.nowMs);
   return { items: items.map((grant) => grantView(stores, grant)), next };
 }
+
+export const heldFlowCeiling = (stores: Stores, agent: string, sinceMs: number): boolean =>
+  stores.grants.heldSince(agent, sinceMs).some((grant) => flowHolders(chainOf(stores, grant)).length > 0);

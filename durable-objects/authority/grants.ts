@@ -145,6 +145,19 @@ export class Grants extends Store {
     return this.db.all(query, JSON.stringify(ids), nowMs - LONGEST_CALL_MS);
   }
 
+  treeOf(id: string): string[] {
+    const most = LIMITS.grantsInAuditFilter;
+    const ids = this.db.column<string>(
+      `${TREE} SELECT id FROM tree LIMIT ?3`,
+      JSON.stringify([id]),
+      0,
+      most + 1,
+    );
+    if (ids.length > most)
+      refuse('limit_reached', `More than ${most} grants were delegated from it. Ask about one further down.`);
+    return ids;
+  }
+
   /** The agents with a grant that had not ended before a time. */
   subjectsSince(sinceMs: number): string[] {
     return this.db.column('SELECT DISTINCT subject FROM grants WHERE ends_ms >= ?', sinceMs);

@@ -15,6 +15,7 @@ import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
 import type { Diagnosis } from '../../src/upstream/failures.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
+import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';
 import type { CallRules } from '../remote.ts';
 
@@ -189,6 +190,17 @@ export function upstreamView(upstream: StoredUpstream): Upstream {
 export type AgentChanged = Output<'suspendAgent'> & { calls: number };
 
 /** A `viewer` is an agent, which sees only what it holds or issued. */
+export type WebhookAddress = Pick<Subscription, 'origin' | 'sealedUrl'>;
+
+export interface NewWebhook extends Omit<Checked<'createWebhook'>, 'url'> {
+  id: string;
+  address: WebhookAddress;
+  sealedSecret: string;
+}
+
+/** What is left out stays as it is. */
+export type WebhookChange = Partial<NewWebhook> & { id: string; enabled?: boolean };
+
 export interface AuthorityProtocol {
   create(workspace: Workspace, key: NewKey, audit: AuditContext): void;
   getWorkspace(): Workspace;
@@ -225,6 +237,10 @@ export interface AuthorityProtocol {
   revokeGrant(order: Checked<'revokeGrant'>, by: By): Output<'revokeGrant'>;
   getGrant(id: string, viewer?: string): Output<'getGrant'>;
   listGrants(query: Checked<'listGrants'>, viewer?: string): Page<Grant>;
+  /** A grant and all that was ever delegated from it. */
+  findGrantTree(id: string): string[];
+  /** Whether the agent has held a grant under a flow ceiling at any time since this one. */
+  findFlowCeiling(agent: string, sinceMs: number): boolean;
   getCeiling(): Capability[] | null;
   setCeiling(order: Checked<'setCeiling'>, by: By): Output<'getCeiling'> & Withdrawal;
 
@@ -256,12 +272,19 @@ export interface AuthorityProtocol {
   /** Takes note of what a pinned upstream offers now and no longer, and logs once whatever is to be withheld. */
   noteOffered(name: string, offered: Pinnable[], gone: string[]): void;
   accept(name: string, accepted: Pinnable[], by: By): void;
+
+  createWebhook(webhook: NewWebhook, by: By): Subscription;
+  updateWebhook(change: WebhookChange, by: By): Subscription;
+  deleteWebhook(id: string, by: By): Output<'deleteWebhook'>;
+  beginWebhookTest(id: string, by: By): Subscription;
+  getWebhook(id: string): Subscription;
+  listWebhooks(query: Checked<'listWebhooks'>): Page<Subscription>;
 }
 
 // prettier-ignore
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
-    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered',
+    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered', 'createWebhook',
   ],
 };

@@ -105,4 +105,6 @@ export const AUTHORITY_SCHEMA: Migrations = [
   `ALTER TABLE keys ADD COLUMN role TEXT;
    ALTER TABLE keys ADD COLUMN expires_ms INTEGER;
    UPDATE keys SET role = 'owner' WHERE agent IS NULL;`,
+
+  `CREATE TABLE webhooks (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, subscription TEXT NOT NULL);`,
 ];

@@ -8,6 +8,7 @@ import type { Keys } from './keys.ts';
 import type { Pins } from './pins.ts';
 import type { Runs } from './runs.ts';
 import type { Upstreams } from './upstreams.ts';
+import type { Webhooks } from './webhooks.ts';
 
 export interface AuthorityStores {
   workspace: string;
@@ -19,6 +20,7 @@ export interface AuthorityStores {
   holds: Holds;
   upstreams: Upstreams;
   pins: Pins;
+  webhooks: Webhooks;
   announce: Announcements;
 }
 

@@ -1,9 +1,10 @@
 import { type AuditEvent, BUCKETS_MS, GENESIS_HASH, type Stats } from '../../src/contract/audit.ts';
-import type { JournalEntry } from '../../src/contract/events.ts';
+import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
-import { refusal, type Result } from '../../src/contract/refusals.ts';
+import { refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
+import type { Report, Subscriptions } from '../../src/webhooks/subscription.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
 import { rowAfter } from '../storage/pages.ts';
@@ -11,6 +12,7 @@ import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Blocks } from './blocks.ts';
 import { checkRange, excerptOf, extentOf } from './excerpts.ts';
+import { Followers } from './followers.ts';
 import { takeNew } from './intake.ts';
 import { Periods } from './periods.ts';
 import type { Excerpt, Extent, LedgerProtocol, RunStory } from './protocol.ts';
@@ -19,12 +21,21 @@ import { storyOf } from './runs.ts';
 import { LEDGER_SCHEMA } from './schema.ts';
 import { listEvents, type Log } from './search.ts';
 import { statsOf } from './stats.ts';
+import { WebhookJobs } from './webhook-jobs.ts';
 
 const CENTURY_DAYS = 36_500;
 
-/** A workspace's audit log: a hash chain, fed in batches by every other object's journal. */
+/** A workspace's audit log: a hash chain, fed in batches by every other object's journal, and followed by webhooks. */
 export class Ledger extends StoredObject implements Served<LedgerProtocol> {
   readonly #log: Log = { db: this.db, blocks: new Blocks(this.db), periods: new Periods(this.db) };
+  readonly #followers = new Followers(this.#log);
+  readonly #webhookJobs = new WebhookJobs({
+    env: this.env,
+    blocks: this.#log.blocks,
+    followers: this.#followers,
+    commit: (work) => unwrap(this.transaction(work)),
+    record: (event) => this.#add([{ ...event, atMs: Date.now() }]),
+  });
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -35,10 +46,9 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
   }
 
   append(source: string, entries: JournalEntry[]): Result<void> {
-    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) => {
-      const events = takeNew(this.db, source, entries, nowMs);
-      this.#log.blocks.append(events, nowMs, Math.min(BUCKETS_MS.day, this.#keptMs));
-    });
+    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) =>
+      this.#add(takeNew(this.db, source, entries, nowMs)),
+    );
   }
 
   list(query: Checked<'listAudit'>): Result<Page<AuditEvent>> {
@@ -68,14 +78,29 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     return this.read(() => excerptOf(this.#log, after, through));
   }
 
+  setWebhooks(webhooks: Subscriptions): Result<void> {
+    return this.transaction(EVEN_IF_EMPTY, () => this.#followers.replace(webhooks));
+  }
+
+  getWebhookReports(): Result<Map<string, Report>> {
+    return this.read(EVEN_IF_EMPTY, () =>
+      this.db.exists ? this.#followers.reports() : new Map<string, Report>(),
+    );
+  }
+
   protected alarmJobs(): AlarmJob[] {
     return [
+      ...this.#webhookJobs.all(),
       {
         name: 'pruning',
         dueMs: () => pruningDueMs(this.#log, this.#keptMs),
         run: () => this.transaction(({ nowMs }) => prune(this.#log, this.#keptMs, nowMs)),
       },
     ];
+  }
+
+  #add(events: JournalEvent[]): void {
+    this.#log.blocks.append(events, Date.now(), Math.min(BUCKETS_MS.day, this.#keptMs));
   }
 
   /** A setting that makes no sense must not prune anything early. */

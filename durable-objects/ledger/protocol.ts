@@ -3,6 +3,7 @@ import type { JournalEntry } from '../../src/contract/events.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import type { RunInFull } from '../../src/contract/runs.ts';
+import type { Report, Subscriptions } from '../../src/webhooks/subscription.ts';
 import type { CallRules } from '../remote.ts';
 
 /** A place in the chain: an event's number and its hash. */
@@ -34,8 +35,10 @@ export interface LedgerProtocol {
   /** Fixes what an export covers, so that it ends however fast the log grows. */
   extent(range: Checked<'exportAudit'>): Extent;
   excerpt(after: number, through: number): Excerpt;
+  setWebhooks(webhooks: Subscriptions): void;
+  getWebhookReports(): Map<string, Report>;
 }
 
 export const LEDGER_CALLS: CallRules<LedgerProtocol> = {
-  repeatable: ['append', 'list', 'stats', 'extent', 'excerpt'],
+  repeatable: ['append', 'list', 'stats', 'extent', 'excerpt', 'setWebhooks'],
 };

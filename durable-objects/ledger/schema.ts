@@ -25,4 +25,6 @@ export const LEDGER_SCHEMA: Migrations = [
    ) WITHOUT ROWID;
 
    CREATE TABLE sources (name TEXT PRIMARY KEY, cursor INTEGER NOT NULL, heard_ms INTEGER NOT NULL) WITHOUT ROWID;`,
+
+  `CREATE TABLE followers (id TEXT PRIMARY KEY, subscription TEXT NOT NULL, progress TEXT NOT NULL) WITHOUT ROWID;`,
 ];

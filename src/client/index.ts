@@ -27,4 +27,5 @@ export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sess
 export type { Closing, ClosingRecord, Meter, ReceiptClaims, Task, TaskStatus } from '../contract/tools.ts';
 export type { Offer, OfferedTool, PinState, Upstream, UpstreamSettings } from '../contract/upstreams.ts';
 export type { Turn } from '../contract/turns.ts';
+export type { Webhook, WebhookBody } from '../contract/webhooks.ts';
 export type { Workspace } from '../contract/workspaces.ts';

@@ -126,7 +126,16 @@ export const LIMITS = {
   untrustedSeconds: DAY,
   flowRunBytes: 16,
 
+  // Webhooks
+  webhooksPerWorkspace: 20,
+  webhookFilterValues: 100,
+  webhookAnswerSeconds: 10,
+  webhookRetrySeconds: { first: 5, most: HOUR, giveUp: 3 * DAY },
+
   // The record
+  grantsInAuditFilter: 50_000,
+  /** An export is logged unless its key has one on record from within this time that reaches as far back. */
+  exportLoggedSeconds: HOUR,
   auditDays: 90,
   /** Past this rate, an agent's refusals are counted by code instead of recorded one by one. */
   recordedRefusals: { perSecond: 10, burst: 200 },

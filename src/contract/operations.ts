@@ -12,6 +12,7 @@ import { sessionOperations } from './sessions.ts';
 import { taskOperations } from './tools.ts';
 import { turnOperations } from './turns.ts';
 import { upstreamOperations } from './upstreams.ts';
+import { webhookOperations } from './webhooks.ts';
 import { workspaceOperations } from './workspaces.ts';
 
 /** The operations under the headings that the API reference gives them. */
@@ -28,6 +29,7 @@ export const OPERATION_GROUPS = {
   Files: fileOperations,
   Tools: { ...upstreamOperations, ...taskOperations },
   Audit: auditOperations,
+  Webhooks: webhookOperations,
 };
 
 /** The operations with an HTTP route. The routes, the OpenAPI document, the binding and the client come from it. */
@@ -45,6 +47,7 @@ export const OPERATIONS = {
   ...upstreamOperations,
   ...taskOperations,
   ...auditOperations,
+  ...webhookOperations,
 };
 
 /** Everything that Leasehold does. */

@@ -20,6 +20,7 @@ import { listHandlers } from './tools/lists.ts';
 import { taskHandlers } from './tools/tasks.ts';
 import { upstreamHandlers } from './tools/upstreams.ts';
 import { turnHandlers } from './turns.ts';
+import { webhookHandlers } from './webhooks.ts';
 import { workspaceHandlers } from './workspaces.ts';
 
 export const HANDLERS: Handlers<Operations> = {
@@ -48,4 +49,5 @@ export const HANDLERS: Handlers<Operations> = {
   ...contentHandlers,
   ...followUpHandlers,
   ...auditHandlers,
+  ...webhookHandlers,
 };

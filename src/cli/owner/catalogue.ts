@@ -4,6 +4,7 @@ import * as answers from './answers.ts';
 import type { Entry } from './entry.ts';
 import * as runs from './runs.ts';
 import * as upstreams from './upstreams.ts';
+import * as webhooks from './webhooks.ts';
 
 type OwnersOperation = {
   [Name in OperationName]: Extract<Operations[Name]['who'][number], 'owner' | 'admin'> extends never
@@ -27,6 +28,7 @@ export const GROUPS = {
   upstreams: 'Register MCP servers, and review their tools',
   tasks: 'See tool tasks and their receipts',
   audit: 'Read, export and verify the audit log',
+  webhooks: 'Post audit events to a chat channel or another service',
   keys: 'Create, restart and revoke keys',
   workspaces: 'Create and list workspaces',
 };
@@ -189,6 +191,20 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     say: ({ items }) => (items.length > 0 ? items.map(answers.auditLine) : ['None.']),
   },
   getStats: { words: 'audit stats', say: answers.stats },
+
+  createWebhook: { words: 'webhooks create', args: ['url'], say: webhooks.withSecret },
+  listWebhooks: { words: 'webhooks list', columns: ['id', 'name', 'url', 'status', 'behind', 'lastError'] },
+  getWebhook: { words: 'webhooks show' },
+  updateWebhook: webhooks.update,
+  testWebhook: {
+    words: 'webhooks test',
+    say: ({ error }) => [error ?? 'The endpoint took the test event.'],
+    exit: ({ delivered }) => (delivered ? 'done' : 'failed'),
+  },
+  deleteWebhook: {
+    words: 'webhooks delete',
+    say: ({ id, deleted }) => [deleted ? `Deleted ${id}.` : `There is no webhook ${id}.`],
+  },
 
   createAgentKey: {
     words: 'keys create',

@@ -93,6 +93,7 @@ export function argumentOf(field: Field): Argument {
 /** The switches for which off is not the same as left out. */
 const OFF: Partial<Record<string, string>> = {
   approved: 'Those that wait for an owner.',
+  enabled: 'Send nothing until it is resumed.',
   pin: 'Pass on whatever it offers, and forget what was accepted.',
   checkArguments: 'Leave all checking of arguments to the server.',
   identify: 'Do not say who is calling.',
