@@ -1,7 +1,6 @@
 import type { Key } from '../../src/contract/keys.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { OWNERS, roleRefusal } from '../../src/contract/roles.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
 import type { Actor } from '../directory/protocol.ts';
 import { sharedLineageOf } from '../files/protocol.ts';
@@ -55,31 +54,10 @@ export function addKey(stores: Stores, key: NewKey, { audit }: Pick<By, 'audit'>
   if (repeated) return keyView(repeated, nowMs);
   if ((key.expiresMs ?? Infinity) <= nowMs) refuseField('expiresAt', 'must be in the future');
   if (key.agent !== null) agents.requireLiving(key.agent, nowMs);
-  keys.add(key, nowMs);
-  journal.record(audit, { details: { createdKeyId: key.id, holder: key.agent } });
+  keys.add(key, audit.keyId ?? null, nowMs);
+  const added = keyView(keys.require(key.id), nowMs);
+  const { agent: holder, label, role, expiresAt } = added;
+  journal.record(audit, { details: { createdKeyId: key.id, holder, label, role, expiresAt } });
   recordSharedRun(stores, key);
-  return keyView(keys.require(key.id), nowMs);
-}
-
-export function revokeKey(stores: Stores, id: string, { actor, audit }: By): void {
-  const { agents, keys, announce, journal, nowMs } = stores;
-  const key = keys.require(id);
-  const { role } = keys.require(actor.keyId);
-  // guard: operator-revokes-no-owner-key
-  if (key.agent === null && role !== 'owner')
-    refuse(roleRefusal(role ?? 'viewer', OWNERS, 'Revoking an owner key'));
-  if (key.revokedMs === null) {
-    keys.revoke(id, nowMs);
-    // guard: lasting-owner-key-remains
-    if (!keys.hasLastingOwner())
-      refuse(
-        'conflict',
-        'This is the last owner key that has the role owner and no expiry. Create another first.',
-      );
-    announce.keyRevoked(key);
-  } else if (key.agent !== null && agents.require(key.agent).status === 'halted') {
-    // A halt revokes keys as well. Its announcement may still be on its way, and this call must not be complete before it.
-    announce.keyRevoked(key);
-  }
-  journal.record(audit, { details: { revokedKeyId: id, holder: key.agent } });
+  return added;
 }

@@ -30,7 +30,7 @@ export function enrol(stores: Stores, enrolment: Enrolment, by: By): Enrolled {
       createdMs: nowMs,
       expiresMs: spawner ? lifeOfSpawn(stores, spawner, enrolment) : null,
     });
-    keys.add({ ...key, agent: id, label: null, device: null }, nowMs);
+    keys.add({ ...key, agent: id, label: null, device: null }, actor.keyId, nowMs);
     announce.standing(agent, ['directory']);
     journal.record(audit, { details: { subject: id, createdKeyId: key.id } });
   }

@@ -7,6 +7,7 @@ import { refuse } from '../../src/contract/refusals.ts';
 import { tagOf } from '../../src/crypto/run-ids.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { BATCH } from '../storage/batches.ts';
+import { IN_LIST } from '../storage/database.ts';
 import { toPage, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
@@ -105,8 +106,11 @@ export class Agents extends Store {
     return this.db.column('SELECT id FROM agents WHERE tag = ?', tag);
   }
 
-  madeUnder(keyId: string): string[] {
-    return this.db.column("SELECT id FROM agents WHERE made_under = ? AND status != 'halted'", keyId);
+  madeUnder(keyIds: string[]): string[] {
+    return this.db.column(
+      `SELECT id FROM agents WHERE made_under ${IN_LIST} AND status != 'halted'`,
+      JSON.stringify(keyIds),
+    );
   }
 
   overdue(nowMs: number): string[] {

@@ -136,6 +136,13 @@ export class Announcements extends PrunedTable {
     return { complete, calls: this.countStopped(topic), effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
   }
 
+  /** The agents whose latest standing has not reached every object. */
+  agentsOwed(): string[] {
+    return this.db.column(
+      `SELECT DISTINCT effect ->> '$.standing.id' FROM outbox WHERE key GLOB 'agent/*' AND effect ->> 'type' = 'standing'`,
+    );
+  }
+
   /** How many calls in flight have been taken back under a topic. */
   countStopped(topic: string): number {
     return this.db.number(`SELECT count(*) FROM stopped_calls WHERE ${UNDER}`, topic) ?? 0;

@@ -94,7 +94,7 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
   }
 
   protected async announced<Changed, T>(
-    topic: string,
+    topic: string | string[],
     change: Result<Changed>,
     answer: (stores: Stores, complete: boolean, changed: Changed) => T,
   ): Promise<Result<T>> {

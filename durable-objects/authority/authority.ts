@@ -14,7 +14,7 @@ import type { Actor } from '../directory/protocol.ts';
 import type { Served } from '../remote.ts';
 import { Cell } from '../storage/cell.ts';
 import { EVEN_IF_EMPTY } from '../storage/stored-object.ts';
-import { addKey, authenticate, requireActor, revokeKey } from './access.ts';
+import { addKey, authenticate, requireActor } from './access.ts';
 import * as agentChanges from './agent-changes.ts';
 import { agentView } from './agents.ts';
 import { TOPICS } from './announcements.ts';
@@ -23,6 +23,7 @@ import type { Ceiling } from './ceilings.ts';
 import * as decisions from './decisions.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView, heldFlowCeiling } from './grant-views.ts';
+import { findMade, keyRevoke, revokeKey } from './key-revokes.ts';
 import { keyView } from './keys.ts';
 import type {
   Admission,
@@ -36,7 +37,9 @@ import type {
   Identity,
   Issue,
   Joining,
+  KeyRevoke,
   KnownRun,
+  MadeHere,
   NewKey,
   NewUpstream,
   NewWebhook,
@@ -128,14 +131,22 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.transaction({ audit }, (stores) => addKey(stores, key, { audit }));
   }
 
-  revokeKey(id: string, by: By): Promise<Result<Output<'revokeKey'>>> {
-    return this.announced(TOPICS.key(id), this.change(revokeKey, id, by), (stores, complete) => ({
-      key: keyView(stores.keys.require(id), stores.nowMs),
-      complete,
-      calls: stores.announce.countStopped(TOPICS.key(id)),
-      grants: stores.grants.madeUnder(id, stores.nowMs),
-      agents: stores.agents.madeUnder(id),
-    }));
+  revokeKey(id: string, by: By, cascade = false): Promise<Result<KeyRevoke>> {
+    const revoked = this.change(revokeKey, { id, cascade }, by);
+    return this.announced(revoked.ok ? revoked.value : [], revoked, (stores, complete, topics) =>
+      keyRevoke(stores, id, complete, topics),
+    );
+  }
+
+  findMade(id: string): Result<MadeHere> {
+    return this.read((stores) => findMade(stores, id));
+  }
+
+  findKey(hash: string): Result<Key | null> {
+    return this.read(({ keys, nowMs }) => {
+      const key = keys.byHash(hash);
+      return key ? keyView(key, nowMs) : null;
+    });
   }
 
   getKey(id: string): Result<Key> {

@@ -175,10 +175,10 @@ export class Grants extends Store {
     );
   }
 
-  madeUnder(keyId: string, nowMs: number): string[] {
+  madeUnder(keyIds: string[], nowMs: number): string[] {
     return this.db.column(
-      'SELECT id FROM grants WHERE made_under = ? AND ends_ms > ? ORDER BY n',
-      keyId,
+      `SELECT id FROM grants WHERE made_under ${IN_LIST} AND ends_ms > ? ORDER BY n`,
+      JSON.stringify(keyIds),
       nowMs,
     );
   }

@@ -4,6 +4,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
+import { IN_LIST } from '../storage/database.ts';
 import { type Filter, pageByRow } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import type { NewKey } from './protocol.ts';
@@ -12,6 +13,9 @@ export interface StoredKey extends NewKey {
   n: number;
   role: Key['role'];
   runId: string | null;
+  madeUnder: string | null;
+  /** 1 if it may have made things whose maker was not recorded. */
+  predatesMakers: number;
   createdMs: number;
   expiresMs: number | null;
   usedMs: number | null;
@@ -22,7 +26,8 @@ export interface StoredKey extends NewKey {
 const USE_NOTED_EVERY_MS = 60_000;
 
 const SELECT = `SELECT n, id, hash, agent, role, label, device, run_id AS runId, created_ms AS createdMs,
-  expires_ms AS expiresMs, used_ms AS usedMs, revoked_ms AS revokedMs FROM keys`;
+  expires_ms AS expiresMs, used_ms AS usedMs, revoked_ms AS revokedMs, made_under AS madeUnder,
+  predates_makers AS predatesMakers FROM keys`;
 
 export function keyStatus({ revokedMs, expiresMs }: StoredKey, nowMs: number): Key['status'] {
   if (revokedMs !== null) return 'revoked';
@@ -38,6 +43,7 @@ export const keyView = (key: StoredKey, nowMs: number): Key => ({
   device: key.device,
   runId: key.runId,
   status: keyStatus(key, nowMs),
+  madeUnder: key.madeUnder,
   createdAt: timeText(key.createdMs),
   expiresAt: timeOrNull(key.expiresMs),
   lastUsedAt: timeOrNull(key.usedMs),
@@ -45,15 +51,15 @@ export const keyView = (key: StoredKey, nowMs: number): Key => ({
 });
 
 export class Keys extends Store {
-  add(key: NewKey, nowMs: number): void {
+  add(key: NewKey, madeUnder: string | null, nowMs: number): void {
     const { id, hash, agent, label, device, runId = null, expiresMs = null } = key;
     if (this.countLive(agent, nowMs) >= LIMITS.keysPerHolder) {
       refuse('limit_reached', `${agent ?? 'The workspace'} already has ${LIMITS.keysPerHolder} live keys.`);
     }
     const role = agent === null ? (key.role ?? 'owner') : null;
-    const insert = `INSERT INTO keys (id, hash, agent, role, label, device, run_id, created_ms, expires_ms)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
-    this.db.run(insert, id, hash, agent, role, label, device, runId, nowMs, expiresMs);
+    const insert = `INSERT INTO keys (id, hash, agent, role, label, device, run_id, created_ms, expires_ms, made_under)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    this.db.run(insert, id, hash, agent, role, label, device, runId, nowMs, expiresMs, madeUnder);
   }
 
   byHash(hash: string): StoredKey | undefined {
@@ -76,6 +82,23 @@ export class Keys extends Store {
   hasLastingOwner(): boolean {
     const lasting = "agent IS NULL AND role = 'owner' AND expires_ms IS NULL AND revoked_ms IS NULL";
     return this.db.first(`SELECT n FROM keys WHERE ${lasting} LIMIT 1`) !== undefined;
+  }
+
+  /**
+   * The keys made with a key, at any depth, oldest first. All that a halted agent made has ended with it, so its keys are
+   * passed over, unless it is one of `stillHalting`.
+   */
+  madeWith(id: string, stillHalting: string[]): StoredKey[] {
+    const made = `WITH RECURSIVE made (id) AS (
+      SELECT ? UNION
+      SELECT keys.id FROM made CROSS JOIN keys ON keys.made_under = made.id LEFT JOIN agents ON agents.id = keys.agent
+      WHERE agents.status IS NOT 'halted' OR agents.id ${IN_LIST})`;
+    return this.db.all(
+      `${made} ${SELECT} WHERE id IN made AND id != ? ORDER BY n`,
+      id,
+      JSON.stringify(stillHalting),
+      id,
+    );
   }
 
   noteUse({ id, usedMs }: StoredKey, nowMs: number): void {

@@ -4,7 +4,7 @@ import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Action, Capability, Need } from '../../src/contract/capabilities.ts';
 import { timeText } from '../../src/contract/fields.ts';
 import type { Grant, Withdrawal } from '../../src/contract/grants.ts';
-import type { Key } from '../../src/contract/keys.ts';
+import type { Key, Made } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
@@ -64,6 +64,10 @@ export interface NewKey extends Pick<Key, 'id' | 'agent' | 'label' | 'device'> {
   expiresMs?: number | null;
 }
 
+/** Sessions are the directory's to list. */
+export type MadeHere = Omit<Made, 'sessions'>;
+export type KeyRevoke = Omit<Output<'revokeKey'>, 'sessions'>;
+
 export interface Attempt extends Spend {
   /** Minted by the Worker for this attempt alone, so that a repeated call takes nothing more. */
   holdId: string;
@@ -119,6 +123,8 @@ export interface NewUpstream
   /** Stands for one server. Tasks and rounds hold it, so that they never follow the name to another URL. */
   id: string;
   sealedHeaders: string;
+  /** The keys that have put it since its URL was set. */
+  madeUnder?: string[];
 }
 
 /** A list of tools that is in store. A server may list other tools for another `variant` of caller. */
@@ -220,8 +226,11 @@ export interface AuthorityProtocol {
 
   /** The admin has no key in the workspace, and so is no actor. */
   addKey(key: NewKey, by: { actor: Actor | null; audit: AuditContext }): Key | undefined;
-  revokeKey(id: string, by: By): Output<'revokeKey'>;
+  /** An authority from before cascades lists only grants and agents. */
+  revokeKey(id: string, by: By, cascade?: boolean): Omit<KeyRevoke, keyof MadeHere> & Partial<MadeHere>;
+  findMade(id: string): MadeHere;
   getKey(id: string): Key;
+  findKey(hash: string): Key | null;
   listKeys(query: Checked<'listKeys'>): Page<Key>;
 
   enrol(enrolment: Enrolment, by: By): Enrolled;

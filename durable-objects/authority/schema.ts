@@ -107,4 +107,12 @@ export const AUTHORITY_SCHEMA: Migrations = [
    UPDATE keys SET role = 'owner' WHERE agent IS NULL;`,
 
   `CREATE TABLE webhooks (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, subscription TEXT NOT NULL);`,
+
+  // An agent's first key was made with it, so that one maker is known of the keys that are there already.
+  `ALTER TABLE keys ADD COLUMN made_under TEXT;
+   ALTER TABLE keys ADD COLUMN predates_makers INTEGER NOT NULL DEFAULT 0;
+   UPDATE keys SET predates_makers = 1;
+   UPDATE keys SET made_under = (SELECT made_under FROM agents WHERE agents.id = keys.agent)
+     WHERE n IN (SELECT min(n) FROM keys WHERE agent IS NOT NULL GROUP BY agent);
+   CREATE INDEX keys_by_maker ON keys (made_under) WHERE made_under IS NOT NULL;`,
 ];

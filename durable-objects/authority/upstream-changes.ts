@@ -27,12 +27,14 @@ const auditOf = (audit: AuditContext, name: string): AuditContext => ({
 export function putUpstream(
   stores: Stores,
   [upstream, offered]: [NewUpstream, Pinnable[]],
-  { audit }: By,
+  { actor, audit }: By,
 ): Output<'putUpstream'> {
   const { upstreams, pins, journal, nowMs } = stores;
   const { name, trust, cost } = upstream;
   const before = upstreams.find(name);
-  const stored = upstreams.put(upstream, nowMs);
+  // Putting the same URL again must not hide the key that chose it.
+  const earlier = before?.url === upstream.url ? (before.madeUnder ?? []) : [];
+  const stored = upstreams.put({ ...upstream, madeUnder: [...new Set([...earlier, actor.keyId])] }, nowMs);
   if (before && before.id !== stored.id) announceRemoval(stores, before, false);
   if (!stored.pin) pins.clear(name);
   // guard: later-put-accepts-nothing

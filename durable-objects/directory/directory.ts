@@ -178,6 +178,10 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     ]);
   }
 
+  sessionsMadeUnder(keyIds: string[]): Result<string[]> {
+    return this.#afterExpiries(({ sessions, nowMs }) => sessions.madeUnder(keyIds, nowMs));
+  }
+
   listBars(query: PageQuery): Result<Page<Bar>> {
     return this.#afterExpiries(({ bars }) => bars.list(query));
   }

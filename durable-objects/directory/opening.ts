@@ -34,21 +34,24 @@ export function open(stores: Stores, opening: Opening, audit: AuditContext): str
   const { default: usual, most } = LIMITS.sessionSeconds;
   const wishedMs = opening.expiresMs ?? nowMs + 1000 * (collaborationExpiresMs === null ? usual : most);
   const approved = byOwner || (!bar && recipient.approval === 'auto');
-  sessions.add({
-    id,
-    from,
-    to,
-    openedBy: byOwner ? 'owner' : 'agent',
-    collaborationId,
-    collaborationExpiresMs,
-    createdMs: nowMs,
-    expiresMs: expiry(wishedMs, [collaborationExpiresMs, sender.expiresMs, recipient.expiresMs], nowMs),
-    approved,
-    held: parties.isEitherSuspended(from, to),
-    sealed: false,
-    ending: null,
-    revision: 1,
-  });
+  sessions.add(
+    {
+      id,
+      from,
+      to,
+      openedBy: byOwner ? 'owner' : 'agent',
+      collaborationId,
+      collaborationExpiresMs,
+      createdMs: nowMs,
+      expiresMs: expiry(wishedMs, [collaborationExpiresMs, sender.expiresMs, recipient.expiresMs], nowMs),
+      approved,
+      held: parties.isEitherSuspended(from, to),
+      sealed: false,
+      ending: null,
+      revision: 1,
+    },
+    actor.keyId,
+  );
   journal.record(audit, {
     type: 'session.open',
     sessionId: id,

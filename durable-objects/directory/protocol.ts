@@ -52,6 +52,7 @@ export interface DirectoryProtocol {
   listSessions(query: Checked<'listSessions'>, party?: string): Page<Session>;
   /** The sessions in which a send by name may have been accepted: the one it would use now, and the newest. */
   recentSessions(pair: Pair): string[];
+  sessionsMadeUnder(keyIds: string[]): string[];
   listBars(query: PageQuery): Page<Bar>;
 
   createCollaboration(order: Order, name: string, expiresMs: number | null): Collaboration;

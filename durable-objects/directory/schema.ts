@@ -51,4 +51,7 @@ export const DIRECTORY_SCHEMA: Migrations = [
   `CREATE TABLE stopped_runs (id TEXT NOT NULL, agent TEXT NOT NULL, at_ms INTEGER NOT NULL, PRIMARY KEY (id, agent)) WITHOUT ROWID;
    CREATE INDEX stopped_runs_by_agent ON stopped_runs (agent, at_ms);
    CREATE TABLE recalled_mail (run_id TEXT NOT NULL, session_id TEXT NOT NULL, found TEXT NOT NULL, PRIMARY KEY (run_id, session_id)) WITHOUT ROWID;`,
+
+  `ALTER TABLE sessions ADD COLUMN made_under TEXT;
+   CREATE INDEX sessions_by_key ON sessions (made_under) WHERE status IN ('pending', 'active');`,
 ];

@@ -11,7 +11,7 @@ import {
   statusOf,
 } from '../../src/transport/lease.ts';
 import type { SessionReport } from '../session/protocol.ts';
-import type { Database } from '../storage/database.ts';
+import { type Database, IN_LIST } from '../storage/database.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
 import { type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
@@ -43,13 +43,13 @@ export class Sessions extends Store {
     this.#outbox = outbox;
   }
 
-  add(terms: SessionTerms): void {
+  add(terms: SessionTerms, madeUnder: string): void {
     const { id, from, to, openedBy, collaborationId, approved } = terms;
     this.db.run(
-      `INSERT INTO sessions (id, sender, recipient, opened_by, collaboration_id, status, approved, lease, tally)
-       VALUES (?, ?, ?, ?, ?, 'pending', ?, ?, ?)`,
+      `INSERT INTO sessions (id, sender, recipient, opened_by, collaboration_id, status, approved, lease, tally, made_under)
+       VALUES (?, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)`,
       ...[id, from, to, openedBy, collaborationId, Number(approved)],
-      ...[JSON.stringify({ ...terms, route: null }), JSON.stringify(NO_MAIL)],
+      ...[JSON.stringify({ ...terms, route: null }), JSON.stringify(NO_MAIL), madeUnder],
     );
     this.#outbox.add(id, terms);
   }
@@ -91,6 +91,15 @@ export class Sessions extends Store {
   ids(...filters: Filter[]): string[] {
     const [clause, ...bindings] = where(...filters);
     return this.db.column(`SELECT id FROM sessions WHERE ${clause} ORDER BY n`, ...bindings);
+  }
+
+  /** The live sessions that were opened under these keys. */
+  madeUnder(keyIds: string[], nowMs: number): string[] {
+    return this.ids(
+      LIVE,
+      [`made_under ${IN_LIST}`, JSON.stringify(keyIds)],
+      ["lease ->> 'expiresMs' > ?", nowMs],
+    );
   }
 
   inCollaboration(id: string): Entry[] {

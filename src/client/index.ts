@@ -15,7 +15,7 @@ export type { Capability, Constraints } from '../contract/capabilities.ts';
 export type { Hit, StoredFile } from '../contract/files.ts';
 export type { Grant } from '../contract/grants.ts';
 export type { Ack, Acked, Message } from '../contract/inbox.ts';
-export type { Key } from '../contract/keys.ts';
+export type { Key, Made } from '../contract/keys.ts';
 export { LIMITS } from '../contract/limits.ts';
 export type { Delivery, DeliveryState, Receipt } from '../contract/messages.ts';
 export type { Page } from '../contract/operation.ts';

@@ -12,12 +12,35 @@ export const Key = model('Key', {
   device: z.string().nullable().describe('The only device that it may register.'),
   runId: z.string().nullable().describe('For a shared key, the run that all its work belongs to.'),
   status: z.enum(['active', 'revoked', 'expired']),
+  madeUnder: z
+    .string()
+    .nullable()
+    .describe('The key that made it. Null for the admin key, and if that was not recorded.'),
   createdAt: Time,
   expiresAt: Time.nullable(),
   lastUsedAt: Time.nullable().describe('To the nearest minute.'),
   revokedAt: Time.nullable(),
 });
 export type Key = z.output<typeof Key>;
+
+const Ids = z.array(z.string());
+
+/** What was made under a key, and under the keys made with it at any depth. */
+export const Made = model('Made', {
+  keys: Ids.describe("The keys made with it, revoked and expired ones too. Not a halted agent's."),
+  liveKeys: Ids.describe('Those of them that still work.'),
+  agents: Ids.describe('Live agents that were created or spawned. They stand.'),
+  grants: Ids.describe('Live grants that were issued. They stand.'),
+  sessions: Ids.describe('Live sessions that were opened. They stand.'),
+  upstreams: Ids.describe('Upstreams that were registered or changed since their URL was set. They stand.'),
+  webhooks: Ids.describe('Webhooks whose URL was last set. They stand.'),
+  partial: z
+    .boolean()
+    .describe(
+      'True if there may be more: the key is from before makers were recorded, it has made very many keys, or sessions could not be read.',
+    ),
+});
+export type Made = z.output<typeof Made>;
 
 export const NewKey = z.object({ key: z.string().describe('Shown this once.'), keyId: z.string() });
 
@@ -55,6 +78,23 @@ export const keyOperations = {
     input: ById,
     output: Key,
   }),
+  identifyKey: route('POST', '/v1/keys/identify', {
+    who: ['owner'],
+    roles: EVERY_ROLE,
+    event: 'key.identify',
+    summary: 'Show the key that a secret belongs to, such as one found in a log',
+    input: z.strictObject({ key: z.string().trim().min(1) }),
+    output: Key,
+    idempotent: true,
+  }),
+  getKeyMade: route('GET', '/v1/keys/{id}/made', {
+    who: ['owner'],
+    roles: EVERY_ROLE,
+    event: 'key.made',
+    summary: 'List what was made under a key, and under the keys made with it',
+    input: ById,
+    output: Made,
+  }),
   restartKey: route('POST', '/v1/keys/{id}/restart', {
     who: ['owner'],
     roles: OWNERS,
@@ -72,15 +112,14 @@ export const keyOperations = {
     who: ['owner'],
     roles: OPERATORS,
     event: 'key.revoke',
-    summary: 'Revoke a key, with its turns, device tokens and sockets',
-    input: ById,
-    output: z.object({
-      key: Key,
-      complete: Complete,
-      calls: Calls,
-      grants: z.array(z.string()).describe('Live grants issued under this key. They stand.'),
-      agents: z.array(z.string()).describe('Live agents created or spawned under this key. They stand.'),
+    summary: 'Revoke a key, with its turns, device tokens and sockets, and list what was made with it',
+    input: ById.extend({
+      cascade: z
+        .boolean()
+        .default(false)
+        .describe("Also revokes the keys made with it, at any depth, but for the caller's own."),
     }),
+    output: z.object({ key: Key, complete: Complete, calls: Calls, ...Made.shape }),
     ...TAKES_BACK,
   }),
 };

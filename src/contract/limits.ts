@@ -56,6 +56,8 @@ export const LIMITS = {
 
   // Authority
   keysPerHolder: 100,
+  /** How many of the keys made with a key are listed, with what they made. A cascade revokes them all. */
+  madeKeysListed: 20_000,
   spawnedPerAgent: 1000,
   grantsPerAgent: 1000,
   capabilitiesPerGrant: 100,

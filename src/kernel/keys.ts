@@ -1,7 +1,9 @@
-import type { NewKey } from '../../durable-objects/authority/protocol.ts';
+import type { MadeHere, NewKey } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
-import type { keyOperations } from '../contract/keys.ts';
-import { mintCredential } from '../crypto/credentials.ts';
+import type { Objects } from '../../durable-objects/objects.ts';
+import type { keyOperations, Made } from '../contract/keys.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
+import { mintCredential, readCredential } from '../crypto/credentials.ts';
 import { mintId } from '../crypto/ids.ts';
 import { mintRunId } from '../crypto/run-ids.ts';
 import { by, type Handlers } from './call.ts';
@@ -18,6 +20,26 @@ export function mintKey(
   return { token, key: { id: mintId('key'), hash, agent, label: label ?? null, device: device ?? null } };
 }
 
+const UNKNOWN: MadeHere = {
+  keys: [],
+  liveKeys: [],
+  agents: [],
+  grants: [],
+  upstreams: [],
+  webhooks: [],
+  partial: true,
+};
+
+/** A revoke has taken effect by now, so it is answered even if the directory is out of reach. */
+const withSessions = ({ directory }: Objects, id: string, made: MadeHere): Promise<Made> =>
+  directory.sessionsMadeUnder([id, ...made.keys]).then(
+    (sessions) => ({ ...made, sessions }),
+    (thrown: unknown) => {
+      asFailure(thrown);
+      return { ...made, sessions: [], partial: true };
+    },
+  );
+
 export const keyHandlers: Handlers<typeof keyOperations> = {
   async createAgentKey(call, { id, sharedRun, ...settings }) {
     const { token, key } = mintKey(call.env, call.objects.workspace, id, settings);
@@ -32,5 +54,16 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
   },
   listKeys: ({ objects }, query) => objects.authority.listKeys(query),
   getKey: ({ objects }, { id }) => objects.authority.getKey(id),
-  revokeKey: (call, { id }) => call.objects.authority.revokeKey(id, by(call)),
+  async identifyKey({ env, objects }, { key }) {
+    const credential = readCredential(env, key);
+    const found = credential && (await objects.authority.findKey(credential.hash));
+    return found ?? refuse('not_found', 'That is not an owner key or an agent key of this workspace.');
+  },
+  getKeyMade: async ({ objects }, { id }) => withSessions(objects, id, await objects.authority.findMade(id)),
+  async revokeKey(call, { id, cascade }) {
+    const revoked = await call.objects.authority.revokeKey(id, by(call), cascade);
+    // An authority from before cascades has revoked only the one key.
+    const complete = revoked.complete && (!cascade || revoked.keys !== undefined);
+    return { ...revoked, ...(await withSessions(call.objects, id, { ...UNKNOWN, ...revoked })), complete };
+  },
 };

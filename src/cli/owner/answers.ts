@@ -50,11 +50,30 @@ export const revokedSession = ({ session, alsoEnded, ...counts }: Output<'revoke
   `${session.from} cannot open another to ${session.to} until an owner opens or approves one.`,
 ];
 
-export const revokedKey = ({ key, grants, agents, calls }: Output<'revokeKey'>): string[] => [
+export function madeWithKey(made: Output<'getKeyMade'>): string[] {
+  const live = new Set(made.liveKeys);
+  const lines = Object.entries({
+    'Keys made with it, which still work': made.liveKeys,
+    'Keys made with it, which are revoked or have expired': made.keys.filter((id) => !live.has(id)),
+    'Grants issued under it, which still stand': made.grants,
+    'Agents made under it, which still stand': made.agents,
+    'Sessions opened under it, which still stand': made.sessions,
+    'Upstreams registered under it, which still stand': made.upstreams,
+    'Webhooks set under it, which still stand': made.webhooks,
+  }).flatMap(([heading, ids]) => (ids.length > 0 ? `${heading}: ${ids.join(' ')}` : []));
+  if (made.partial)
+    return [...lines, 'This is partial, and there may be more. The audit log has all that a key did.'];
+  return lines.length > 0 ? lines : ['Nothing that was made with it still stands.'];
+}
+
+export const revokedKey = (
+  { key, calls, ...made }: Output<'revokeKey'>,
+  { cascade }: Input<'revokeKey'>,
+): string[] => [
   `Revoked ${key.id} of ${key.agent ?? 'an owner'}, with its turns, device tokens and sockets.`,
   ...stoppedCalls({ calls }),
-  ...(grants.length > 0 ? [`Grants issued under it, which still stand: ${grants.join(' ')}`] : []),
-  ...(agents.length > 0 ? [`Agents made under it, which still stand: ${agents.join(' ')}`] : []),
+  ...madeWithKey(made),
+  ...(made.liveKeys.length > 0 && !cascade ? ['To revoke the keys made with it too, add --cascade.'] : []),
 ];
 
 export const grantChain = ({ chain, effective, ...grant }: Output<'getGrant'>): string[] =>

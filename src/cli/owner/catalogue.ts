@@ -29,7 +29,7 @@ export const GROUPS = {
   tasks: 'See tool tasks and their receipts',
   audit: 'Read, export and verify the audit log',
   webhooks: 'Post audit events to a chat channel or another service',
-  keys: 'Create, restart and revoke keys',
+  keys: 'Create, identify and revoke keys, and see what was made with one',
   workspaces: 'Create and list workspaces',
 };
 
@@ -216,13 +216,20 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   createOwnerKey: {
     words: 'keys create-owner',
     summary: 'Create another owner key, for the workspace with this id',
-    say: (key) => answers.newKey('an owner', key),
+    say: (key, { role = 'owner' }) => answers.newKey(role === 'owner' ? 'an owner' : `the role ${role}`, key),
   },
   listKeys: {
     words: 'keys list',
-    columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label', 'runId'],
+    columns: ['id', 'kind', 'role', 'agent', 'status', 'expiresAt', 'lastUsedAt', 'label', 'runId'],
   },
   getKey: { words: 'keys show' },
+  identifyKey: {
+    words: 'keys identify',
+    summary: 'Show the key that a secret belongs to. With "-" it is read from standard input',
+    args: ['key'],
+    piped: 'key',
+  },
+  getKeyMade: { words: 'keys made', say: answers.madeWithKey },
   restartKey: {
     words: 'keys restart',
     say: ({ id, runId, stoppedRunId }) => [

@@ -13,6 +13,8 @@ export interface Entry<In = Record<string, unknown>, Out = object> {
   require?: (keyof In & string)[];
   /** Fields that only an agent may give. */
   omit?: (keyof In & string)[];
+  /** A secret, which is read from standard input if it is given as "-", so that no shell's history keeps it. */
+  piped?: keyof In & string;
   /** Where the command's defaults differ from the API's. */
   defaults?: Partial<In>;
   /** Options that are no field of the operation, each with its help. */

@@ -8,6 +8,7 @@ import { OPERATIONS } from '../../contract/operations.ts';
 import type { Context } from '../context.ts';
 import { Failure, Verdict } from '../failure.ts';
 import { details, table } from '../format.ts';
+import { readText } from '../text-file.ts';
 import { number, wholeNumber } from '../values.ts';
 import { CATALOGUE, GROUPS } from './catalogue.ts';
 import type { Entry } from './entry.ts';
@@ -101,6 +102,7 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
   command.action(async () => {
     const values: Fields = { ...command.opts() };
     for (const [index, arg] of args.entries()) values[arg] = command.processedArgs[index];
+    if (entry.piped && values[entry.piped] === '-') values[entry.piped] = await readText(context.host, '-');
     const input = inputOf(fields, values);
     // Checked here too, so that a slip is named even while the service is out of reach.
     const checked = validate(operation.input, isList ? { ...input, limit: undefined } : input);
