@@ -7,6 +7,7 @@ import { AuditPage } from './pages/audit.tsx';
 import { CollaborationsPage } from './pages/collaborations.tsx';
 import { FilesPage } from './pages/files.tsx';
 import { GrantsPage } from './pages/grants.tsx';
+import { KeyPage } from './pages/key.tsx';
 import { KeysPage } from './pages/keys.tsx';
 import { MapPage } from './pages/map.tsx';
 import { RunPage } from './pages/run.tsx';
@@ -38,7 +39,7 @@ const SECTIONS: Section[] = [
   { path: 'sessions', label: 'Sessions', list: SessionsPage, item: SessionPage },
   { path: 'collaborations', label: 'Collaborations', list: CollaborationsPage },
   { path: 'agents', label: 'Agents', list: AgentsPage, item: AgentPage },
-  { path: 'keys', label: 'Keys', list: KeysPage },
+  { path: 'keys', label: 'Keys', list: KeysPage, item: KeyPage },
   { path: 'grants', label: 'Grants', list: GrantsPage },
   { path: 'why', label: 'Why refused?', list: WhyPage },
   { path: 'tools', label: 'Tools', list: ToolsPage, item: UpstreamPage },
@@ -112,6 +113,7 @@ function Sidebar({ section, onSignOut }: { section: string; onSignOut: () => voi
           <small class="muted" title={workspace.id}>
             {workspace.name}
           </small>
+          {workspace.role !== 'owner' && <small class="muted">Role: {workspace.role}</small>}
         </div>
       </div>
       <nav aria-label="Pages">

@@ -8,6 +8,7 @@ import { planAgents } from './agents.ts';
 import { planGrants } from './grants.ts';
 import { planKeys } from './keys.ts';
 import { type Manifest, parseManifest, refuseFile } from './manifest.ts';
+import { planOwnerKeys } from './owner-keys.ts';
 import { planSessions } from './sessions.ts';
 import { all, type ApplyOptions, type Planning, type Step } from './step.ts';
 import { planUpstreams } from './upstreams.ts';
@@ -30,6 +31,7 @@ async function plan(context: Context, manifest: Manifest, options: ApplyOptions)
   const steps = [
     ...planAgents(planning),
     ...(await planKeys(planning)),
+    ...(await planOwnerKeys(planning)),
     ...(await planUpstreams(planning)),
     ...(await planGrants(planning)),
     ...(await planSessions(planning)),
@@ -77,7 +79,7 @@ async function apply(context: Context, file: string, options: ApplyOptions): Pro
 export function addApply(program: Command, context: Context): void {
   program
     .command('apply')
-    .description('Make agents, named grants, sessions and upstreams agree with a file')
+    .description('Make agents, owner keys, named grants, sessions and upstreams agree with a file')
     .argument('<file>', 'YAML or JSON, or "-" for standard input')
     .option('--dry-run', 'Say what would change, and change nothing.')
     .option('--prune', 'Take back what is not listed, for each heading that the file has.')

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { Capabilities, Constraints } from '../../contract/capabilities.ts';
 import { Label, Name, Time } from '../../contract/fields.ts';
 import { OPERATIONS } from '../../contract/operations.ts';
+import { Role } from '../../contract/roles.ts';
 import { warningsAbout } from '../../contract/warnings.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { CAPABILITY_FORM, readCapability } from '../values.ts';
@@ -30,6 +31,8 @@ const Sections = z.strictObject({
       .pick({ id: true, description: true, approval: true })
       .extend({ sharedRun: z.boolean().optional() }),
   ),
+  // A role must be named here, so that a slip does not make an owner.
+  keys: section(z.strictObject({ label: Label, role: Role, expiresAt: Time.optional() })),
   grants: section(
     z.strictObject({
       name: Label,
@@ -91,9 +94,16 @@ function problemsOf(issue: z.core.$ZodIssue): [Place, string][] {
   return [[issue.path, needsQuotes ? 'must be text: put it in quotes' : issue.message]];
 }
 
-function repeats({ agents = [], grants = [], sessions = [], upstreams = [] }: Sections): [Place, string][] {
+function repeats({
+  agents = [],
+  keys: ownerKeys = [],
+  grants = [],
+  sessions = [],
+  upstreams = [],
+}: Sections): [Place, string][] {
   const keys = {
     agents: agents.map(({ id }) => id),
+    keys: ownerKeys.map(({ label }) => label),
     grants: grants.map(grantKey),
     sessions: sessions.map(pairKey),
     upstreams: upstreams.map(({ name }) => name),

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { NewKey } from '../dialogs/keys.tsx';
+import { IdentifyKey, NewKey } from '../dialogs/keys.tsx';
 import { count, matches } from '../model/format.ts';
 import { KeyTable } from '../parts/keys.tsx';
 import { everything } from '../state/lists.ts';
@@ -12,12 +12,12 @@ import { Page, type PageProps, Panel } from '../ui/page.tsx';
 export function KeysPage({ query }: PageProps): VNode {
   const live = useLive((api) => everything(api, 'listKeys'));
   const shown = live.data?.filter(
-    ({ id, kind, agent, label, status }) =>
-      (Boolean(query.revoked) || status === 'active') && matches(query.find, id, agent ?? kind, label),
+    ({ id, kind, role, agent, label, status }) =>
+      (Boolean(query.revoked) || status === 'active') && matches(query.find, id, agent ?? kind, role, label),
   );
   const filters = (
     <>
-      <Toggle name="revoked" label="Show revoked" />
+      <Toggle name="revoked" label="Show revoked and expired" />
       <Find label="Find by holder, label or id" />
     </>
   );
@@ -25,7 +25,12 @@ export function KeysPage({ query }: PageProps): VNode {
     <Page
       title="Keys"
       about="To rotate a key, create a second one, move over to it, then revoke the first. An agent’s keys are created on its page."
-      actions={<DialogButton label="New owner key" does="createOwnerKey" dialog={<NewKey />} />}
+      actions={
+        <>
+          <DialogButton label="Identify a key" does="identifyKey" dialog={<IdentifyKey />} />
+          <DialogButton label="New owner key" does="createOwnerKey" dialog={<NewKey />} />
+        </>
+      }
     >
       <Panel title={shown ? count(shown.length, 'key') : 'Keys'} actions={filters}>
         <Loaded live={live}>{() => <KeyTable keys={shown ?? []} />}</Loaded>

@@ -2,38 +2,66 @@ import type { VNode } from 'preact';
 import type { Key } from '../../client/index.ts';
 import { RevokeKey } from '../dialogs/keys.tsx';
 import { RestartKey } from '../dialogs/runs.tsx';
+import { href } from '../state/address.ts';
 import { useOwner } from '../state/api.ts';
 import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { NoMatch } from '../ui/page.tsx';
-import { type Columns, Table } from '../ui/table.tsx';
-import { AgentLink, Ago, AuditLink, Foreign, RunLink } from '../ui/text.tsx';
+import { type Columns, Table, times } from '../ui/table.tsx';
+import { AgentLink, Foreign, IdLink, RunLink } from '../ui/text.tsx';
 
-export function KeyTable({ keys }: { keys: Key[] }): VNode {
+export const KeyLink = ({ id }: { id: string }): VNode => <IdLink id={id} to={href(`keys/${id}`)} />;
+
+/** An agent, or for an owner key its role. */
+export function Holder({ of: { id, agent, role } }: { of: Key }): VNode {
   const { workspace } = useOwner();
-  const columns: Columns<Key> = {
-    Key: ({ id }) => <AuditLink by="keyId" id={id} />,
-    Holder: ({ id, agent }) =>
-      agent ? <AgentLink id={agent} /> : id === workspace.keyId ? 'owner (you)' : 'owner',
-    Status: ({ status }) => <Status of={status} />,
-    Label: ({ label }) => <Foreign text={label} />,
-    'Only device': ({ device }) => <Foreign text={device} />,
-    'Shared run': ({ runId }) => <RunLink id={runId} />,
-    'Last used': ({ lastUsedAt }) => <Ago at={lastUsedAt} />,
-    Actions: (key) =>
-      key.status === 'active' && (
-        <>
-          {key.runId && (
-            <DialogButton
-              label="Restart"
-              look="small"
-              does="restartKey"
-              dialog={<RestartKey of={key} runId={key.runId} />}
-            />
-          )}
-          <DialogButton label="Revoke" look="small danger" does="revokeKey" dialog={<RevokeKey of={key} />} />
-        </>
-      ),
-  };
-  return <Table rows={keys} columns={columns} rowKey="id" empty={<NoMatch />} />;
+  return agent ? <AgentLink id={agent} /> : <>{`${role ?? ''}${id === workspace.keyId ? ' (you)' : ''}`}</>;
 }
+
+interface ActionProps {
+  of: Key;
+  size?: 'small' | '';
+  /** Whether keys that were made with it still work. They can be revoked through it even once it has ended. */
+  hasLiveKeys?: boolean;
+}
+
+export function KeyActions({ of: key, size = '', hasLiveKeys }: ActionProps): VNode {
+  const { workspace } = useOwner();
+  const isActive = key.status === 'active';
+  return (
+    <>
+      {isActive && key.runId && (
+        <DialogButton
+          label="Restart"
+          look={size}
+          does="restartKey"
+          dialog={<RestartKey of={key} runId={key.runId} />}
+        />
+      )}
+      {(isActive || hasLiveKeys) && (key.kind === 'agent' || workspace.role === 'owner') && (
+        <DialogButton
+          label={isActive ? 'Revoke' : 'Revoke its keys'}
+          look={`${size} danger`}
+          does="revokeKey"
+          dialog={<RevokeKey of={key} />}
+        />
+      )}
+    </>
+  );
+}
+
+const COLUMNS: Columns<Key> = {
+  Key: ({ id }) => <KeyLink id={id} />,
+  Holder: { cell: (key) => <Holder of={key} />, by: ({ agent, role }) => agent ?? role },
+  Status: { cell: ({ status }) => <Status of={status} />, by: ({ status }) => status },
+  Label: { cell: ({ label }) => <Foreign text={label} />, by: ({ label }) => label },
+  'Shared run': ({ runId }) => <RunLink id={runId} />,
+  Created: times(({ createdAt }) => createdAt),
+  Expires: times(({ expiresAt }) => expiresAt),
+  'Last used': times(({ lastUsedAt }) => lastUsedAt),
+  Actions: (key) => <KeyActions of={key} size="small" />,
+};
+
+export const KeyTable = ({ keys }: { keys: Key[] }): VNode => (
+  <Table rows={keys} columns={COLUMNS} rowKey="id" empty={<NoMatch />} />
+);

@@ -1,26 +1,18 @@
-import { type ComponentChildren, createContext, Fragment, type VNode } from 'preact';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { OperationName } from '../../client/index.ts';
 import { useListener } from '../state/listener.ts';
 import { useMay } from '../state/may.ts';
 
-/** Shows a dialog, after any that is open. With null, it closes the one that is open. */
 const Show = createContext<(dialog: VNode | null) => void>(() => undefined);
-
-export const useShowDialog = (): ((dialog: VNode) => void) => useContext(Show);
 
 /** Dialogs live above the page, so that one outlasts the row whose button opened it. */
 export function DialogHost({ children }: { children: ComponentChildren }): VNode {
-  const [queue, setQueue] = useState<VNode[]>([]);
-  const shown = useRef(0);
-  function show(dialog: VNode | null): void {
-    const next = dialog && <Fragment key={shown.current++}>{dialog}</Fragment>;
-    setQueue((dialogs) => (next ? [...dialogs, next] : dialogs.slice(1)));
-  }
+  const [dialog, show] = useState<VNode | null>(null);
   return (
     <Show.Provider value={show}>
       {children}
-      {queue[0]}
+      {dialog}
     </Show.Provider>
   );
 }
