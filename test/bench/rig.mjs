@@ -31,8 +31,13 @@ export async function bundle(entry, options = {}) {
   return outputFiles[0].text;
 }
 
+/** The CPU time of a process's main thread, which other programs on the machine do not add to. Linux only. */
+const cpuClock = (pid) => () => parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8')) / 1e6;
+const newestChild = () =>
+  readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').match(/\d+/g).at(-1);
+
 /** Served on a direct socket: Miniflare's own proxy would cost more than the work that is measured. */
-async function start(contents, classes, bindings = {}, options = {}) {
+async function start(contents, classes, bindings = {}, { cpu, ...options } = {}) {
   const data = mkdtempSync(join(tmpdir(), 'leasehold-bench-'));
   const miniflare = new Miniflare({
     modules: [{ type: 'ESModule', path: 'worker.js', contents }],
@@ -49,7 +54,8 @@ async function start(contents, classes, bindings = {}, options = {}) {
     ...options,
   });
   const url = (await miniflare.unsafeGetDirectURL()).origin;
-  return { url, stop: () => miniflare.dispose().then(() => rmSync(data, { recursive: true })) };
+  const clock = cpu ? cpuClock(newestChild()) : () => performance.now();
+  return { url, clock, stop: () => miniflare.dispose().then(() => rmSync(data, { recursive: true })) };
 }
 
 export const startFloor = async () => start(await bundle('floor.worker.mjs'), ['Store']);
@@ -57,7 +63,7 @@ export const startAgentsSdk = async () => start(await bundle('peers/agents.worke
 
 export async function startLeasehold(
   contents = readFileSync(here('../../dist/worker.js'), 'utf8'),
-  options = {},
+  { bindings, ...options } = {},
 ) {
   const server = await start(
     contents,
@@ -67,6 +73,7 @@ export async function startLeasehold(
       SIGNING_SECRET: ADMIN_KEY.replace('admin-key', 'signing-secret'),
       AGENT_RATE_LIMIT: '1000000',
       ALLOW_LOOPBACK_UPSTREAMS: 'true',
+      ...bindings,
     },
     options,
   );

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds N] [--seconds N] [--against WORKER.js] [name ...]
+// npm run bench -- [--rounds N] [--seconds N] [--against WORKER.js] [--cpu] [name ...]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -11,6 +11,8 @@ const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
 const { gateway, lists, flights } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
+const { neighbours } = await import('./neighbours.mjs');
+const { growth } = await import('./growth.mjs');
 /** These print tables of their own. */
 const script = (name) => () => {
   console.log();
@@ -18,7 +20,7 @@ const script = (name) => () => {
 };
 const BENCHMARKS = {
   ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare },
-  ...{ gateway, lists, flights, footprint },
+  ...{ gateway, lists, flights, footprint, neighbours, growth },
   search: script('search'),
   flow: script('flow-scan'),
 };
@@ -29,6 +31,7 @@ const { values, positionals } = parseArgs({
     rounds: { type: 'string', default: '5' },
     seconds: { type: 'string', default: '2' },
     against: { type: 'string' },
+    cpu: { type: 'boolean' },
   },
 });
 const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
@@ -50,6 +53,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS
     rounds: Number(values.rounds),
     seconds: Number(values.seconds),
     against: values.against,
+    cpu: values.cpu,
     report,
   });
 }
