@@ -112,11 +112,11 @@ export default defineConfig(
     NO_RUNTIME,
   ),
   layer([`src/{${ON_THE_CLIENT.join(',')}}/**`], folders(SERVER_ONLY, ON_THE_API)),
-  // It foresees what the service would take as a narrowing, by the service's own pure rule.
+  // These foresee what the service would take as a narrowing, by the service's own pure rules.
   layer(
-    ['src/cli/apply/grants.ts'],
+    ['src/cli/apply/grants.ts', 'src/dashboard/model/grants.ts'],
     folders(
-      SERVER_ONLY.map((name) => name.replace(/^authority$/, 'authority(?!/terms\\.ts$)')),
+      SERVER_ONLY.map((name) => name.replace(/^authority$/, 'authority(?!/(terms|capabilities)\\.ts$)')),
       ON_THE_API,
     ),
   ),

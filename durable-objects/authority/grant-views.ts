@@ -1,4 +1,4 @@
-import { effectiveTerms, flowHolders, remainingOf } from '../../src/authority/chain.ts';
+import { effectiveTerms, isCut, flowHolders, remainingOf } from '../../src/authority/chain.ts';
 import { isPlain } from '../../src/authority/grant.ts';
 import { hasExpired } from '../../src/authority/terms.ts';
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
@@ -12,6 +12,7 @@ import type { Stores } from './stores.ts';
 
 export function grantView(stores: Stores, grant: StoredGrant): Grant {
   const { id, name, subject, issuer, parentId, terms, reason, revokedMs } = grant;
+  const chain = chainOf(stores, grant);
   return {
     id,
     name,
@@ -24,7 +25,8 @@ export function grantView(stores: Stores, grant: StoredGrant): Grant {
     live: grant.endsMs > stores.nowMs,
     plain: isPlain(parentId, terms),
     narrowed: grant.issued !== undefined,
-    remaining: remainingOf(chainOf(stores, grant)),
+    cut: isCut(chain),
+    remaining: remainingOf(chain),
     createdAt: timeText(grant.createdMs),
     revokedAt: timeOrNull(revokedMs),
     reason,

@@ -1,7 +1,7 @@
 import { type Capability, isOfUpstream, type Terms } from '../contract/capabilities.ts';
 import type { Remaining } from '../contract/grants.ts';
 import { type Refusal, refusal } from '../contract/refusals.ts';
-import { intersect } from './capabilities.ts';
+import { contains, intersect } from './capabilities.ts';
 import { type Held, missOf, missRefusal } from './grant.ts';
 import { allows, type Ask, depthOf, lapseOf, tighten } from './terms.ts';
 
@@ -91,6 +91,16 @@ export function remainingOf(chain: Chain): Remaining {
     uses: least((link) => (link.terms.constraints.maxUses ?? Infinity) - link.usesSpent),
     budget: least((link) => (link.terms.constraints.budget ?? Infinity) - link.budgetSpent),
   };
+}
+
+/** Whether a ceiling or a link above allows less than the last link's capabilities say. */
+export function isCut(chain: Chain): boolean {
+  const own = leafOf(chain).terms.capabilities;
+  const above = [
+    ...chain.slice(0, -1).map(({ terms }) => terms.capabilities),
+    ...chain.map(({ ceiling }) => ceiling),
+  ];
+  return above.some((bound) => bound !== null && !contains(bound, own));
 }
 
 /** What the chain amounts to: what every link, and every ceiling over one, still allows. */

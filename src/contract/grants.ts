@@ -33,6 +33,9 @@ export const Grant = model('Grant', {
   live: z.boolean().describe('False once it or an ancestor is revoked or has expired.'),
   plain: z.boolean().describe("Whether a turn's snapshot alone decides it."),
   narrowed: z.boolean().describe('Whether its terms are narrower than those it was issued with.'),
+  cut: z
+    .boolean()
+    .describe('Whether a ceiling or an ancestor has since taken away some of its capabilities.'),
   remaining: Remaining,
   createdAt: Time,
   revokedAt: Time.nullable(),

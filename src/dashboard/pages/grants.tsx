@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Grant } from '../../client/index.ts';
+import { RemoveCeiling, SetCeiling } from '../dialogs/ceiling.tsx';
 import { NewGrant } from '../dialogs/grants.tsx';
 import { matches } from '../model/format.ts';
 import { withRelatives } from '../model/grants.ts';
@@ -23,6 +24,18 @@ export function GrantsPage({ query }: PageProps): VNode {
   const ceiling = useLive((api) => api.getCeiling({}));
   const isWanted = ({ id, name, subject, capabilities }: Grant): boolean =>
     matches(query.find, id, name, subject, ...capabilities.map(({ resource }) => resource));
+  const ceilingActions = ceiling.data && (
+    <>
+      <DialogButton
+        label="Set the ceiling"
+        does="setCeiling"
+        dialog={<SetCeiling ceiling={ceiling.data.capabilities} />}
+      />
+      {ceiling.data.capabilities && (
+        <DialogButton label="Remove it" does="setCeiling" dialog={<RemoveCeiling />} />
+      )}
+    </>
+  );
   const filters = (
     <>
       <Toggle name="ended" label="Show ended" />
@@ -49,7 +62,7 @@ export function GrantsPage({ query }: PageProps): VNode {
           )}
         </Loaded>
       </Panel>
-      <Panel title="Ceiling" about="The most that any grant can give.">
+      <Panel title="Ceiling" about="The most that any grant can give." actions={ceilingActions}>
         <Loaded live={ceiling}>
           {({ capabilities }) => (
             <div class="padded">

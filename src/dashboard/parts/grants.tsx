@@ -1,14 +1,16 @@
 import type { VNode } from 'preact';
 import type { Capability, Grant } from '../../client/index.ts';
-import { RevokeGrant } from '../dialogs/grants.tsx';
+import { NarrowGrant, RevokeGrant } from '../dialogs/grants.tsx';
 import { number } from '../model/format.ts';
 import { actionsOf, asTree, conditionsOf, statusOf, type TreeRow } from '../model/grants.ts';
 import { href } from '../state/address.ts';
-import { Status } from '../ui/badge.tsx';
+import { useLive } from '../state/live.ts';
+import { Badge, Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
-import { Empty } from '../ui/page.tsx';
+import { Loaded } from '../ui/loaded.tsx';
+import { Empty, Facts } from '../ui/page.tsx';
 import { type Columns, Table } from '../ui/table.tsx';
-import { AgentLink, Foreign, ForeignCode, None, ShortId } from '../ui/text.tsx';
+import { AgentLink, Foreign, ForeignCode, Moment, None, ShortId } from '../ui/text.tsx';
 
 export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
   <ul class="plain">
@@ -58,8 +60,20 @@ function allowances({ live, remaining, constraints }: Grant): VNode {
   );
 }
 
+const standing = (grant: Grant): VNode => (
+  <div>
+    <Status of={statusOf(grant)} />{' '}
+    {grant.live && grant.cut && <Badge tone="urgent" label="cut from above" />}
+    {grant.reason && (
+      <small class="muted">
+        <Foreign text={grant.reason} />
+      </small>
+    )}
+  </div>
+);
+
 const COLUMNS: Columns<TreeRow> = {
-  Holder: holder,
+  Holder: { cell: holder, by: ({ subject }) => subject },
   Allows: (grant) => (
     <div>
       <Capabilities of={grant.capabilities} />
@@ -68,27 +82,44 @@ const COLUMNS: Columns<TreeRow> = {
       </small>
     </div>
   ),
-  Remaining: allowances,
-  Status: (grant) => (
-    <div>
-      <Status of={statusOf(grant)} />
-      {grant.reason && (
-        <small class="muted">
-          <Foreign text={grant.reason} />
-        </small>
-      )}
-    </div>
-  ),
+  Remaining: {
+    cell: allowances,
+    by: ({ live, remaining }) => (live ? (remaining.uses ?? remaining.budget) : null),
+  },
+  Status: { cell: standing, by: statusOf },
   Actions: (grant) =>
     grant.live && (
-      <DialogButton
-        label="Revoke"
-        look="small danger"
-        does="revokeGrant"
-        dialog={<RevokeGrant grant={grant} />}
-      />
+      <>
+        <DialogButton label="Narrow" look="small" does="narrowGrant" dialog={<NarrowGrant grant={grant} />} />
+        <DialogButton
+          label="Revoke"
+          look="small danger"
+          does="revokeGrant"
+          dialog={<RevokeGrant grant={grant} />}
+        />
+      </>
     ),
 };
+
+/** What is left of a grant under its ancestors and the ceiling. */
+function InEffect({ id }: { id: string }): VNode {
+  const live = useLive((api) => api.getGrant({ id }), [id]);
+  return (
+    <Loaded live={live}>
+      {({ effective: { capabilities, constraints }, createdAt, revokedAt }) => (
+        <Facts
+          of={{
+            'In effect it allows': capabilities.length > 0 ? <Capabilities of={capabilities} /> : 'nothing',
+            Conditions: <Foreign text={conditionsOf(constraints).join(' · ')} />,
+            Issued: <Moment at={createdAt} />,
+            Revoked: revokedAt && <Moment at={revokedAt} />,
+            Id: <code>{id}</code>,
+          }}
+        />
+      )}
+    </Loaded>
+  );
+}
 
 export const NoGrants = (): VNode => (
   <Empty title="No live grants" command="leasehold connect planner reviewer">
@@ -98,5 +129,12 @@ export const NoGrants = (): VNode => (
 );
 
 export const GrantTree = ({ grants, empty }: { grants: Grant[]; empty: VNode }): VNode => (
-  <Table rows={asTree(grants)} columns={COLUMNS} rowKey="id" empty={empty} />
+  <Table
+    rows={asTree(grants)}
+    arrange={asTree}
+    columns={COLUMNS}
+    rowKey="id"
+    detail={({ id }) => <InEffect id={id} />}
+    empty={empty}
+  />
 );

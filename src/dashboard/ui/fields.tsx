@@ -2,6 +2,7 @@
 import { type ComponentChildren, createContext, type InputHTMLAttributes, type VNode } from 'preact';
 import { useContext, useId } from 'preact/hooks';
 import { type Blame, complaintAbout } from '../model/faults.ts';
+import { dateTime } from '../model/format.ts';
 
 /** Why the form was last refused. */
 export const Refused = createContext<{ error?: unknown; blame?: Blame }>({});
@@ -48,13 +49,23 @@ type FieldProps = Labelled & {
   type?: 'text' | 'number' | 'password' | 'url' | 'datetime-local' | 'file';
 } & Pick<
     InputHTMLAttributes,
-    'required' | 'placeholder' | 'defaultValue' | 'min' | 'maxLength' | 'autofocus' | 'onInput'
+    'required' | 'placeholder' | 'defaultValue' | 'min' | 'step' | 'maxLength' | 'autofocus' | 'onInput'
   >;
 
 export const Field = ({ label, hint, ...input }: FieldProps): VNode => (
   <Control label={label} name={input.name} hint={hint}>
     {(control) => <input {...VERBATIM} {...control} {...(input as InputHTMLAttributes)} />}
   </Control>
+);
+
+/** A time in the browser's zone, to the second if it is filled in. */
+export const TimeField = ({ at, ...field }: Labelled & { at?: string | null; required?: boolean }): VNode => (
+  <Field
+    {...field}
+    type="datetime-local"
+    step={at ? 1 : undefined}
+    defaultValue={at ? dateTime(Date.parse(at)).replace(' ', 'T') : undefined}
+  />
 );
 
 export const Lines = ({ defaultValue, ...field }: Labelled & { defaultValue?: string }): VNode => (

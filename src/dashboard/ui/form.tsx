@@ -1,55 +1,16 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Client, LeaseholdError } from '../../client/index.ts';
-import { randomId } from '../../client/wire.ts';
 import { type Blame, faultsIn, isAbout } from '../model/faults.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll } from '../state/live.ts';
 import { CloseButton, Dialog } from './dialog.tsx';
 import { Refused } from './fields.tsx';
 import { Problem } from './loaded.tsx';
+import { Values } from './values.ts';
 
-export { Check, Checks, Control, Field, Lines, Select } from './fields.tsx';
-
-/** What was typed into a form. An empty field reads as `undefined`. */
-export class Values {
-  readonly #data: FormData;
-  /** For an operation that takes one, so that sending these values again creates nothing more. */
-  readonly requestId = randomId();
-
-  constructor(form: HTMLFormElement) {
-    this.#data = new FormData(form);
-  }
-
-  all(name: string): string[] {
-    return this.#data.getAll(name).filter((value) => typeof value === 'string');
-  }
-
-  text(name: string): string {
-    return this.all(name)[0]?.trim() ?? '';
-  }
-
-  optional(name: string): string | undefined {
-    return this.text(name) || undefined;
-  }
-
-  has(name: string): boolean {
-    return this.#data.has(name);
-  }
-
-  file(name: string): File | undefined {
-    const file = this.#data.get(name);
-    return file instanceof File ? file : undefined;
-  }
-
-  number(name: string): number | undefined {
-    return this.text(name) ? Number(this.text(name)) : undefined;
-  }
-
-  time(name: string): string | undefined {
-    return this.text(name) ? new Date(this.text(name)).toISOString() : undefined;
-  }
-}
+export { Check, Checks, Control, Field, Lines, Select, TimeField } from './fields.tsx';
+export type { Values };
 
 interface FormProps {
   onSubmit: (values: Values, form: HTMLFormElement) => unknown;
@@ -73,6 +34,8 @@ function isShownIn(form: HTMLFormElement | null, error: unknown, blame: Blame): 
 
 export function Form({ onSubmit, error, blame = {}, footer, children, look }: FormProps): VNode {
   const form = useRef<HTMLFormElement>(null);
+  const atFirst = useRef(new FormData());
+  useLayoutEffect(() => void (atFirst.current = new FormData(form.current ?? undefined)), []);
   useLayoutEffect(() => {
     const invalid = '[aria-invalid=true]:not([role=group]), [aria-invalid=true] input';
     form.current?.querySelector<HTMLElement>(invalid)?.focus();
@@ -84,7 +47,7 @@ export function Form({ onSubmit, error, blame = {}, footer, children, look }: Fo
       class={look}
       onSubmit={(event) => {
         event.preventDefault();
-        onSubmit(new Values(event.currentTarget), event.currentTarget);
+        onSubmit(new Values(new FormData(event.currentTarget), atFirst.current), event.currentTarget);
       }}
     >
       <Refused.Provider value={{ error, blame }}>{children}</Refused.Provider>

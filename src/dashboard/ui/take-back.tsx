@@ -21,7 +21,7 @@ interface Props {
   title: string;
   verb: string;
   /** What it would affect, as things stand. */
-  preview: (api: Client) => Promise<ComponentChildren>;
+  preview?: (api: Client) => Promise<ComponentChildren>;
   /** Called again until it is complete, so it must be harmless to repeat. */
   act: (api: Client, values: Values) => Promise<Outcome>;
   look?: 'danger' | 'primary';
@@ -61,7 +61,7 @@ function useUntilComplete(act: Props['act'], submitted: Values | undefined): Pro
 
 /** Says first what an action will affect, and afterwards what it did. */
 export function TakeBack({ title, verb, preview, act, look = 'danger', children }: Props): VNode {
-  const affected = useLive(preview, [], 'once');
+  const affected = useLive(async (api) => (await preview?.(api)) ?? null, [], 'once');
   const [submitted, setSubmitted] = useState<Values>();
   const { outcome, error, isRefused } = useUntilComplete(act, submitted);
   const isReading = affected.data === undefined && affected.error === undefined;
