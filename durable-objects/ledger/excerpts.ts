@@ -1,13 +1,16 @@
+import type { AuditContext } from '../../src/contract/audit-context.ts';
+import { timeText } from '../../src/contract/fields.ts';
+import { LIMITS } from '../../src/contract/limits.ts';
 import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { readEvents, splitLines } from './chain.ts';
 import type { ChainLink, Excerpt, Extent } from './protocol.ts';
-import type { Log } from './search.ts';
+import { listEvents, type Log } from './search.ts';
 
 const EXCERPT_CHARS = 2 * 1024 * 1024;
 
-export function checkRange({ after = 0, through = after }: Checked<'exportAudit'>, headSeq: number): void {
+function checkRange({ after = 0, through = after }: Checked<'exportAudit'>, headSeq: number): void {
   if (after > headSeq) refuseField('after', `is past the newest event, which is ${headSeq}`);
   if (through > headSeq) refuseField('through', `is past the newest event, which is ${headSeq}`);
   if (through < after) refuseField('through', 'must not be below after');
@@ -21,6 +24,17 @@ export function extentOf({ blocks }: Log, range: Checked<'exportAudit'>): Extent
   if (after === anchor.seq) return { start: anchor, through };
   const firstSeq = blocks.holding(after);
   return { start: linkOf(blocks.linesOf(firstSeq)[after - firstSeq]), through };
+}
+
+/**
+ * Whether this key's export from as far back was logged lately. Without this, a program that exports each new event
+ * would always find one: that of its own last export.
+ */
+export function isOnRecord(log: Log, { type, keyId }: AuditContext, after: number, nowMs: number): boolean {
+  const since = timeText(nowMs - LIMITS.exportLoggedSeconds * 1000);
+  const [last] = listEvents(log, { type, keyId, outcome: 'allowed', since, order: 'desc', limit: 1 }).items;
+  // guard: polled-export-is-logged-once
+  return last !== undefined && Number(last.details.after) <= after;
 }
 
 export function excerptOf({ db, blocks }: Log, after: number, through: number): Excerpt {

@@ -1,4 +1,5 @@
-import { type AuditEvent, BUCKETS_MS, GENESIS_HASH, type Stats } from '../../src/contract/audit.ts';
+import type { AuditContext } from '../../src/contract/audit-context.ts';
+import { type AuditEvent, BUCKETS_MS, type Stats } from '../../src/contract/audit.ts';
 import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
@@ -11,11 +12,11 @@ import { rowAfter } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Blocks } from './blocks.ts';
-import { checkRange, excerptOf, extentOf } from './excerpts.ts';
+import { excerptOf, extentOf, isOnRecord } from './excerpts.ts';
 import { Followers } from './followers.ts';
 import { takeNew } from './intake.ts';
 import { Periods } from './periods.ts';
-import type { Excerpt, Extent, LedgerProtocol, RunStory } from './protocol.ts';
+import type { AuditQuery, Excerpt, Extent, LedgerProtocol, RunStory } from './protocol.ts';
 import { prune, pruningDueMs } from './pruning.ts';
 import { storyOf } from './runs.ts';
 import { LEDGER_SCHEMA } from './schema.ts';
@@ -51,7 +52,7 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     );
   }
 
-  list(query: Checked<'listAudit'>): Result<Page<AuditEvent>> {
+  list(query: AuditQuery): Result<Page<AuditEvent>> {
     return this.read(EVEN_IF_EMPTY, () => {
       rowAfter(query);
       return this.db.exists ? listEvents(this.#log, query) : { items: [], next: null };
@@ -66,11 +67,14 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     return this.read(EVEN_IF_EMPTY, () => storyOf(this.db.exists ? this.#log : undefined, id));
   }
 
-  extent(range: Checked<'exportAudit'>): Result<Extent> {
-    return this.read(EVEN_IF_EMPTY, () => {
-      if (this.db.exists) return extentOf(this.#log, range);
-      checkRange(range, 0);
-      return { start: { seq: 0, hash: GENESIS_HASH }, through: 0 };
+  extent(range: Checked<'exportAudit'>, audit?: AuditContext): Result<Extent> {
+    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) => {
+      const extent = extentOf(this.#log, range);
+      const after = extent.start.seq;
+      // guard: export-is-logged
+      if (audit && !isOnRecord(this.#log, audit, after, nowMs))
+        this.#add([{ ...audit, outcome: 'allowed', atMs: nowMs, details: { after } }]);
+      return extent;
     });
   }
 

@@ -1,3 +1,4 @@
+import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { AuditEvent, Stats } from '../../src/contract/audit.ts';
 import type { JournalEntry } from '../../src/contract/events.ts';
 import type { Page } from '../../src/contract/operation.ts';
@@ -26,14 +27,17 @@ export interface Excerpt {
 
 export type RunStory = Omit<RunInFull, 'id' | 'agent' | 'status'>;
 
+/** `grantIds` is what `underGrant` stands for, which only the authority knows. */
+export type AuditQuery = Checked<'listAudit'> & { grantIds?: string[] };
+
 export interface LedgerProtocol {
   /** Takes one object's journal entries. Those at or below the cursor last taken from that source are repeats. */
   append(source: string, entries: JournalEntry[]): void;
-  list(query: Checked<'listAudit'>): Page<AuditEvent>;
+  list(query: AuditQuery): Page<AuditEvent>;
   stats(query: Checked<'getStats'>): Stats;
   getRun(id: string): RunStory;
-  /** Fixes what an export covers, so that it ends however fast the log grows. */
-  extent(range: Checked<'exportAudit'>): Extent;
+  /** Fixes what an export covers, so that it ends however fast the log grows, and logs it. */
+  extent(range: Checked<'exportAudit'>, audit?: AuditContext): Extent;
   excerpt(after: number, through: number): Excerpt;
   setWebhooks(webhooks: Subscriptions): void;
   getWebhookReports(): Map<string, Report>;

@@ -1,12 +1,13 @@
 import type { AuditEvent } from '../../src/contract/audit.ts';
 import type { Page } from '../../src/contract/operation.ts';
-import type { Checked } from '../../src/contract/operations.ts';
 import type { Database } from '../storage/database.ts';
 import { rowAfter } from '../storage/pages.ts';
 import type { Blocks } from './blocks.ts';
 import { readEvents } from './chain.ts';
 import type { Periods } from './periods.ts';
-import { INDEXED, type Indexed, matchAll, valueOf } from './terms.ts';
+import type { AuditQuery } from './protocol.ts';
+import { type Question, questionsOf } from './questions.ts';
+import { INDEXED, matchEach, type Term, valueOf } from './terms.ts';
 
 /** What one page may read and hold. Past either it comes back short, with a `next`. */
 export const PAGE = { blocks: 256, chars: 4 * 1024 * 1024 } as const;
@@ -18,7 +19,8 @@ export interface Log {
 }
 
 interface Search {
-  wanted: [field: Indexed, value: string][];
+  wanted: Term[];
+  questions: Question[];
   sinceMs: number;
   untilMs: number;
   fromSeq: number;
@@ -33,7 +35,7 @@ interface Span {
 
 const NO_END = Number.MAX_SAFE_INTEGER;
 
-export function listEvents(log: Log, query: Checked<'listAudit'>): Page<AuditEvent> {
+export function listEvents(log: Log, query: AuditQuery): Page<AuditEvent> {
   const search = searchOf(query);
   const spans = candidates(log, search);
   const items: AuditEvent[] = [];
@@ -50,11 +52,12 @@ export function listEvents(log: Log, query: Checked<'listAudit'>): Page<AuditEve
   return { items, next: lastRead ? String(search.descending ? lastRead.firstSeq : lastRead.lastSeq) : null };
 }
 
-function searchOf(query: Checked<'listAudit'>): Search {
+function searchOf(query: AuditQuery): Search {
   const after = rowAfter(query);
   const descending = query.order === 'desc';
   return {
     wanted: INDEXED.flatMap((field) => (query[field] === undefined ? [] : [[field, query[field]]])),
+    questions: questionsOf(query),
     sinceMs: query.since === undefined ? 0 : Date.parse(query.since),
     untilMs: query.until === undefined ? NO_END : Date.parse(query.until),
     fromSeq: descending ? 1 : after + 1,
@@ -65,17 +68,13 @@ function searchOf(query: Checked<'listAudit'>): Search {
 
 /** The blocks that may hold a match, in the order to read them: those that the indexes name, and the open one. */
 function candidates({ db, blocks, periods }: Log, search: Search): Span[] {
-  const { wanted, sinceMs, untilMs, fromSeq, toSeq, descending } = search;
+  const { wanted, questions, sinceMs, untilMs, fromSeq, toSeq, descending } = search;
   const timed = sinceMs > 0 || untilMs < NO_END;
   const { first, last } = timed ? periods.blocksBetween(sinceMs, untilMs) : { first: 0, last: NO_END };
-  const [source, key, ...terms] =
-    wanted.length > 0
-      ? [
-          'block_terms(?) CROSS JOIN blocks ON first_seq = block_terms.rowid',
-          'block_terms.rowid',
-          matchAll(wanted),
-        ]
-      : ['blocks', 'first_seq'];
+  const match = matchEach([...wanted.map((term) => [term]), ...questions.map(({ terms }) => terms)]);
+  const [source, key, ...terms] = match
+    ? ['block_terms(?) CROSS JOIN blocks ON first_seq = block_terms.rowid', 'block_terms.rowid', match]
+    : ['blocks', 'first_seq'];
   const sealed = db.all<Span>(
     `SELECT first_seq AS firstSeq, last_seq AS lastSeq FROM ${source}
      WHERE ${key} BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER) AND sealed AND latest_ms >= ? AND earliest_ms <= ?
@@ -90,7 +89,7 @@ function candidates({ db, blocks, periods }: Log, search: Search): Span[] {
 
 function matching(
   lines: string[],
-  { wanted, sinceMs, untilMs, fromSeq, toSeq, descending }: Search,
+  { wanted, questions, sinceMs, untilMs, fromSeq, toSeq, descending }: Search,
 ): AuditEvent[] {
   // Looking for the text first spares most lines the parsing.
   const texts = wanted.map(([field, value]) => `"${field}":${JSON.stringify(value)}`);
@@ -98,7 +97,8 @@ function matching(
     (event) => {
       const atMs = Date.parse(event.at);
       const inRange = event.seq >= fromSeq && event.seq <= toSeq && atMs >= sinceMs && atMs <= untilMs;
-      return inRange && wanted.every(([field, value]) => valueOf(event, field) === value);
+      const hasValues = wanted.every(([field, value]) => valueOf(event, field) === value);
+      return inRange && hasValues && questions.every(({ test }) => test(event));
     },
   );
   return descending ? events.reverse() : events;

@@ -4,6 +4,8 @@ export const INDEXED = AuditFilters.keyof().options;
 
 export type Indexed = (typeof INDEXED)[number];
 
+export type Term = [field: Indexed, value: string];
+
 export const valueOf = (event: AuditEvent, field: Indexed): unknown =>
   field === 'subject' ? event.details.subject : event[field];
 
@@ -23,6 +25,12 @@ export function termsOf(events: AuditEvent[]): string {
   return terms.join(' ');
 }
 
-/** The index query for the blocks that hold every one of these values. */
-export const matchAll = (wanted: [field: string, value: string][]): string =>
-  wanted.map(([field, value]) => termOf(field, value)).join(' AND ');
+/** Past this many, reading every block is quicker than asking the index. */
+const MOST_ALTERNATIVES = 200;
+
+/** The index query for the blocks that hold a value of each group. It is empty if any block may. */
+export const matchEach = (groups: Term[][]): string =>
+  groups
+    .filter((group) => group.length <= MOST_ALTERNATIVES)
+    .map((group) => `(${group.map(([field, value]) => termOf(field, value)).join(' OR ')})`)
+    .join(' AND ');

@@ -80,7 +80,7 @@ export class WebhookJobs {
     }
     // Its filters may have changed since it failed, and then there is nothing left to retry.
     if (events.length <= POSTS_IN_A_RUN && followers.revision === revision)
-      commit(() => followers.note(id, { cursor: cursor + lines.length, failing: null }));
+      commit(() => followers.note(id, { cursor: cursor + Math.max(1, lines.length), failing: null }));
   }
 
   #noteMiss(tried: Subscription, seq: number, miss: Miss): void {

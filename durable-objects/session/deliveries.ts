@@ -161,8 +161,11 @@ export class Deliveries extends Store {
     return this.db.column<string>('SELECT payload FROM replies WHERE seq = ?', seq)[0] ?? 'null';
   }
 
-  markReplyRead(seq: number, nowMs: number): void {
-    this.db.run('UPDATE deliveries SET wake_ms = ?1 WHERE seq = ?2 AND wake_ms > ?1', nowMs + KEPT_MS, seq);
+  /** True the first time. */
+  markReplyRead(seq: number, nowMs: number): boolean {
+    const update = `UPDATE deliveries SET wake_ms = min(wake_ms, ?), reply_read = 1
+      WHERE seq = ? AND reply_read IS NULL RETURNING seq`;
+    return this.db.number(update, nowMs + KEPT_MS, seq) !== null;
   }
 
   // One run's mail. All of it is found by index, so other runs' mail costs nothing.

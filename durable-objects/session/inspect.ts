@@ -82,7 +82,9 @@ function contents(
   if ('sender' in viewer) {
     if (!hasReply || tx.lease.sealed) return { reply: null };
     if (viewer.withoutReplies) return { reply: {} };
-    tx.deliveries.markReplyRead(seq, tx.nowMs);
+    const isFirstRead = tx.deliveries.markReplyRead(seq, tx.nowMs);
+    // guard: reply-read-is-logged-once
+    if (isFirstRead) tx.record({ agent: viewer.sender, ...viewer.audit, type: 'reply.read' }, { messageId });
     return { reply: { payload: tx.deliveries.reply(seq) } };
   }
   if (!viewer.payloadsUnder) return { reply: hasReply ? {} : null };

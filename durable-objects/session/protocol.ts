@@ -97,8 +97,9 @@ export interface Watch {
   waitMs: number;
 }
 
-/** The sender sees its replies. An owner sees payloads and replies only by asking, which is recorded. */
-export type Viewer = { sender: string; withoutReplies?: boolean } | { payloadsUnder: AuditContext | null };
+/** The sender sees its replies, and an owner sees payloads and replies only by asking. Both are recorded. */
+export type Viewer =
+  { sender: string; withoutReplies?: boolean; audit?: AuditContext } | { payloadsUnder: AuditContext | null };
 
 /** A delivery whose payload and reply, where the reader may see them, are still JSON text. */
 export type Inspected = Omit<Delivery, 'payload' | 'reply'> & {

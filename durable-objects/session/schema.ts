@@ -39,4 +39,6 @@ export const SESSION_SCHEMA: Migrations = [
    CREATE INDEX replies_by_run ON replies (trace_id, at_ms);
    CREATE TABLE stopped_runs (id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL, stop TEXT NOT NULL) WITHOUT ROWID;
    CREATE INDEX stopped_runs_by_age ON stopped_runs (at_ms);`,
+
+  `ALTER TABLE deliveries ADD COLUMN reply_read INTEGER;`,
 ];

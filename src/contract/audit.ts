@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { AgentId, Id, line, Time } from './fields.ts';
+import { AgentId, Id, line, Path, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { model, pageOf, PageQuery, route } from './operation.ts';
 import { Refusal } from './refusals.ts';
@@ -73,6 +73,24 @@ export const AuditFilters = z
   .partial();
 export type AuditFilters = z.output<typeof AuditFilters>;
 
+/** Requests that take something back. Their outcome is `allowed`, like that of any request that was carried out. */
+export const TAKE_BACK_TYPES = [
+  ...['agent.suspend', 'agent.halt', 'key.revoke', 'key.restart', 'grant.narrow', 'grant.revoke'],
+  ...['session.revoke', 'session.close', 'collaboration.revoke', 'upstream.delete', 'approval.deny'],
+];
+
+export const isEnding = ({ type, outcome }: AuditEvent): boolean =>
+  outcome === 'ended' || (outcome === 'allowed' && TAKE_BACK_TYPES.includes(type));
+
+/** Questions that no one field answers. They narrow a list as the exact filters do. */
+export const AuditQuestions = z
+  .object({
+    endings: z.boolean().describe('All that was taken back or ran out, revokes of grants and keys included.'),
+    underGrant: Id.describe('This grant, and all that was delegated from it.'),
+    file: Path.describe('This path, with the searches that found it and the forgets of folders above it.'),
+  })
+  .partial();
+
 const PERIOD = {
   since: Time.optional().describe('At or after this time.'),
   until: Time.optional().describe('At or before this time.'),
@@ -109,6 +127,7 @@ export const auditOperations = {
     summary: 'List audit events',
     input: PageQuery.extend({
       ...AuditFilters.shape,
+      ...AuditQuestions.shape,
       ...PERIOD,
       order: z.enum(['asc', 'desc']).default('asc').describe('By `seq`.'),
     }),

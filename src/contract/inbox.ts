@@ -30,7 +30,9 @@ export const Ack = z
     delaySeconds: seconds(LIMITS.busySeconds.most, 0)
       .optional()
       .describe('With "busy": when to offer it again.'),
-    reason: Note.optional().describe('With "failed": shown to the sender.'),
+    reason: Note.optional().describe(
+      'With "failed": shown to the sender, unless the recipient is under a flow ceiling.',
+    ),
     attempt: z
       .int()
       .min(1)

@@ -7,9 +7,13 @@ import type { Call, Handlers } from './call.ts';
 import { lastGate } from './last-gate.ts';
 
 export const auditHandlers: Handlers<typeof auditOperations> = {
-  listAudit: ({ objects }, query) => objects.ledger.list(query),
+  async listAudit({ objects }, query) {
+    const grantIds = query.underGrant ? await objects.authority.findGrantTree(query.underGrant) : undefined;
+    return objects.ledger.list({ ...query, grantIds });
+  },
   getStats: ({ objects }, query) => objects.ledger.stats(query),
-  exportAudit: async (call, range) => streamOf(exportText(call, await call.objects.ledger.extent(range))),
+  exportAudit: async (call, range) =>
+    streamOf(exportText(call, await call.objects.ledger.extent(range, call.audit))),
 };
 
 /** Excerpts of the log, with a checkpoint before each and one after the last. */

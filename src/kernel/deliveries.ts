@@ -11,10 +11,13 @@ import { aboutSession } from './addresses.ts';
 import { type Call, type Handler, isTurn } from './call.ts';
 import { lastGate } from './last-gate.ts';
 import { cancellable } from './mcp-session.ts';
+import { withholdReasons } from './reasons.ts';
 
 function viewerOf(call: Call<'owner' | 'turn'>, include: 'payload' | undefined): Viewer {
   if (!isTurn(call)) return { payloadsUnder: include ? call.audit : null };
-  return include ? refuseField('include', 'is only for owners') : { sender: call.caller.agent };
+  return include
+    ? refuseField('include', 'is only for owners')
+    : { sender: call.caller.agent, audit: call.audit };
 }
 
 const parsed = (text: string | undefined): { payload?: unknown } =>
@@ -44,7 +47,9 @@ export async function watch(
       throw thrown;
     });
   }
-  return session.watch(viewer, { messageId, until, waitMs: 0 });
+  const status = await session.watch(viewer, { messageId, until, waitMs: 0 });
+  const [delivery] = await withholdReasons(call, [status.delivery]);
+  return { ...status, delivery: delivery as Inspected };
 }
 
 export const getDelivery: Handler<'getDelivery'> = (call, { include, ...wait }) =>
@@ -55,7 +60,7 @@ export const getDelivery: Handler<'getDelivery'> = (call, { include, ...wait }) 
 export const listDeliveries: Handler<'listDeliveries'> = (call, { sessionId, include, ...query }) =>
   aboutSession(call, sessionId, async (call) => {
     const { items, next } = await call.objects.session(sessionId).list(viewerOf(call, include), query);
-    return { items: items.map(deliveryView), next };
+    return { items: (await withholdReasons(call, items)).map(deliveryView), next };
   });
 
 export const recallMessage: Handler<'recallMessage'> = (call, { sessionId, messageId }) =>

@@ -11,7 +11,11 @@ export const request: Handler<'request'> = async (call, { waitSeconds, ...messag
   return about(call, { ...need, sessionId, messageId, grantId }, async (call) => {
     try {
       const wait = { sessionId, messageId, until: 'reply', waitSeconds } as const;
-      const { delivery, routeError } = await watch(call, { sender: call.caller.agent }, wait);
+      const { delivery, routeError } = await watch(
+        call,
+        { sender: call.caller.agent, audit: call.audit },
+        wait,
+      );
       const { reply, state } = deliveryView(delivery);
       if (!reply && routeError) refuse(routeError);
       return { ...receipt, reply: reply && { payload: reply.payload }, state };
