@@ -9,6 +9,8 @@ import { requireActor } from './access.ts';
 import { haltExpired } from './agent-changes.ts';
 import { Agents } from './agents.ts';
 import { Announcements } from './announcements.ts';
+import { endApprovals } from './approval-changes.ts';
+import { Approvals } from './approvals.ts';
 import { Ceilings } from './ceilings.ts';
 import { agentConcerned, deliverAnnouncement, type Effect } from './effects.ts';
 import { Grants } from './grants.ts';
@@ -51,7 +53,11 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
     runs: new Runs(this.db),
     agents: new Agents(this.db),
     keys: new Keys(this.db),
-    grants: new Grants(this.db),
+    grants: new Grants(this.db, (ids, endsMs) => {
+      // guard: approval-ends-with-its-chain
+      this.stores.approvals.voidAt('grant_id', ids, endsMs, Date.now());
+    }),
+    approvals: new Approvals(this.db),
     ceilings: new Ceilings(this.db),
     holds: new Holds(this.db),
     upstreams: new Upstreams(this.db),
@@ -69,7 +75,7 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
   }
 
   protected alarmJobs(): AlarmJob[] {
-    const { agents, holds, upstreams, runs, announce } = this.stores;
+    const { agents, approvals, holds, upstreams, runs, announce } = this.stores;
     return [
       this.outbox,
       {
@@ -78,6 +84,12 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
         run: () => this.transaction(haltExpired),
       },
       { name: 'joins', dueMs: () => runs.nextPruneMs(), run: (nowMs) => runs.prune(nowMs) },
+      {
+        name: 'approval endings',
+        dueMs: () => approvals.nextEndMs(),
+        run: () => this.transaction(endApprovals),
+      },
+      { name: 'approvals', dueMs: () => approvals.nextPruneMs(), run: (nowMs) => approvals.prune(nowMs) },
       { name: 'holds', dueMs: () => holds.nextPruneMs(), run: (nowMs) => holds.prune(nowMs) },
       { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
       { name: 'stopped calls', dueMs: () => announce.nextPruneMs(), run: (nowMs) => announce.prune(nowMs) },

@@ -1,3 +1,4 @@
+import type { PlacedRule } from '../../src/authority/rules.ts';
 import type { Agent } from '../../src/contract/agents.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Capability } from '../../src/contract/capabilities.ts';
@@ -19,7 +20,11 @@ import * as agentChanges from './agent-changes.ts';
 import { agentView } from './agents.ts';
 import { TOPICS } from './announcements.ts';
 import { Announcing, type Change } from './announcing.ts';
+import { decide } from './approval-changes.ts';
+import { approvalRecord } from './approvals.ts';
+import { bypassesOf } from './bypasses.ts';
 import type { Ceiling } from './ceilings.ts';
+import { confirm, release } from './confirming.ts';
 import * as decisions from './decisions.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView, heldFlowCeiling } from './grant-views.ts';
@@ -28,10 +33,15 @@ import { keyView } from './keys.ts';
 import type {
   Admission,
   AgentChanged,
+  ApprovalRecord,
   Attempt,
   AuthorityProtocol,
   By,
+  Bypass,
   Confirmation,
+  Decision,
+  Explained,
+  Unconfirmed,
   Enrolled,
   Enrolment,
   Identity,
@@ -104,12 +114,12 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return joining ? this.transaction(admit) : this.read(admit);
   }
 
-  confirm(attempt: Attempt): Result<Confirmation> {
-    return this.transaction((stores) => decisions.confirm(stores, attempt));
+  confirm(attempt: Attempt): Result<Confirmation | Unconfirmed> {
+    return this.transaction((stores) => confirm(stores, attempt));
   }
 
   release(holdId: string, uses?: number): Result<void> {
-    return this.transaction((stores) => decisions.release(stores, holdId, uses));
+    return this.transaction((stores) => release(stores, holdId, uses));
   }
 
   reachOf(grantIds: string[], purpose: string): Result<Capability[][]> {
@@ -120,8 +130,41 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.read((stores) => calls.map((call) => recheck(stores, call)));
   }
 
-  explain(question: Checked<'explain'>): Result<Output<'explain'>> {
+  explain(question: Checked<'explain'>): Result<Explained> {
     return this.read((stores) => decisions.explain(stores, question));
+  }
+
+  findToolRules(grantIds: string[]): Result<PlacedRule[][]> {
+    return this.read((stores) => decisions.toolRulesOf(stores, grantIds));
+  }
+
+  findBypasses(grantId: string): Result<Bypass[]> {
+    return this.read((stores) => bypassesOf(stores, grantId));
+  }
+
+  // Approvals
+
+  async getApproval(id: string, viewer: string | undefined, waitMs: number): Promise<Result<ApprovalRecord>> {
+    const look = (): Result<ApprovalRecord> =>
+      this.read(({ approvals, nowMs }) => approvalRecord(approvals.require(id, nowMs, viewer)));
+    const found = look();
+    if (!found.ok || found.value.status !== 'pending' || waitMs <= 0) return found;
+    await this.stores.approvals.waiters.wait(waitMs, id);
+    return look();
+  }
+
+  listApprovals(
+    query: Checked<'listApprovals'>,
+    viewer?: string,
+  ): Result<ReturnType<AuthorityProtocol['listApprovals']>> {
+    return this.read(({ approvals, nowMs }) => ({
+      ...approvals.page(query, viewer, nowMs),
+      pending: approvals.countPending(['agent = ?', viewer ?? query.agent], nowMs),
+    }));
+  }
+
+  decideApproval(order: Decision, by: By): Result<ApprovalRecord> {
+    return this.change(decide, order, by);
   }
 
   // Keys

@@ -16,7 +16,7 @@ export function lineOf({ grants }: Stores, grant: StoredGrant): [StoredGrant, ..
 }
 
 function linkOf({ agents, ceilings, nowMs }: Stores, grant: StoredGrant): Link {
-  const { id, subject, terms, issued = terms, usesSpent, budgetSpent } = grant;
+  const { id, subject, terms, issued = terms, usesSpent, budgetSpent, slots } = grant;
   const holder = agents.require(subject);
   // A spawned agent's grants end with it, however late the alarm that halts it.
   const revoked = grant.revokedMs !== null || isGone(holder, nowMs);
@@ -30,6 +30,7 @@ function linkOf({ agents, ceilings, nowMs }: Stores, grant: StoredGrant): Link {
     ceiling: ceilings.of(grant.era),
     usesSpent,
     budgetSpent,
+    slots,
   };
 }
 

@@ -1,6 +1,7 @@
 import { contains } from '../../src/authority/capabilities.ts';
 import { delegate, delegationRefusal } from '../../src/authority/delegation.ts';
-import { excessOf, hasExpired, isSame, override } from '../../src/authority/terms.ts';
+import { requireSoundRules } from '../../src/authority/rule-reach.ts';
+import { amend, excessOf, hasExpired, isSame, override } from '../../src/authority/terms.ts';
 import type { Constraints, Terms } from '../../src/contract/capabilities.ts';
 import { spawnLine } from '../../src/contract/fields.ts';
 import type { Grant } from '../../src/contract/grants.ts';
@@ -26,6 +27,7 @@ export function issue(stores: Stores, request: Issue, { actor, audit }: By): Gra
   const terms = parentId === null ? wanted : delegated(stores, actor, parentId, wanted);
   agents.requireLiving(subject, nowMs);
   requireUsable(terms.constraints, nowMs);
+  requireSoundRules(terms.constraints.rules, terms.capabilities);
 
   const namesake = name === null ? undefined : grants.named(subject, name, nowMs);
   if (namesake?.parentId === parentId && isSame(namesake.terms, terms)) return grantView(stores, namesake);
@@ -71,13 +73,19 @@ export function narrow(stores: Stores, change: Checked<'narrowGrant'>, { actor, 
   if (grant.revokedMs !== null) refuse('conflict', 'The grant has been revoked.');
   const terms = {
     capabilities: change.capabilities ?? grant.terms.capabilities,
-    constraints: override(grant.terms.constraints, change.constraints),
+    constraints: amend(grant.terms.constraints, change.constraints),
   };
   const excess = excessOf(terms, grant.terms);
   if (excess)
     refuse('conflict', `That would widen the grant's ${excess}. Issue a new grant instead.`, {
       cause: excess,
     });
+  // A rule that is sent again may be for a tool that this very narrowing takes away.
+  requireSoundRules(
+    change.constraints.rules,
+    (grant.issued ?? grant.terms).capabilities,
+    terms.constraints.rules,
+  );
   const isChange = !isSame(terms, grant.terms);
   const closeTurns = change.closeTurns && mayCloseTurns(actor, grant);
   withdraw(stores, grant, isChange, closeTurns);

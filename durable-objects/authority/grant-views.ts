@@ -1,4 +1,4 @@
-import { effectiveTerms, isCut, flowHolders, remainingOf } from '../../src/authority/chain.ts';
+import { effectiveTerms, isCut, flowHolders, quotaLeftOf, remainingOf } from '../../src/authority/chain.ts';
 import { isPlain } from '../../src/authority/grant.ts';
 import { hasExpired } from '../../src/authority/terms.ts';
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
@@ -13,6 +13,7 @@ import type { Stores } from './stores.ts';
 export function grantView(stores: Stores, grant: StoredGrant): Grant {
   const { id, name, subject, issuer, parentId, terms, reason, revokedMs } = grant;
   const chain = chainOf(stores, grant);
+  const quota = quotaLeftOf(chain, stores.nowMs);
   return {
     id,
     name,
@@ -26,7 +27,7 @@ export function grantView(stores: Stores, grant: StoredGrant): Grant {
     plain: isPlain(parentId, terms),
     narrowed: grant.issued !== undefined,
     cut: isCut(chain),
-    remaining: remainingOf(chain),
+    remaining: { ...remainingOf(chain), ...(quota && { quota }) },
     createdAt: timeText(grant.createdMs),
     revokedAt: timeOrNull(revokedMs),
     reason,

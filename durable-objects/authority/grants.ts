@@ -1,4 +1,4 @@
-import type { Spend } from '../../src/authority/chain.ts';
+import { charged, type Slot, type Spend } from '../../src/authority/quota.ts';
 import type { Terms } from '../../src/contract/capabilities.ts';
 import type { Grant } from '../../src/contract/grants.ts';
 import { utf8Length } from '../../src/contract/json.ts';
@@ -6,7 +6,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { IN_LIST } from '../storage/database.ts';
+import { type Database, IN_LIST } from '../storage/database.ts';
 import { type Filter, pageByRow } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
@@ -26,19 +26,24 @@ export interface StoredGrant extends Names, Pick<Grant, 'reason'> {
   terms: Terms;
   /** Only once it has been narrowed. */
   issued?: Terms;
+  slots?: Slot[];
 }
 
 type NewGrant = Names & Pick<StoredGrant, 'era' | 'terms'> & { madeUnder: string; runId: string | null };
 
 export type Holding = Pick<StoredGrant, 'id' | 'subject'>;
 
-type Row = Omit<StoredGrant, 'terms' | 'issued'> & { terms: string; issued: string | null };
+type Row = Omit<StoredGrant, 'terms' | 'issued' | 'slots'> & {
+  terms: string;
+  issued: string | null;
+  slots: string | null;
+};
 
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 const SELECT = `SELECT n, id, name, subject, issuer, parent_id AS parentId, era, uses_spent AS usesSpent,
   budget_spent AS budgetSpent, created_ms AS createdMs, ends_ms AS endsMs, revoked_ms AS revokedMs, reason,
-  bytes, terms, issued FROM grants`;
+  bytes, terms, issued, slots FROM grants`;
 
 /** The grants listed in ?1, and what was delegated from them and ends after ?2. A child never ends after its parent. */
 const TREE = `WITH RECURSIVE tree (id) AS (SELECT value FROM json_each(?1)
@@ -51,28 +56,37 @@ export const LONGEST_CALL_MS = LIMITS.upstreamSeconds.most * 1000;
 const HELD = `n IN (SELECT n FROM grants WHERE subject = ?1 AND ends_ms > ?2 UNION ALL SELECT n FROM
   (SELECT n FROM grants WHERE subject = ?1 AND ends_ms <= ?2 ORDER BY ends_ms DESC LIMIT ${LIMITS.endedGrantsRemembered}))`;
 
-const parse = ({ terms, issued, ...row }: Row): StoredGrant => ({
+const parse = ({ terms, issued, slots, ...row }: Row): StoredGrant => ({
   ...row,
   terms: JSON.parse(terms) as Terms,
   ...(issued !== null && { issued: JSON.parse(issued) as Terms }),
+  ...(slots !== null && { slots: JSON.parse(slots) as Slot[] }),
 });
 
 const expiryOf = ({ constraints }: Terms): number =>
   constraints.expiresAt === undefined ? NEVER : Date.parse(constraints.expiresAt);
 
-function textOf(terms: Terms): string {
+function textOf(terms: Terms, isByOwner: boolean): string {
   const text = JSON.stringify(terms);
-  if (utf8Length(text) > LIMITS.grantBytes)
-    refuse('too_large', `A grant's terms may be ${LIMITS.grantBytes} bytes at most. Split it.`);
+  const most = isByOwner && terms.constraints.rules ? LIMITS.ruledGrantBytes : LIMITS.grantBytes;
+  if (utf8Length(text) > most) refuse('too_large', `A grant's terms may be ${most} bytes at most. Split it.`);
   return text;
 }
 
 export class Grants extends Store {
+  readonly #onEnd: (ids: string[], endsMs: number) => void;
+
+  /** `onEnd` hears of every grant whose chain comes to end sooner than it did. */
+  constructor(db: Database, onEnd: (ids: string[], endsMs: number) => void) {
+    super(db);
+    this.#onEnd = onEnd;
+  }
+
   add(
     { id, name, subject, issuer, parentId, madeUnder, runId, era, terms }: NewGrant,
     nowMs: number,
   ): StoredGrant {
-    const text = textOf(terms);
+    const text = textOf(terms, issuer === null);
     const bytes = utf8Length(text);
     if (issuer !== null) requireSpace(this.db);
     this.#requireFewEnough(issuer ?? subject, nowMs);
@@ -88,7 +102,7 @@ export class Grants extends Store {
 
   /** Narrower terms can take longer to say. An owner is never refused for that, since it is taking something back. */
   narrow(grant: StoredGrant, terms: Terms, isByOwner: boolean, nowMs: number): void {
-    const text = textOf(terms);
+    const text = textOf(terms, isByOwner);
     const growth = Math.max(0, utf8Length(text) - grant.bytes);
     if (growth > 0 && !isByOwner) {
       requireSpace(this.db);
@@ -111,6 +125,11 @@ export class Grants extends Store {
   charge(ids: string[], { uses, cost }: Spend): void {
     const update = `UPDATE grants SET uses_spent = uses_spent + ?, budget_spent = budget_spent + ? WHERE id ${IN_LIST}`;
     if (ids.length > 0) this.db.run(update, uses, cost, JSON.stringify(ids));
+  }
+
+  chargeQuota(id: string, slot: Slot, nowMs: number): void {
+    const slots = charged(this.require(id).slots ?? [], slot, nowMs);
+    this.db.run('UPDATE grants SET slots = ? WHERE id = ?', JSON.stringify(slots), id);
   }
 
   find(id: string): StoredGrant | undefined {
@@ -167,6 +186,12 @@ export class Grants extends Store {
     return this.#select('WHERE subject = ? AND ends_ms >= ?', subject, sinceMs);
   }
 
+  /** An agent's live grants, but for those whose chains surely have no rules and no quota. */
+  mayBeLimited(subject: string, nowMs: number): StoredGrant[] {
+    const limited = `parent_id IS NOT NULL OR instr(terms, '"rules":') OR instr(terms, '"quota":')`;
+    return this.#select(`WHERE subject = ? AND ends_ms > ? AND (${limited})`, subject, nowMs);
+  }
+
   delegatedIn(runId: string, liveAtMs: number): string[] {
     return this.db.column(
       'SELECT id FROM grants WHERE run_id = ? AND ends_ms > ? ORDER BY n',
@@ -200,8 +225,8 @@ export class Grants extends Store {
   }
 
   #endTrees(ids: string[], endsMs: number): void {
-    const update = `${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2`;
-    this.db.run(update, JSON.stringify(ids), endsMs);
+    const update = `${TREE} UPDATE grants SET ends_ms = ?2 WHERE id IN tree AND ends_ms > ?2 RETURNING id`;
+    this.#onEnd(this.db.column(update, JSON.stringify(ids), endsMs), endsMs);
   }
 
   /** A delegated grant counts against its issuer. */

@@ -1,12 +1,16 @@
-import type { Spend } from '../../src/authority/chain.ts';
+import type { Spend } from '../../src/authority/quota.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { PrunedTable } from '../storage/store.ts';
+import type { Spent } from './protocol.ts';
 
 export interface Hold extends Spend {
   grantId: string;
   /** The links that count uses, and those that count cost. */
   usesOn: string[];
   costOn: string[];
+  /** Where it was charged on each link that has a quota. */
+  slots?: { grantId: string; freeMs: number }[];
+  spent?: Spent;
 }
 
 /** What each attempt has taken from a chain, kept just long enough to be given back. */

@@ -71,6 +71,8 @@ export function stopRun(stores: Stores, { reason, ...order }: StopOrder, audit: 
   if (known && !erasesMore) return known;
   const stop = { ...plan, ...order };
   runs.putStop(stop);
+  // guard: approval-ends-with-its-run
+  stores.approvals.voidAt('run_id', [stop.id], nowMs, nowMs);
   announce.runStopped(order, stop.agents, () => {
     // Another run's call may still be running under one that has just ended.
     const inUse = stores.grants.delegatedIn(order.id, nowMs - LONGEST_CALL_MS);

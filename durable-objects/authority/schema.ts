@@ -115,4 +115,30 @@ export const AUTHORITY_SCHEMA: Migrations = [
    UPDATE keys SET made_under = (SELECT made_under FROM agents WHERE agents.id = keys.agent)
      WHERE n IN (SELECT min(n) FROM keys WHERE agent IS NOT NULL GROUP BY agent);
    CREATE INDEX keys_by_maker ON keys (made_under) WHERE made_under IS NOT NULL;`,
+
+  `ALTER TABLE grants ADD COLUMN slots TEXT; -- What its quota's window holds.
+   CREATE TABLE approvals (
+     n INTEGER PRIMARY KEY,
+     id TEXT NOT NULL UNIQUE,
+     status TEXT NOT NULL DEFAULT 'pending',
+     agent TEXT NOT NULL,
+     resource TEXT NOT NULL,
+     grant_id TEXT NOT NULL,
+     run_id TEXT NOT NULL,
+     upstream_id TEXT NOT NULL,
+     call TEXT NOT NULL, -- A digest of the grant, upstream, tool and arguments.
+     created_ms INTEGER NOT NULL,
+     expires_ms INTEGER NOT NULL,
+     void_ms INTEGER NOT NULL,
+     decision TEXT,
+     decided_by TEXT,
+     reason TEXT,
+     cause TEXT NOT NULL,
+     arguments TEXT
+   );
+   CREATE INDEX approvals_by_call ON approvals (call);
+   CREATE INDEX approvals_by_age ON approvals (created_ms);
+   CREATE INDEX approvals_by_expiry ON approvals (expires_ms);
+   CREATE INDEX approvals_pending ON approvals (agent) WHERE status = 'pending';
+   CREATE INDEX approvals_open ON approvals (min(expires_ms, void_ms)) WHERE status IN ('pending', 'approved', 'denied');`,
 ];

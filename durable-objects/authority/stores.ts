@@ -1,6 +1,7 @@
 import type { Open } from '../storage/stored-object.ts';
 import type { Agents } from './agents.ts';
 import type { Announcements } from './announcements.ts';
+import type { Approvals } from './approvals.ts';
 import type { Ceilings } from './ceilings.ts';
 import type { Grants } from './grants.ts';
 import type { Holds } from './holds.ts';
@@ -18,6 +19,7 @@ export interface AuthorityStores {
   grants: Grants;
   ceilings: Ceilings;
   holds: Holds;
+  approvals: Approvals;
   upstreams: Upstreams;
   pins: Pins;
   webhooks: Webhooks;

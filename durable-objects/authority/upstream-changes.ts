@@ -57,10 +57,12 @@ export function deleteUpstream(
 
 /** Tells every agent that could have a call, a task or a session there. */
 function announceRemoval(
-  { grants, announce, nowMs }: Stores,
+  { grants, approvals, announce, nowMs }: Stores,
   { id, name }: StoredUpstream,
   cancel: boolean,
 ): void {
+  // guard: approval-ends-with-its-upstream
+  approvals.voidAt('upstream_id', [id], nowMs, nowMs);
   const sinceMs = nowMs - LONGEST_TURN_MS - LIMITS.upstreamSeconds.most * 1000;
   const reaches = (agent: string): boolean =>
     grants

@@ -14,7 +14,7 @@ export const SHIP_AFTER_MS = 1000;
 export type Facts = Partial<Omit<JournalEvent, 'atMs'>>;
 
 /** The details of a refusal that are safe and useful to keep. The rest may quote the request. */
-const KEPT_DETAILS = ['cause', 'grantId'];
+const KEPT_DETAILS = ['cause', 'grantId', 'ruleIndex', 'approvalId'];
 
 /** An object's audit events, from the commit of the change that they describe until the ledger has them. */
 export class Journal implements AlarmJob {

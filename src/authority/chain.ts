@@ -1,8 +1,10 @@
 import { type Capability, isOfUpstream, type Terms } from '../contract/capabilities.ts';
 import type { Remaining } from '../contract/grants.ts';
 import { type Refusal, refusal } from '../contract/refusals.ts';
+import { quotaText } from '../contract/rules.ts';
 import { contains, intersect } from './capabilities.ts';
 import { type Held, missOf, missRefusal } from './grant.ts';
+import { leftIn, type Slot, type Spend, waitMs } from './quota.ts';
 import { allows, type Ask, depthOf, lapseOf, tighten } from './terms.ts';
 
 export interface Link extends Held {
@@ -10,16 +12,12 @@ export interface Link extends Held {
   suspended: boolean;
   usesSpent: number;
   budgetSpent: number;
+  /** What its quota's window holds. */
+  slots?: Slot[];
 }
 
 /** A grant and its ancestors as they stand now, the root first. */
 export type Chain = readonly [Link, ...Link[]];
-
-/** What one use takes from every link that sets a limit. */
-export interface Spend {
-  uses: number;
-  cost: number;
-}
 
 export const leafOf = (chain: Chain): Link => chain.at(-1) ?? chain[0];
 
@@ -64,7 +62,56 @@ export function judgeChain(chain: Chain, ask: Ask, spend: Spend): Refusal | unde
     });
   }
   // guard: use-limit
-  return exhaustion(chain, spend);
+  const exhausted = exhaustion(chain, spend);
+  // guard: quota-is-kept
+  const overQuota = quotaRefusal(chain, spend, ask.nowMs);
+  return exhausted ?? overQuota;
+}
+
+/** Names the link that keeps the use waiting longest. */
+function quotaRefusal(chain: Chain, spend: Spend, nowMs: number): Refusal | undefined {
+  const waits = chain.flatMap(
+    ({
+      id: grantId,
+      terms: {
+        constraints: { quota },
+      },
+      slots = [],
+    }) => (quota ? { grantId, quota, ms: waitMs(quota, slots, spend, nowMs) } : []),
+  );
+  const [longest] = waits.sort((a, b) => (a.ms < b.ms ? 1 : -1));
+  if (!longest?.ms) return undefined;
+  const { grantId, quota, ms } = longest;
+  if (ms < Infinity)
+    return refusal('quota_exceeded', `The grant's quota of ${quotaText(quota)} is used up for now.`, {
+      grantId,
+      retryAfterSeconds: Math.ceil(ms / 1000),
+    });
+  const never = refusal(
+    'quota_exceeded',
+    `This is more than the grant's whole quota of ${quotaText(quota)}.`,
+    { grantId },
+  );
+  return { ...never, retryable: false, hint: 'Ask for less at once, or for a grant with a larger quota.' };
+}
+
+/** The least that any quota of the chain has left now, if it has one. */
+export function quotaLeftOf(chain: Chain, nowMs: number): Remaining['quota'] {
+  const lefts = chain.flatMap(
+    ({
+      terms: {
+        constraints: { quota },
+      },
+      slots = [],
+    }) => (quota ? leftIn(quota, slots, nowMs) : []),
+  );
+  if (lefts.length === 0) return undefined;
+  return { uses: leastOf(lefts.map(({ uses }) => uses)), budget: leastOf(lefts.map(({ cost }) => cost)) };
+}
+
+function leastOf(amounts: number[]): number | null {
+  const least = Math.min(...amounts);
+  return least === Infinity ? null : Math.max(0, least);
 }
 
 function exhaustion(chain: Chain, { uses, cost }: Spend): Refusal | undefined {
@@ -83,10 +130,7 @@ function exhaustion(chain: Chain, { uses, cost }: Spend): Refusal | undefined {
 }
 
 export function remainingOf(chain: Chain): Remaining {
-  const least = (left: (link: Link) => number): number | null => {
-    const value = Math.min(...chain.map(left));
-    return value === Infinity ? null : Math.max(0, value);
-  };
+  const least = (left: (link: Link) => number): number | null => leastOf(chain.map(left));
   return {
     uses: least((link) => (link.terms.constraints.maxUses ?? Infinity) - link.usesSpent),
     budget: least((link) => (link.terms.constraints.budget ?? Infinity) - link.budgetSpent),

@@ -12,8 +12,11 @@ export const delegationRefusal = (
 
 /** The terms of a child of this chain. It fits inside the chain as that stands now or is refused, never clamped. */
 export function delegate(chain: Chain, wanted: Terms, nowMs: number): Result<Terms> {
-  const parent = effectiveTerms(chain);
-  const { delegationDepth: _depth, ...inherited } = parent.constraints;
+  // Each link's rules and quota hold by themselves, so a child has only those that it adds.
+  const { capabilities, constraints } = effectiveTerms(chain);
+  const { rules: _rules, quota: _quota, ...bounds } = constraints;
+  const parent = { capabilities, constraints: bounds };
+  const { delegationDepth: _depth, ...inherited } = bounds;
   const child = { capabilities: wanted.capabilities, constraints: override(inherited, wanted.constraints) };
   const error = deadParent(chain, parent, nowMs) ?? misfit(chain, parent, child);
   return error ? failure(error) : ok(child);
@@ -36,6 +39,20 @@ function deadParent(chain: Chain, parent: Terms, nowMs: number): Refusal | undef
   return undefined;
 }
 
+/** Whether the child names more than a link allows in a window as long or longer. */
+const exceedsAQuota = (chain: Chain, { constraints: { quota: own } }: Terms): boolean =>
+  chain.some(
+    ({
+      terms: {
+        constraints: { quota },
+      },
+    }) =>
+      own &&
+      quota &&
+      own.seconds <= quota.seconds &&
+      ((own.uses ?? 0) > (quota.uses ?? Infinity) || (own.budget ?? 0) > (quota.budget ?? Infinity)),
+  );
+
 function misfit(chain: Chain, parent: Terms, child: Terms): Refusal | undefined {
   if (depthOf(child.constraints) >= depthOf(parent.constraints)) {
     const message = `A child's delegationDepth must be below its parent's, which is ${depthOf(parent.constraints)}.`;
@@ -45,6 +62,6 @@ function misfit(chain: Chain, parent: Terms, child: Terms): Refusal | undefined 
     return delegationRefusal('outside_ceiling', 'The child goes beyond the workspace ceiling.');
   }
   // guard: child-fits-its-parent
-  const excess = excessOf(child, parent);
+  const excess = excessOf(child, parent) ?? (exceedsAQuota(chain, child) ? 'quota' : undefined);
   return excess && delegationRefusal(excess, `The child is wider than its parent in its ${excess}.`);
 }

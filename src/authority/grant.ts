@@ -20,7 +20,9 @@ export const isPlain = (parentId: string | null, { constraints }: Terms): boolea
   parentId === null &&
   constraints.maxUses === undefined &&
   constraints.budget === undefined &&
-  constraints.flowCeiling === undefined;
+  constraints.flowCeiling === undefined &&
+  constraints.rules === undefined &&
+  constraints.quota === undefined;
 
 export type Miss = 'unrelated' | 'revoked' | 'narrowed' | 'ceiling' | Lapse;
 

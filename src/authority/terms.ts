@@ -1,4 +1,6 @@
 import type { Constraints, Need, Terms } from '../contract/capabilities.ts';
+import { sortedJson } from '../contract/json.ts';
+import type { Quota } from '../contract/rules.ts';
 import { contains, covers } from './capabilities.ts';
 
 /** A request, as authority sees it. */
@@ -29,6 +31,11 @@ export const allows = (terms: Terms, ask: Ask): boolean =>
 type Values = Required<Constraints>;
 type Name = keyof Values;
 
+function least(amount: 'uses' | 'budget', a: Quota, b: Quota): Partial<Quota> {
+  const value = Math.min(a[amount] ?? Infinity, b[amount] ?? Infinity);
+  return value === Infinity ? {} : { [amount]: value };
+}
+
 /** For each constraint, the tighter of two values. Containment and narrowing both follow from it. */
 const TIGHTER: { [N in Name]: (a: Values[N], b: Values[N]) => Values[N] } = {
   purposes: (a, b) => a.filter((purpose) => b.includes(purpose)),
@@ -38,6 +45,13 @@ const TIGHTER: { [N in Name]: (a: Values[N], b: Values[N]) => Values[N] } = {
   budget: Math.min,
   flowCeiling: (a, b) => (a === 'trusted' ? a : b),
   delegationDepth: Math.min,
+  rules(a, b) {
+    const known = new Set(a.map(sortedJson));
+    return [...a, ...b.filter((rule) => !known.has(sortedJson(rule)))];
+  },
+  // Of two windows neither is the tighter, so the second stands, and a change of window counts as a widening.
+  quota: (a, b) =>
+    a.seconds === b.seconds ? { ...least('uses', a, b), ...least('budget', a, b), seconds: a.seconds } : b,
 };
 
 const NAMES = Object.keys(TIGHTER) as Name[];
@@ -57,6 +71,16 @@ export const tighten = (a: Constraints, b: Constraints): Constraints =>
 export const override = (constraints: Constraints, changes: Constraints): Constraints =>
   tighten({}, { ...constraints, ...tighten({}, changes) });
 
+/** What a narrowing asks for. Its rules are added, and an amount that its quota leaves out stays. */
+export function amend(constraints: Constraints, changes: Constraints): Constraints {
+  const { rules, quota } = constraints;
+  return override(constraints, {
+    ...changes,
+    ...tighten({ rules }, { rules: changes.rules }),
+    ...(changes.quota && { quota: { ...quota, ...changes.quota } }),
+  });
+}
+
 /** Unlike the other constraints, a depth that is left out is the tightest there is. */
 export const depthOf = (constraints: Constraints): number => constraints.delegationDepth ?? 0;
 
@@ -67,7 +91,7 @@ export function excessOf(inner: Terms, outer: Terms): Name | 'capabilities' | un
     ...constraints,
     delegationDepth: depthOf(constraints),
   })) as [Constraints, Constraints];
-  return NAMES.find((name) => JSON.stringify(tighterOf(name, small, large)) !== JSON.stringify(small[name]));
+  return NAMES.find((name) => sortedJson(tighterOf(name, small, large)) !== sortedJson(small[name]));
 }
 
 export const isSame = (a: Terms, b: Terms): boolean => !excessOf(a, b) && !excessOf(b, a);

@@ -13,6 +13,7 @@ const LONGEST_WAIT_MS = 30_000;
 const NO_EFFECT: readonly RefusalCode[] = [
   'rate_limited',
   'backlog_full',
+  'quota_exceeded',
   'authority_unresolved',
   'lineage_unresolved',
 ];

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { AgentId, Path, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
+import { Quota, Rule } from './rules.ts';
 
 /** The trees of resources, and what can be done in each. */
 export const ACTIONS = {
@@ -109,8 +110,13 @@ export const Constraints = z
       .min(0)
       .max(LIMITS.chainDepth)
       .describe('How many times over it may be passed on. The default is 0.'),
+    rules: z
+      .array(Rule)
+      .describe(`Up to ${LIMITS.rulesPerGrant}. A tool call must pass those of every link of its chain.`),
+    quota: Quota.describe('At most this much in any window, shared like the uses.'),
   })
   .partial()
+  .overwrite(({ rules, ...others }) => (rules?.length ? { ...others, rules } : others))
   .meta({ id: 'Constraints' });
 export type Constraints = z.output<typeof Constraints>;
 

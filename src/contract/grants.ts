@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Action, Capabilities, Capability, Constraints, Resource, Terms } from './capabilities.ts';
 import { AgentId, Calls, Complete, Id, Label, Note, Purpose, Time } from './fields.ts';
+import { Arguments } from './json.ts';
 import { LIMITS } from './limits.ts';
 import {
   ById,
@@ -14,11 +15,19 @@ import {
 } from './operation.ts';
 import { Refusal } from './refusals.ts';
 import { EVERY_ROLE, OPERATORS, OWNERS } from './roles.ts';
+import { RuleVerdict } from './rules.ts';
 
 export const DEFAULT_PURPOSE = 'general';
 
 export const Remaining = z
-  .object({ uses: z.int().nullable(), budget: z.int().nullable() })
+  .object({
+    uses: z.int().nullable(),
+    budget: z.int().nullable(),
+    quota: z
+      .object({ uses: z.int().nullable(), budget: z.int().nullable() })
+      .optional()
+      .describe('Within the present window.'),
+  })
   .describe('The least that any link of the chain has left, or null where none sets a limit.');
 export type Remaining = z.output<typeof Remaining>;
 
@@ -156,6 +165,7 @@ export const grantOperations = {
       agent: AgentId,
       resource: Resource,
       action: Action,
+      arguments: Arguments.optional().describe("A tool call's, for rules to judge. The default is none."),
       purpose: Purpose.default(DEFAULT_PURPOSE),
     }),
     output: z.object({
@@ -163,7 +173,13 @@ export const grantOperations = {
       grantId: z.string().nullable().describe('The grant that would be used.'),
       refusal: Refusal.nullable().describe('What the agent would be told.'),
       considered: z
-        .array(z.object({ grantId: z.string(), refusal: Refusal.nullable() }))
+        .array(
+          z.object({
+            grantId: z.string(),
+            refusal: Refusal.nullable(),
+            rules: z.array(RuleVerdict).optional().describe('Where rules apply, the verdict of each.'),
+          }),
+        )
         .describe('Each grant that was issued for this, and what stops it.'),
     }),
     idempotent: true,

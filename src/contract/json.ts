@@ -14,6 +14,19 @@ const ExactJSON = JSON as unknown as {
 const encoder = new TextEncoder();
 export const utf8Length = (text: string): number => encoder.encode(text).length;
 
+/** Those of an integer that `parseJson` has kept as its digits. */
+export const digitsOf = (value: unknown): string | undefined =>
+  ExactJSON.isRawJSON?.(value) ? (value as { rawJSON: string }).rawJSON : undefined;
+
+export const isJsonObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && digitsOf(value) === undefined;
+
+/** The same text for the same value, whatever the order of its keys. Unlike RFC 8785, it keeps long integers. */
+export const sortedJson = (value: unknown): string =>
+  JSON.stringify(value, (_key, each: unknown) =>
+    isJsonObject(each) ? Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1))) : each,
+  );
+
 /** Room above a payload for the fields of the request that carries it. */
 const ENVELOPE_DEPTH = 8;
 
@@ -70,3 +83,12 @@ export const Payload = z
     }
   })
   .describe('Any JSON value.');
+
+/** A JSON object that is passed on as it is, and not as a copy. */
+export const Arguments = z
+  .unknown()
+  .refine(isJsonObject, 'must be an object')
+  .refine((value) => !isDeeperThan(value, LIMITS.jsonDepth), {
+    error: `is nested more than ${LIMITS.jsonDepth} deep`,
+    params: TOO_LARGE,
+  }) as z.ZodType<Record<string, unknown>, Record<string, unknown>>;

@@ -74,6 +74,23 @@ export const LIMITS = {
   chainDepth: 16,
   ancestryDepth: 16,
 
+  // Rules, approvals and quotas
+  rulesPerGrant: 100,
+  /** In place of `grantBytes`, for terms with rules that an owner writes. */
+  ruledGrantBytes: 64 * KiB,
+  /** The values, folders, hosts or domains of one test. */
+  ruleChoices: 1000,
+  /** Of an argument's path, and of a value to compare with. */
+  ruleDepth: 16,
+  /** How many values of one call the rules of one chain may look at, in all. */
+  ruleSteps: 1_000_000,
+  quotaSeconds: 31 * DAY,
+  approvalBytes: 64 * KiB,
+  /** How long a call may be held, one waits for a decision, a decision stands, and its record is listed. */
+  approvalSeconds: { held: 50, pending: DAY, decided: HOUR, kept: 7 * DAY },
+  /** For each owner-made agent, with all that it spawned. */
+  pendingApprovals: 100,
+
   // Files
   fileBytes: MiB,
   queryChars: 1000,

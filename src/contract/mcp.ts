@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { Capability } from './capabilities.ts';
 import { line } from './fields.ts';
-import { isDeeperThan, TOO_LARGE } from './json.ts';
+import { Arguments } from './json.ts';
 import { LIMITS } from './limits.ts';
 import type { Definition } from './operation.ts';
 import type { Refusal } from './refusals.ts';
@@ -36,10 +36,6 @@ export interface Greeting {
 /** The upstream at `/mcp/{upstream}`, where names are unchanged. Otherwise a name begins with its upstream's. */
 const At = z.strictObject({ upstream: z.string().optional() });
 
-const Arguments = z.custom<Fields>().refine((value) => !isDeeperThan(value, LIMITS.jsonDepth), {
-  error: `is nested more than ${LIMITS.jsonDepth} deep`,
-  params: TOO_LARGE,
-});
 const Texts = z.record(z.string(), z.string());
 const InputResponses = z.record(z.string(), z.looseObject({}));
 const MayRetry = At.extend({

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { agentOperations } from './agents.ts';
+import { approvalOperations } from './approvals.ts';
 import { auditOperations } from './audit.ts';
 import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
@@ -21,6 +22,7 @@ export const OPERATION_GROUPS = {
   Agents: agentOperations,
   Keys: keyOperations,
   Grants: grantOperations,
+  Approvals: approvalOperations,
   Turns: turnOperations,
   Runs: runOperations,
   Sessions: sessionOperations,
@@ -38,6 +40,7 @@ export const OPERATIONS = {
   ...agentOperations,
   ...keyOperations,
   ...grantOperations,
+  ...approvalOperations,
   ...turnOperations,
   ...runOperations,
   ...sessionOperations,

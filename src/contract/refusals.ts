@@ -66,6 +66,9 @@ export const REFUSALS = {
     'An owner must raise the workspace ceiling and issue a new grant.',
   ),
   grant_exhausted: final('authority', 403, 'The allowance is spent. Ask for a new grant.'),
+  rule_refused: final('authority', 403, 'Change the call to fit the rule, or do without it.'),
+  approval_required: passing('authority', 403, 'Make the same call again once a person has approved it.'),
+  approval_denied: final('authority', 403, 'Do without it, and do not ask for it another way.'),
   agent_suspended: final(
     'authority',
     403,
@@ -129,6 +132,7 @@ export const REFUSALS = {
 
   too_large: final('limit', 413, 'Send less. Put large content in a file and send its path.'),
   rate_limited: passing('limit', 429, 'Slow down, and retry after details.retryAfterMs.'),
+  quota_exceeded: passing('limit', 429, 'Retry after details.retryAfterSeconds.'),
   backlog_full: passing('limit', 429, 'Retry once the recipient has finished some of its messages.'),
   limit_reached: final('limit', 429, 'End or remove some of what the message names, then try again.'),
 

@@ -50,6 +50,8 @@ export const ReceiptClaims = Meter.extend({
     .literal(true)
     .optional()
     .describe('It left and may have run, and `code` says why no answer was handed over.'),
+  approvalId: z.string().optional().describe('The approval that this call spent.'),
+  approvedBy: z.string().optional().describe('The id of the key that gave it.'),
   continues: z.string().nullable().describe('The id of the receipt before this one.'),
   requestSha256: z.string().optional().describe('Of the arguments and input answers that were sent.'),
   answerSha256: z.string().optional(),

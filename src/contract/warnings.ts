@@ -25,7 +25,7 @@ function aboutFile(path: string): string | undefined {
     : undefined;
 }
 
-function aboutCapability({ resource, scope }: Capability): string | undefined {
+export function aboutCapability({ resource, scope }: Capability): string | undefined {
   const [tree = '', ...rest] = resource.split('/');
   if (resource.includes('*')) {
     const above = resource.slice(0, resource.lastIndexOf('/', resource.indexOf('*')));

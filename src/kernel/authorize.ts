@@ -1,4 +1,11 @@
-import type { Confirmation } from '../../durable-objects/authority/protocol.ts';
+import type {
+  Attempt,
+  Candidate,
+  Confirmation,
+  Ruling,
+  Spent,
+  Unconfirmed,
+} from '../../durable-objects/authority/protocol.ts';
 import { isUnavailable } from '../../durable-objects/remote.ts';
 import { authorize, requireAllows, type Verdict } from '../authority/snapshot.ts';
 import type { Need } from '../contract/capabilities.ts';
@@ -22,10 +29,22 @@ export interface Use {
   skipProof?: boolean;
   /** For a follow-up: only this grant will do, and it is judged as it stands now even if it is plain. */
   grantId?: string;
+  /** For an opening tool call. */
+  rules?: Rules;
+}
+
+/** Judges one call by the rules of the chains that cover it. */
+export interface Rules {
+  /** Answers for the grants that are to be tried, in order, or refuses. */
+  rule(call: Call<'turn'>, candidates: Candidate[]): Promise<Record<string, Ruling>>;
+  /** For a chain that has gained rules since it allowed the call. */
+  ruleAgain(candidates: Candidate[], isApproved: boolean): Promise<void>;
 }
 
 export interface Permit {
   grantId: string;
+  /** The approval that the hold has spent. */
+  spent?: Spent;
   /** Gives back the hold, or only some of its uses. It works once. */
   release(uses?: number): Promise<void>;
   /** Refuses unless the grant still allows the use. It takes nothing more. */
@@ -75,7 +94,7 @@ export async function obtainPermit(call: Call<'turn'>, use: Use): Promise<Permit
   // A bare key's snapshot is its request's own, so nothing promises that a plain grant outlasts a revocation.
   const judgeAgain = async (): Promise<unknown> =>
     bare
-      ? confirmLive(call, [grantId], { need, uses: 0 })
+      ? confirmAgain(call, grantId, use)
       : requireAllows(snapshot, grantId, { need, purpose, nowMs: Date.now() });
   return { grantId, release: () => Promise.resolve(), judgeAgain };
 }
@@ -84,30 +103,18 @@ export async function obtainPermit(call: Call<'turn'>, use: Use): Promise<Permit
 export async function confirmLive(
   call: Call<'turn'>,
   grantIds: string[],
-  { need, uses = 1, cost = 0, content }: Use,
+  use: Use,
+  rulings?: Record<string, Ruling>,
 ): Promise<Permit> {
-  const { agent, purpose } = call.caller;
+  const { need, uses = 1, cost = 0, content, rules } = use;
   const holdId = mintId('hold');
-  const attempt = live(call.objects).authority.confirm({
-    holdId,
-    agent,
-    grantIds,
-    need,
-    purpose,
-    uses,
-    cost,
-  });
-  const answer = await attempt.catch((thrown: unknown): Partial<Confirmation> | undefined => {
-    if (!isUnavailable(thrown)) throw thrown;
-    return undefined;
-  });
-  const { grantId = '', held, flowHolders } = answer ?? {};
-  if (!grantIds.includes(grantId) || !Array.isArray(flowHolders)) {
-    // guard: lost-confirmation-spends-nothing
-    if (uses + cost > 0) await releaseHold(call, holdId);
-    return unresolved('authority_unresolved');
+  const answer = await askAuthority(call, { holdId, grantIds, need, uses, cost, rulings });
+  if ('candidates' in answer) {
+    const ruled = (await rules?.rule(call, answer.candidates)) ?? unresolved('authority_unresolved');
+    return confirmLive(call, Object.keys(ruled), use, ruled);
   }
-
+  if ('withheld' in answer) return about(call, { grantId: answer.grantId }, () => refuse(answer.withheld));
+  const { grantId, held, flowHolders, spent } = answer;
   let released = held ? undefined : Promise.resolve();
   const release = (some?: number): Promise<void> => (released ??= releaseHold(call, holdId, some));
   try {
@@ -118,7 +125,52 @@ export async function confirmLive(
     await release();
     throw thrown;
   }
-  return { grantId, release, judgeAgain: () => confirmLive(call, [grantId], { need, uses: 0 }) };
+  return { grantId, spent, release, judgeAgain: () => confirmAgain(call, grantId, use, rulings?.[grantId]) };
+}
+
+async function confirmAgain(
+  call: Call<'turn'>,
+  grantId: string,
+  { need, rules }: Use,
+  ruling?: Ruling,
+): Promise<void> {
+  const rulings = rules && { [grantId]: { ruleCount: ruling?.ruleCount ?? 0 } };
+  const answer = await askAuthority(call, {
+    holdId: mintId('hold'),
+    grantIds: [grantId],
+    need,
+    uses: 0,
+    cost: 0,
+    rulings,
+  });
+  // guard: last-gate-judges-new-rules
+  if ('candidates' in answer) await rules?.ruleAgain(answer.candidates, ruling?.approval !== undefined);
+}
+
+async function askAuthority(
+  call: Call<'turn'>,
+  attempt: Omit<Attempt, 'agent' | 'purpose'>,
+): Promise<Confirmation | Unconfirmed> {
+  const { agent, purpose } = call.caller;
+  const answer = await live(call.objects)
+    .authority.confirm({ ...attempt, agent, purpose })
+    .catch((thrown: unknown) => {
+      if (!isUnavailable(thrown)) throw thrown;
+    });
+  const {
+    grantId = '',
+    flowHolders,
+    candidates,
+    withheld,
+  } = { ...answer } as Partial<Confirmation> & Record<string, unknown>;
+  if (
+    answer &&
+    (candidates ?? withheld ?? (attempt.grantIds.includes(grantId) && Array.isArray(flowHolders)))
+  )
+    return answer;
+  // guard: lost-confirmation-spends-nothing
+  if (attempt.uses + attempt.cost > 0) await releaseHold(call, attempt.holdId);
+  return unresolved('authority_unresolved');
 }
 
 /** If the authority is out of reach, the agent's object keeps trying. Failing both, the hold stays charged. */

@@ -1,12 +1,14 @@
 import type { By } from '../../durable-objects/authority/protocol.ts';
 import { delegationRefusal } from '../authority/delegation.ts';
-import type { grantOperations } from '../contract/grants.ts';
+import type { Grant, grantOperations } from '../contract/grants.ts';
 import { refuseField } from '../contract/operation.ts';
 import { refuse } from '../contract/refusals.ts';
 import { warningsAbout } from '../contract/warnings.ts';
 import { type ActiveTurn, agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
 import { idFor } from './creation-ids.ts';
+import { explain } from './explain.ts';
 import { proveEffect } from './lineage.ts';
+import { ruleWarnings } from './rule-warnings.ts';
 
 /** A turn passes on only what its snapshot holds. Whether that still stands is judged as the child is issued. */
 export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefined): void {
@@ -19,8 +21,15 @@ export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefin
 const byFor = (call: Call<'owner' | 'turn'>, grantId: string): By =>
   by({ ...call, audit: { ...call.audit, grantId } });
 
-function warned<Answer>(call: Call, terms: Parameters<typeof warningsAbout>[0], answer: Answer): Answer {
-  const warnings = isTurn(call) ? [] : warningsAbout(terms);
+async function warned<Answer>(
+  call: Call<'owner' | 'turn'>,
+  terms: Parameters<typeof warningsAbout>[0],
+  answer: Answer,
+  grant?: Grant,
+): Promise<Answer> {
+  if (isTurn(call)) return answer;
+  const ofRules = grant ? await ruleWarnings(call as Call<'owner'>, grant, terms.constraints?.rules) : [];
+  const warnings = [...warningsAbout(terms), ...ofRules];
   return warnings.length > 0 ? { ...answer, warnings } : answer;
 }
 
@@ -34,17 +43,20 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
     }
     const id = idFor('grant', call, input);
     const grant = await call.objects.authority.issue({ ...input, id }, by(call));
-    return warned(call, input, { ...grant, created: grant.id === id });
+    return warned(call, input, { ...grant, created: grant.id === id }, grant);
   },
 
   listGrants: (call, query) => call.objects.authority.listGrants(query, agentOf(call)),
   getGrant: (call, { id }) => call.objects.authority.getGrant(id, agentOf(call)),
-  narrowGrant: async (call, change) =>
-    warned(call, change, await call.objects.authority.narrow(change, byFor(call, change.id))),
+  async narrowGrant(call, change) {
+    const narrowed = await call.objects.authority.narrow(change, byFor(call, change.id));
+    const { rules, quota } = change.constraints;
+    return warned(call, change, narrowed, (rules ?? quota) && narrowed.grant);
+  },
   revokeGrant: (call, order) => call.objects.authority.revokeGrant(order, byFor(call, order.id)),
 
   getCeiling: async ({ objects }) => ({ capabilities: await objects.authority.getCeiling() }),
   setCeiling: async (call, ceiling) =>
     warned(call, ceiling, await call.objects.authority.setCeiling(ceiling, by(call))),
-  explain: ({ objects }, question) => objects.authority.explain(question),
+  explain,
 };

@@ -1,5 +1,6 @@
 import type { Operations } from '../contract/operations.ts';
 import { agentHandlers } from './agents.ts';
+import { approvalHandlers } from './approvals.ts';
 import { auditHandlers } from './audit.ts';
 import type { Handlers } from './call.ts';
 import { getDelivery, listDeliveries, recallMessage } from './deliveries.ts';
@@ -28,6 +29,7 @@ export const HANDLERS: Handlers<Operations> = {
   ...agentHandlers,
   ...keyHandlers,
   ...grantHandlers,
+  ...approvalHandlers,
   ...turnHandlers,
   ...runHandlers,
   ...sessionHandlers,

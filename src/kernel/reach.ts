@@ -5,11 +5,16 @@ import type { Capability } from '../contract/capabilities.ts';
 import type { ActiveTurn } from './call.ts';
 import { live, orUnresolved, unresolved } from './failures.ts';
 
+type Turn = Pick<ActiveTurn, 'snapshot' | 'purpose'>;
+
 /** What a turn may do now: its snapshot, less whatever the chains and allowances of its other grants have lost. */
-export async function reachOf(
+export const reachOf = async (objects: Objects, turn: Turn): Promise<Capability[]> =>
+  merge((await reachByGrant(objects, turn)).flatMap(({ capabilities }) => capabilities));
+
+export async function reachByGrant(
   objects: Objects,
-  { snapshot, purpose }: Pick<ActiveTurn, 'snapshot' | 'purpose'>,
-): Promise<Capability[]> {
+  { snapshot, purpose }: Turn,
+): Promise<{ id: string; capabilities: Capability[] }[]> {
   const grants = usable(snapshot, { purpose, nowMs: Date.now() });
   const others = grants.filter((grant) => !grant.plain);
   const ids = others.map(({ id }) => id);
@@ -18,8 +23,11 @@ export async function reachOf(
       ? await orUnresolved('authority_unresolved', live(objects).authority.reachOf(ids, purpose))
       : [];
   if (!Array.isArray(now) || !now.every(Array.isArray)) return unresolved('authority_unresolved');
-  return merge([
-    ...grants.flatMap((grant) => (grant.plain ? grant.capabilities : [])),
-    ...others.flatMap((grant, index) => intersect(grant.capabilities, now[index] ?? [])),
-  ]);
+  return [
+    ...grants.filter((grant) => grant.plain),
+    ...others.map(({ id, capabilities }, index) => ({
+      id,
+      capabilities: intersect(capabilities, now[index] ?? []),
+    })),
+  ];
 }

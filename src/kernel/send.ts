@@ -42,7 +42,7 @@ function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Pr
     } catch (thrown) {
       // A retry of an accepted send gets its receipt even if that send took the grant's last use.
       const { code, details } = asFailure(thrown).error;
-      const isSpent = code === 'grant_exhausted' || 'spentGrantId' in details;
+      const isSpent = code === 'grant_exhausted' || code === 'quota_exceeded' || 'spentGrantId' in details;
       const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
       const earlier = mayBeRetry && (await about(call, need, (call) => findReceipts(call, address, mail)));
       if (!earlier) throw thrown;

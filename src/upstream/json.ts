@@ -1,20 +1,15 @@
-import { isDeeperThan } from '../contract/json.ts';
+import { digitsOf, isDeeperThan, isJsonObject as isObject } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 
 export type JsonObject = Record<string, unknown>;
 
-const { isRawJSON } = JSON as { isRawJSON?: (value: unknown) => boolean };
-
-/** An integer that `parseJson` has kept as its digits. */
-const isBigInteger = (value: unknown): value is { rawJSON: string } => isRawJSON?.(value) === true;
-
-export const isObject = (value: unknown): value is JsonObject =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && !isBigInteger(value);
+export { isObject };
 
 /** The nearest double, if the value is a JSON number. */
 export function numberOf(value: unknown): number | undefined {
   if (typeof value === 'number') return value;
-  return isBigInteger(value) ? Number(value.rawJSON) : undefined;
+  const digits = digitsOf(value);
+  return digits === undefined ? undefined : Number(digits);
 }
 
 export const entriesOf = (value: unknown): [string, unknown][] =>

@@ -12,8 +12,8 @@ export function refusalAnswer(error: Refusal, more: object = {}): Response {
   const headers: Record<string, string> = {};
   if (status === 401) headers['www-authenticate'] = 'Bearer';
   if (status === 405) headers.allow = (error.details.allowed as string[]).join(', ');
-  if (error.retryable)
-    headers['retry-after'] = String(Math.ceil(Number(error.details.retryAfterMs ?? 1000) / 1000));
+  const { retryAfterMs = 1000, retryAfterSeconds = Number(retryAfterMs) / 1000 } = error.details;
+  if (error.retryable) headers['retry-after'] = String(Math.ceil(Number(retryAfterSeconds)));
   return json({ ...more, error }, status, headers);
 }
 

@@ -19,6 +19,7 @@ export const GROUPS = {
   agents: 'Create, suspend and halt agents',
   grants: 'Issue, narrow and revoke what agents may do',
   ceiling: 'Set the most that any grant can give',
+  approvals: 'Decide the tool calls that wait for a person',
   turns: 'See and close open turns',
   runs: 'See and stop all that one piece of work set going',
   sessions: 'Open, approve and revoke routes between agents',
@@ -183,6 +184,11 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   },
   getTask: { words: 'tasks show' },
   listTaskReceipts: { words: 'tasks receipts', columns: ['id', 'receipt'] },
+
+  listApprovals: { words: 'approvals list', columns: ['id', 'status', 'agent', 'resource', 'createdAt'] },
+  getApproval: { words: 'approvals show' },
+  approveCall: { words: 'approvals approve' },
+  denyCall: { words: 'approvals deny' },
 
   listAudit: {
     words: 'audit list',

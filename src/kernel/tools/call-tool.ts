@@ -30,6 +30,7 @@ export const callTool: Handler<'callTool'> = async (call, request) => {
     method: 'tools/call',
     sent: { arguments: request.arguments },
     repeated: request.arguments,
+    isRuled: true,
     target: () =>
       targetOf(call, 'tools', request, async (upstream, isWanted) =>
         (await catalogFor(call, upstream, ({ tools }) => tools.some(isWanted))).tools.find(isWanted),
@@ -42,6 +43,7 @@ export const callTool: Handler<'callTool'> = async (call, request) => {
       return {
         isModern: info.isModern,
         hasWaited,
+        tool,
         outgoing: () => outgoingText(request.arguments, new Set(issuedByTool(tool))),
         async check() {
           if (!flaw) return;

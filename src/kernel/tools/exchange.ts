@@ -34,6 +34,7 @@ export class Exchange {
   readonly #id = mintId('receipt');
   #flight: Flight | undefined;
   #cost = 0;
+  #spent: Permit['spent'];
 
   constructor(call: Call<'turn'>, method: Method) {
     this.#call = call;
@@ -55,6 +56,7 @@ export class Exchange {
     this.#cost = use.cost ?? 0;
     return authorized(call, use, async (call, permit) => {
       try {
+        this.#spent = permit.spent;
         const outbound = await prepare(permit);
         const begun = { receiptId: this.#id, method: this.#method, jobId: this.job?.id };
         const flight = (this.#flight = new Flight(call, permit, outbound, begun));
@@ -153,6 +155,7 @@ export class Exchange {
       ...plainClaims(this.#call.objects.workspace, audit, this.#method, error),
       ...(flight?.hasLeft && {
         ...flight.meter,
+        ...this.#spent,
         cost: this.#cost,
         outcome: 'allowed',
         ...(error && { departed: true }),

@@ -16,6 +16,7 @@ import { live, orUnresolved } from '../failures.ts';
 import { remember } from '../flow.ts';
 import { lastGate } from '../last-gate.ts';
 import { reachOf } from '../reach.ts';
+import { undeniedTools } from './callable.ts';
 import { type Catalog, fetchCatalog, note, readList, storedCatalog } from './catalog.ts';
 import { gather, type Source } from './gather.ts';
 import { acceptedOf } from './pins.ts';
@@ -127,8 +128,9 @@ export const listHandlers: Handlers<
     );
   },
 
-  listTools: async (call, { upstream: only }) => ({
-    ...(await listed(
+  async listTools(call, { upstream: only }) {
+    const isUndenied = await undeniedTools(call);
+    const lists = await listed(
       call,
       { only, trees: ['tools'] },
       catalogs(call),
@@ -137,11 +139,13 @@ export const listHandlers: Handlers<
         const callable = tools.filter(({ name }) =>
           covers(reach, { resource: resourceOf('tools', upstream.name, name), action: 'call' }),
         );
-        return { hasTasks: info.hasTasks, tools: await acceptedOf(call, upstream, callable) };
+        // guard: denied-tools-are-not-listed
+        const undenied = callable.filter((tool) => isUndenied(upstream, tool));
+        return { hasTasks: info.hasTasks, tools: await acceptedOf(call, upstream, undenied) };
       },
-    )),
-    receives: call.caller.bare,
-  }),
+    );
+    return { ...lists, receives: call.caller.bare };
+  },
 
   listPrompts: (call, { upstream: only }) =>
     listed(

@@ -1,4 +1,5 @@
 // The course that tool calls, reads of resources, prompts and completions share.
+import type { Tool } from '@modelcontextprotocol/server';
 import type { StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { outgoingText } from '../../authority/flow-text.ts';
 import type { MayRetry, Relayed } from '../../contract/mcp.ts';
@@ -10,13 +11,15 @@ import type { Answer } from '../../upstream/answers.ts';
 import type { Connection } from '../../upstream/connection.ts';
 import type { JsonObject } from '../../upstream/json.ts';
 import { inputResponsesOf } from '../../upstream/requests.ts';
-import type { Call } from '../call.ts';
+import { about, type Call } from '../call.ts';
 import { unresolved } from '../failures.ts';
-import type { LateContent } from '../flow.ts';
+import { checkFlow, type LateContent } from '../flow.ts';
+import { lastGate } from '../last-gate.ts';
 import { Exchange } from './exchange.ts';
 import { findUpstream } from './find-upstream.ts';
 import type { Depart, Outbound } from './flight.ts';
 import { findJob, followUp } from './follow-up.ts';
+import { Policy } from './policy.ts';
 import type { Method } from './receipts.ts';
 
 export interface Target extends Pick<Origin, 'upstream' | 'tool' | 'resource'> {
@@ -27,6 +30,7 @@ export interface Target extends Pick<Origin, 'upstream' | 'tool' | 'resource'> {
 export interface Prepared extends Pick<Outbound, 'isModern' | 'hasWaited' | 'outgoing'> {
   /** What a flow ceiling scans, where that is less than `outgoing`. It may ask the upstream. */
   underCeiling?: LateContent;
+  tool?: Tool;
   /** Refuses what the upstream surely would. */
   check?: () => Promise<void>;
   /** `retry` has the fields that a retry adds. */
@@ -41,6 +45,8 @@ export interface Relay {
   sent: JsonObject;
   /** The part of that which a retry has to repeat. */
   repeated: JsonObject;
+  /** Whether a grant's rules judge that part. */
+  isRuled?: boolean;
   target: () => Promise<Target> | Target;
   /** Whether the request names what this round began with. */
   names: (round: Target) => boolean;
@@ -55,7 +61,8 @@ export function relay(call: Call<'turn'>, request: MayRetry, plan: Relay): Promi
   );
 }
 
-async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay): Promise<Relayed> {
+/** A call that was held for a person starts over, and is not held twice. */
+async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay, wasHeld = false): Promise<Relayed> {
   const { hasWaited = false, ...target } = await plan.target();
   const { judgedAs: method, sent } = plan;
   const upstream = await findUpstream(call, target.upstream);
@@ -68,8 +75,20 @@ async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay): Promis
     hasAsked = underCeiling !== undefined;
     return (underCeiling ?? outgoing)();
   };
-  const use = { need: needOf({ ...target, method }), cost: upstream?.cost.perExchange, content };
-  return exchange.relay(use, async ({ grantId }) => {
+  const policy = new Policy({
+    arguments: plan.repeated,
+    upstream,
+    findTool: async () => (await prepared()).tool,
+    async checkTheRest(call, flowHolders) {
+      if (flowHolders.length > 0) await checkFlow(call, flowHolders, content);
+      const ready = await prepared();
+      await ready.check?.();
+      if (hasWaited || ready.hasWaited) await lastGate(call);
+    },
+  });
+  const need = needOf({ ...target, method });
+  const use = { need, cost: upstream?.cost.perExchange, content, rules: plan.isRuled ? policy : undefined };
+  const relayed = exchange.relay(use, async ({ grantId }) => {
     const { check, converse, ...ready } = await prepared();
     await check?.();
     const { purpose, traceId } = call.caller;
@@ -77,7 +96,7 @@ async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay): Promis
     return {
       ...ready,
       upstream: found,
-      hasWaited: hasWaited || hasAsked || ready.hasWaited,
+      hasWaited: wasHeld || hasWaited || hasAsked || ready.hasWaited,
       sent,
       origin: {
         ...target,
@@ -90,6 +109,11 @@ async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay): Promis
       },
       converse: (depart, connection) => converse(depart, connection, {}),
     };
+  });
+  if (wasHeld) return relayed;
+  return relayed.catch(async (thrown: unknown) => {
+    await about(call, need, (call) => policy.hold(call, thrown));
+    return open(call, exchange, plan, true);
   });
 }
 

@@ -1,0 +1,142 @@
+// Judges a tool call by the rules of its chain.
+import { isJsonObject } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { refusal, type Refusal, refuse } from '../contract/refusals.ts';
+import { type Rule, type RuleVerdict, whatPasses } from '../contract/rules.ts';
+import { passes } from './argument-tests.ts';
+import type { Held } from './grant.ts';
+
+/** A rule, and the link that has it. */
+export type PlacedRule = Pick<RuleVerdict, 'grantId' | 'index' | 'rule'>;
+
+export interface JudgedCall {
+  arguments: Record<string, unknown>;
+  /** Whether the tool says so, and can be believed. */
+  isReadOnly: boolean;
+}
+
+export const appliesTo = ({ on }: Rule, tool: string): boolean =>
+  on === undefined || tool === on || tool.startsWith(`${on}/`);
+
+/** The root's come first. Rules are only ever appended, so their number says whether they have changed. */
+export const rulesOf = (chain: readonly Pick<Held, 'id' | 'terms'>[], tool?: string): PlacedRule[] =>
+  // guard: every-links-rules-apply
+  chain
+    .flatMap(({ id, terms }) =>
+      (terms.constraints.rules ?? []).map((rule, index) => ({ grantId: id, index, rule })),
+    )
+    .filter(({ rule }) => tool === undefined || appliesTo(rule, tool));
+
+export const keysOf = (argument: string): string[] =>
+  argument
+    .split('/')
+    .map((key) => (key.includes('~') ? key.replaceAll('~1', '/').replaceAll('~0', '~') : key));
+
+const escaped = (key: string): string => key.replaceAll('~', '~0').replaceAll('/', '~1');
+
+/** Unicode's full case folding, or a little more: "ſ" is "s", and "ẞ" is "ss". */
+const folded = (key: string): string => key.toLowerCase().toUpperCase().toLowerCase();
+
+function byFolding(keys: string[]): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const key of keys) {
+    const name = folded(key);
+    if (!groups.get(name)?.push(key)) groups.set(name, [key]);
+  }
+  return groups;
+}
+
+/** One call's arguments, as its rules look into them. */
+class Arguments {
+  readonly #root: object;
+  readonly #spellings = new Map<object, Map<string, string[]>>();
+  #stepsLeft: number = LIMITS.ruleSteps;
+
+  constructor(root: object) {
+    this.#root = root;
+  }
+
+  /** The path of the first value that fails the rule, or null if none does. */
+  offending(rule: Rule, argument: string): string | null {
+    return this.#search(this.#root, rule, keysOf(argument), 0)?.map(escaped).join('/') ?? null;
+  }
+
+  #search(value: unknown, rule: Rule, keys: string[], depth: number): string[] | null {
+    if (--this.#stepsLeft < 0)
+      refuse('too_large', "The arguments have too many items for the grant's rules to judge.");
+    const key = keys[depth];
+    if (key === undefined) return passes(value, rule) ? null : [];
+    if (key === '*') {
+      if (!Array.isArray(value)) return [];
+      for (const [index, item] of value.entries()) {
+        const below = this.#search(item, rule, keys, depth + 1);
+        if (below) return [String(index), ...below];
+      }
+      return null;
+    }
+    if (!isJsonObject(value)) return [];
+    // Some servers match keys in any case, and would read the twin in place of what was judged.
+    const twin = this.#keysLike(value, key).find((each) => each !== key);
+    // guard: twin-key-fails-the-rule
+    if (twin !== undefined) return [twin];
+    if (!Object.hasOwn(value, key)) return rule.optional ? null : [key];
+    const below = this.#search(value[key], rule, keys, depth + 1);
+    return below && [key, ...below];
+  }
+
+  #keysLike(object: object, key: string): string[] {
+    const known = this.#spellings.get(object) ?? byFolding(Object.keys(object));
+    this.#spellings.set(object, known);
+    return known.get(folded(key)) ?? [];
+  }
+}
+
+export function judgeRules(rules: PlacedRule[], call: JudgedCall): RuleVerdict[] {
+  const args = new Arguments(call.arguments);
+  return rules.map(({ grantId, index, rule }) => {
+    const offending = rule.argument === undefined ? null : args.offending(rule, rule.argument);
+    const hasPassed = rule.argument === undefined ? rule.readOnly && call.isReadOnly : offending === null;
+    return { grantId, index, rule, verdict: hasPassed ? 'pass' : rule.otherwise, offending };
+  });
+}
+
+/** The verdict that decides a chain's call, unless it is allowed: any `deny` wins over any `ask`. */
+export const deciding = (verdicts: RuleVerdict[]): RuleVerdict | undefined =>
+  // guard: deny-wins-over-ask
+  verdicts.find(({ verdict }) => verdict === 'deny') ?? verdicts.find(({ verdict }) => verdict === 'ask');
+
+export function ruleRefusal({ grantId, index, rule, verdict, offending }: RuleVerdict): Refusal {
+  const at =
+    offending === null || offending === rule.argument ? '' : ` It failed at ${JSON.stringify(offending)}.`;
+  const details = { grantId, rule, ruleIndex: index };
+  return verdict === 'ask'
+    ? refusal(
+        'approval_required',
+        `A person must approve this call, by a rule of the grant: ${whatPasses(rule)}.${at}`,
+        details,
+      )
+    : refusal('rule_refused', `A rule of the grant refuses this call: ${whatPasses(rule)}.${at}`, details);
+}
+
+/** One of the grants that cover a call, and what its chain and its rules make of it. */
+export interface Judged {
+  grantId: string;
+  /** Set if the chain refuses before any rule is read. */
+  refusal?: Refusal | null;
+  verdicts: RuleVerdict[];
+}
+
+/** Those that allow the call outright, in order. Failing that, the first that asks, and failing that the first. */
+export function preferred<Grant extends Judged>(grants: Grant[]): Grant[] {
+  const standing = grants.filter(({ refusal }) => !refusal);
+  const allowing = standing.filter(({ verdicts }) => !deciding(verdicts));
+  if (allowing.length > 0) return allowing;
+  const asking = standing.filter(({ verdicts }) => deciding(verdicts)?.verdict === 'ask');
+  return [...asking, ...grants].slice(0, 1);
+}
+
+/** Why a grant does not allow the call outright, if it does not. */
+export function refusalOf({ refusal, verdicts }: Judged): Refusal | null {
+  const verdict = deciding(verdicts);
+  return refusal ?? (verdict ? ruleRefusal(verdict) : null);
+}
