@@ -61,6 +61,36 @@ export const time =
     return new Date(Date.now() + (direction === 'ago' ? -spanMs : spanMs)).toISOString();
   };
 
+export const QUOTA_FORM = 'uses, budget or both within a span, such as uses=50/1h or uses=50,budget=200/1d';
+
+export function quota(text: string): object {
+  const [, amounts, span, unit] = /^((?:(?:uses|budget)=\d+,?){1,2})\/(\d+)([smhd])$/.exec(text) ?? [];
+  if (amounts === undefined) throw new InvalidArgumentError(`It must be ${QUOTA_FORM}.`);
+  const named = Array.from(
+    amounts.matchAll(/(\w+?)=(\d+)/g),
+    ([, name = '', amount]) => [name, Number(amount)] as const,
+  );
+  return {
+    ...Object.fromEntries(named),
+    seconds: (Number(span) * UNITS_MS[unit as keyof typeof UNITS_MS]) / 1000,
+  };
+}
+
+/** A long integer would be rounded on its way, and so stand for another. */
+export function json(text: string): unknown {
+  try {
+    return JSON.parse(text, (_key, value: unknown) => {
+      if (Number.isInteger(value) && !Number.isSafeInteger(value))
+        throw new Error(
+          'an integer is too long to keep its digits. In a rule, write {"$integer": "<digits>"}',
+        );
+      return value;
+    });
+  } catch (thrown) {
+    throw new InvalidArgumentError(`It must be JSON: ${(thrown as Error).message}.`);
+  }
+}
+
 /** For an argument or an option that may be given several times. */
 export const several =
   <Value>(parse: (text: string) => Value) =>

@@ -3,7 +3,18 @@ import { Argument, Option } from 'commander';
 import * as z from 'zod';
 import { Failure } from '../failure.ts';
 import { kebab } from '../format.ts';
-import { capability, CAPABILITY_FORM, number, RESOURCE_FORMS, several, time, toolDigest } from '../values.ts';
+import {
+  capability,
+  CAPABILITY_FORM,
+  json,
+  number,
+  quota,
+  QUOTA_FORM,
+  RESOURCE_FORMS,
+  several,
+  time,
+  toolDigest,
+} from '../values.ts';
 
 export interface Field {
   name: string;
@@ -24,7 +35,7 @@ export function fieldsOf(input: z.ZodObject, within?: string): Field[] {
   return Object.entries<z.ZodType>(input.shape).flatMap(([name, outer]) => {
     const layers = unwrapped(outer);
     const schema = layers.at(-1) ?? outer;
-    if (schema instanceof z.ZodObject) return fieldsOf(schema, name);
+    if (schema instanceof z.ZodObject && name !== 'quota') return fieldsOf(schema, name);
     const absent = outer.safeParse(undefined);
     const described = layers.find((layer) => layer.description)?.description;
     const usual = ['string', 'number'].includes(typeof absent.data) && `(default: ${String(absent.data)})`;
@@ -51,6 +62,14 @@ function readingOf({ name, schema }: Field): Reading {
     };
   if (name === 'tools')
     return { placeholder: 'tool...', help: 'Each is NAME@DIGEST.', parse: several(toolDigest) };
+  if (name === 'rules')
+    return {
+      placeholder: 'rule...',
+      help: `Each is JSON, such as '{"argument": "amount", "max": 100}'.`,
+      parse: several(json),
+    };
+  if (name === 'arguments') return { placeholder: 'json', parse: json };
+  if (name === 'quota') return { placeholder: 'quota', help: `It is ${QUOTA_FORM}.`, parse: quota };
   if (name === 'instructions') return { placeholder: 'digest', help: 'Accept its instructions.' };
   if (schema instanceof z.ZodNumber) return { placeholder: 'number', parse: number };
   if (schema instanceof z.ZodEnum) return { placeholder: 'choice', choices: schema.options.map(String) };
