@@ -33,7 +33,7 @@ const NO_RUNTIME = {
   regex: '^(cloudflare|node):',
   message: 'This code runs anywhere, so it imports no runtime.',
 };
-const OBJECTS = 'agent|authority|directory|files|inbox|ledger|registry|session';
+const OBJECTS = 'agent|authority|directory|files|inbox|ledger|login|registry|session';
 const BY_PROTOCOL = 'Of an object, only its protocol.ts is imported from outside its folder.';
 const FROM_ABOVE = {
   regex: `/durable-objects/(storage/|(${OBJECTS})/(?!protocol\\.ts$))`,

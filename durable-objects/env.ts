@@ -8,6 +8,7 @@ export interface Env {
   INBOX: DurableObjectNamespace;
   DIRECTORY: DurableObjectNamespace;
   LEDGER: DurableObjectNamespace;
+  LOGIN: DurableObjectNamespace;
 
   ADMIN_KEY?: string;
   SIGNING_SECRET?: string;

@@ -1,4 +1,5 @@
 import { type Failure, Refused } from '../src/contract/refusals.ts';
+import type { Gateway } from '../src/upstream/talk.ts';
 import { AGENT_CALLS, type AgentProtocol } from './agent/protocol.ts';
 import { AUTHORITY_CALLS, type AuthorityProtocol } from './authority/protocol.ts';
 import { DIRECTORY_CALLS, type DirectoryProtocol } from './directory/protocol.ts';
@@ -6,6 +7,7 @@ import type { Env } from './env.ts';
 import { FILES_CALLS, type FilesProtocol } from './files/protocol.ts';
 import { type Connect, CONNECT_HEADER, INBOX_CALLS, type InboxProtocol } from './inbox/protocol.ts';
 import { LEDGER_CALLS, type LedgerProtocol } from './ledger/protocol.ts';
+import { LOGIN_CALLS, type LoginProtocol } from './login/protocol.ts';
 import { REGISTRY_CALLS, type RegistryProtocol } from './registry/protocol.ts';
 import { awaitObject, type Remote, remote } from './remote.ts';
 import { SESSION_CALLS, type SessionProtocol } from './session/protocol.ts';
@@ -51,6 +53,15 @@ export class Objects {
 
   agent(id: string): Remote<AgentProtocol> {
     return remote(this.#env.AGENT, AGENT_CALLS, this.nameOf(id), this.#deadlineMs);
+  }
+
+  login(id: string): Remote<LoginProtocol> {
+    return remote(this.#env.LOGIN, LOGIN_CALLS, this.nameOf(id), this.#deadlineMs);
+  }
+
+  /** What it takes to talk to the workspace's upstreams. */
+  get gateway(): Gateway {
+    return { ...this.#env, login: (id) => this.login(id) };
   }
 
   inbox(agent: string): Remote<InboxProtocol> {

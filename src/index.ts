@@ -1,8 +1,10 @@
 import { Binding } from './binding/entrypoint.ts';
 import { app } from './http/app.ts';
 import { routeMcp } from './mcp/route.ts';
+import { routeUpstreamSignIn } from './oauth/upstream-sign-in.ts';
 
 routeMcp(app);
+routeUpstreamSignIn(app);
 
 export default app;
 
@@ -19,5 +21,6 @@ export { Directory } from '../durable-objects/directory/directory.ts';
 export { Files } from '../durable-objects/files/files.ts';
 export { Inbox } from '../durable-objects/inbox/inbox.ts';
 export { Ledger } from '../durable-objects/ledger/ledger.ts';
+export { Login } from '../durable-objects/login/login.ts';
 export { Registry } from '../durable-objects/registry/registry.ts';
 export { Session } from '../durable-objects/session/session.ts';

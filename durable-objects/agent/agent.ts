@@ -41,7 +41,7 @@ import { Turns, turnView } from './turns.ts';
 /** An agent's turns, pauses and tool tasks, and the untrusted text it has seen. Every request of the agent's starts here. */
 export class Agent extends ToolSide implements Served<AgentProtocol> {
   readonly #outbox: Outbox<Effect> = this.openOutbox<Effect>(async (effect, key) => {
-    const wasHeard = await deliverEffect(this.env, this.objects, this.ownId, effect);
+    const wasHeard = await deliverEffect(this.objects, this.ownId, effect);
     return () => void (wasHeard && 'taskId' in effect && this.stores.jobs.confirmCancel(key));
   });
   protected override readonly stores: AgentStores = {

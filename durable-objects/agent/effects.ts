@@ -1,7 +1,6 @@
 import { LIMITS } from '../../src/contract/limits.ts';
 import { type Stoppable, tellToStop } from '../../src/upstream/cancel.ts';
 import type { CallerClaims } from '../../src/upstream/identify.ts';
-import type { Env } from '../env.ts';
 import type { Objects } from '../objects.ts';
 import type { HoldRelease } from './protocol.ts';
 
@@ -20,16 +19,11 @@ export type Effect = Cancellation | HoldRelease;
 export const CANCEL_FOR_MS = LIMITS.owedCancelSeconds * 1000;
 
 /** Says whether an upstream has answered. */
-export async function deliverEffect(
-  env: Env,
-  objects: Objects,
-  agent: string,
-  effect: Effect,
-): Promise<boolean> {
+export async function deliverEffect(objects: Objects, agent: string, effect: Effect): Promise<boolean> {
   if ('holdId' in effect) return objects.authority.release(effect.holdId, effect.uses).then(() => false);
   const { upstreamId, untilMs, owedMs = untilMs - CANCEL_FOR_MS } = effect;
   const upstream = await objects.authority.findEndpoint(upstreamId, owedMs);
   const caller = { workspaceId: objects.workspace, agent, traceId: null, grantId: null, ...effect.caller };
-  if (upstream) await tellToStop(env, upstream, caller, effect);
+  if (upstream) await tellToStop(objects.gateway, upstream, caller, effect);
   return upstream !== null;
 }

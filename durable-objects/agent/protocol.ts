@@ -227,6 +227,8 @@ export interface AgentProtocol {
   /** By the upstream's id. */
   listUpstreamSessions(holder: string): Partial<Record<string, UpstreamSession>>;
   endUpstreamSessions(openedBy: string): void;
+  /** Whether a removed upstream is still to be told something. With `cancel`, its tasks are being cancelled. */
+  findOwed(upstreamId: string, cancel: boolean): boolean;
 
   /** Call it before the text is released to the agent. */
   remember(text: FlowText): void;

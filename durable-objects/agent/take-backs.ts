@@ -78,6 +78,13 @@ function dropUpstream(
   return stopCalls(stores, cause, ({ upstreamId }) => upstreamId === id && removed);
 }
 
+/** Whether a removed upstream has work here that has yet to be ended, and may then be owed a cancel. */
+export function willOwe({ calls, sessions, jobs, nowMs }: Stores, id: string, cancel: boolean): boolean {
+  const running = [...calls.all().filter(({ hasEnded }) => !hasEnded), ...sessions.all()];
+  if (running.some(({ upstreamId }) => upstreamId === id)) return true;
+  return (cancel || (jobs.nextRecheckMs() ?? Infinity) <= nowMs) && jobs.openTasksAt(id).length > 0;
+}
+
 export function findWork({ stoppedRuns, turns, calls, jobs, nowMs }: Stores, runId: string): Work {
   return (
     stoppedRuns.find(runId) ?? {

@@ -20,6 +20,7 @@ import type {
   TaskReport,
 } from './protocol.ts';
 import type { AgentStores } from './stores.ts';
+import { willOwe } from './take-backs.ts';
 import { applyRechecks, expireJobs } from './tools/endings.ts';
 import { beginCall, finishCall, hearDuringCall, refuseCall } from './tools/exchanges.ts';
 import { receiptsPage, taskInFull, tasksPage } from './tools/reports.ts';
@@ -102,7 +103,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     const name = `${holder} ${upstream.id}`;
     const opening =
       this.#handshakes.get(name) ??
-      shakeHands(this.env, wanted)
+      shakeHands(this.objects.gateway, wanted)
         .then(
           (session) =>
             this.transaction(EVEN_IF_EMPTY, (stores) => (keepSession(stores, wanted, session), session)),
@@ -123,6 +124,12 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     return this.transaction(({ sessions, nowMs }) =>
       sessions.endWhere((held) => held.openedBy === openedBy, nowMs),
     );
+  }
+
+  findOwed(upstreamId: string, cancel: boolean): Result<boolean> {
+    if (!this.db.exists) return ok(false);
+    const isQueued = this.db.has("SELECT 1 FROM outbox WHERE effect ->> 'upstreamId' = ?", upstreamId);
+    return this.read((stores) => isQueued || willOwe(stores, upstreamId, cancel));
   }
 
   // Untrusted text

@@ -12,6 +12,7 @@ import type { StoredAgent } from './agents.ts';
 import { agentConcerned, type Answered, type Effect, type Target } from './effects.ts';
 import type { Holding } from './grants.ts';
 import type { StoredKey } from './keys.ts';
+import type { Retirement } from './retiring.ts';
 
 /** The grants that a change concerns, by the agent that holds them. */
 export type Holdings = Map<string, string[]>;
@@ -34,12 +35,12 @@ const UNDER = 'topic >= ?1 AND topic < ?1 || char(1114111)';
 /** Tells the objects that keep copies of authority when some is taken back. */
 export class Announcements extends PrunedTable {
   protected readonly retention = { table: 'stopped_calls', from: 'at_ms', keptMs: 86_400_000 };
-  readonly #outbox: Pick<Outbox<Effect>, 'add'>;
+  readonly #outbox: Pick<Outbox<Effect | Retirement>, 'add'>;
   readonly #revision = new Cell<number>(this.db, 'revision');
   /** The run whose stop is the cause of what is being announced. */
   #stopping: string | undefined;
 
-  constructor(db: Database, outbox: Pick<Outbox<Effect>, 'add'>) {
+  constructor(db: Database, outbox: Pick<Outbox<Effect | Retirement>, 'add'>) {
     super(db);
     this.#outbox = outbox;
   }
@@ -127,6 +128,11 @@ export class Announcements extends PrunedTable {
         revision,
         upstream,
       });
+  }
+
+  /** Under no topic: a removal is complete without waiting for the issuer. */
+  loginRetired(retirement: Retirement): void {
+    this.#outbox.add(retirement.upstream.login.id, retirement);
   }
 
   /** Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. */

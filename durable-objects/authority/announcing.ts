@@ -19,6 +19,7 @@ import { Keys } from './keys.ts';
 import { Pins } from './pins.ts';
 import type { By, PastCall, StopOutcome } from './protocol.ts';
 import { recheck } from './rechecks.ts';
+import { retire, type Retirement } from './retiring.ts';
 import { outcomeOf, topicsOf } from './run-changes.ts';
 import { Runs, type StoredStop } from './runs.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
@@ -36,18 +37,24 @@ function unanswered(thrown: unknown): MailFound & { complete: boolean } {
 
 /** The authority's stores, and how a change to them commits and then reaches the other objects. */
 export abstract class Announcing extends StoredObject<AuthorityStores> {
-  protected readonly outbox: Outbox<Effect | WebhooksEffect> = this.openOutbox(async (effect, key) => {
-    if (effect.type === 'webhooks') return this.objects.ledger.setWebhooks(effect);
-    const judge = (call: PastCall): Refusal | null =>
-      unwrap(this.read((stores) => recheck(stores, call))).refusal;
-    if (effect.after) await this.outbox.deliverUnder(effect.after);
-    const answer = await deliverAnnouncement(this.objects, effect, key, judge);
-    return () => {
-      this.stores.announce.noteAnswer(key, effect, answer, Date.now());
-      if (answer.work && effect.type === 'run')
-        this.stores.runs.noteWork(effect.stop.id, agentConcerned(effect), answer.work);
-    };
-  });
+  protected readonly outbox: Outbox<Effect | Retirement | WebhooksEffect> = this.openOutbox(
+    async (effect, key) => {
+      if (effect.type === 'webhooks') return this.objects.ledger.setWebhooks(effect);
+      if (effect.type === 'login') {
+        const next = await retire(this.objects, effect);
+        return () => next && this.outbox.add(key, ...next);
+      }
+      const judge = (call: PastCall): Refusal | null =>
+        unwrap(this.read((stores) => recheck(stores, call))).refusal;
+      if (effect.after) await this.outbox.deliverUnder(effect.after);
+      const answer = await deliverAnnouncement(this.objects, effect, key, judge);
+      return () => {
+        this.stores.announce.noteAnswer(key, effect, answer, Date.now());
+        if (answer.work && effect.type === 'run')
+          this.stores.runs.noteWork(effect.stop.id, agentConcerned(effect), answer.work);
+      };
+    },
+  );
   protected override readonly stores: AuthorityStores = {
     workspace: this.objects.workspace,
     runs: new Runs(this.db),

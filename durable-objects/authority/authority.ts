@@ -9,6 +9,7 @@ import type { Checked, Output } from '../../src/contract/operations.ts';
 import { ok, type Refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
+import type { Protected } from '../../src/upstream/oauth/bearer.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';
@@ -30,6 +31,7 @@ import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView, heldFlowCeiling } from './grant-views.ts';
 import { findMade, keyRevoke, revokeKey } from './key-revokes.ts';
 import { keyView } from './keys.ts';
+import { bindSecret, noteSignIn } from './logins.ts';
 import type {
   Admission,
   AgentChanged,
@@ -360,6 +362,14 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.read(({ upstreams }) => upstreams.findList(name, digest));
   }
 
+  bindSecret(upstream: Protected, issuer: string): Result<string> {
+    return this.transaction((stores) => bindSecret(stores, upstream, issuer));
+  }
+
+  noteSignIn(upstream: Protected, issuer: string, by: By): Result<void> {
+    return this.change(noteSignIn, [upstream, issuer], by);
+  }
+
   listPins(name: string): Result<Pin[]> {
     return this.read(({ pins }) => pins.of(name));
   }
@@ -368,8 +378,8 @@ export class Authority extends Announcing implements Served<AuthorityProtocol> {
     return this.read(({ pins }) => pins.inFull(name));
   }
 
-  noteOffered(name: string, offered: Pinnable[], gone: string[]): Result<void> {
-    return this.transaction((stores) => upstreamChanges.noteOffered(stores, name, offered, gone));
+  noteOffered(name: string, offered: Pinnable[], gone: string[], updatedAt?: string): Result<void> {
+    return this.transaction((stores) => upstreamChanges.noteOffered(stores, name, offered, gone, updatedAt));
   }
 
   accept(name: string, accepted: Pinnable[], by: By): Result<void> {

@@ -16,6 +16,8 @@ import { type Upstream, UPSTREAM_DEFAULTS, type UpstreamSettings } from '../../s
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
 import type { Diagnosis } from '../../src/upstream/failures.ts';
+import type { Protected } from '../../src/upstream/oauth/bearer.ts';
+import { type LoginSettings, loginView } from '../../src/upstream/oauth/settings.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';
@@ -179,6 +181,10 @@ export interface NewUpstream
   /** Stands for one server. Tasks and rounds hold it, so that they never follow the name to another URL. */
   id: string;
   sealedHeaders: string;
+  /** Null removes it, and left out it is kept. */
+  login?: LoginSettings | null;
+  /** Its pin went on before it could be listed, so the first list is accepted. */
+  awaitsOffer?: boolean;
   /** The keys that have put it since its URL was set. */
   madeUnder?: string[];
 }
@@ -198,6 +204,7 @@ export interface Failing extends Diagnosis {
 }
 
 export interface StoredUpstream extends NewUpstream, Pick<Upstream, 'createdAt' | 'updatedAt'> {
+  login?: LoginSettings;
   /** The newest first. */
   lists?: KnownList[];
   failing?: Failing;
@@ -246,7 +253,19 @@ export function upstreamView(upstream: StoredUpstream): Upstream {
   const failing = known
     ? { status: known.status, problem: known.problem, since: timeText(known.sinceMs) }
     : null;
-  return { name, url, headerNames, trust, cost, ...settingsOf(upstream), failing, createdAt, updatedAt };
+  const oauth = upstream.login ? loginView(upstream.login) : null;
+  return {
+    name,
+    url,
+    headerNames,
+    oauth,
+    trust,
+    cost,
+    ...settingsOf(upstream),
+    failing,
+    createdAt,
+    updatedAt,
+  };
 }
 
 export type AgentChanged = Output<'suspendAgent'> & { calls: number };
@@ -339,11 +358,15 @@ export interface AuthorityProtocol {
   /** A report on a registration that has been replaced since is dropped. */
   noteUpstream(upstream: Pick<StoredUpstream, 'name' | 'updatedAt'>, report: UpstreamReport): void;
   findList(name: string, digest: string): ArrayBuffer | null;
+  /** Answers the only issuer that may be sent the client secret, which is the first that was named. */
+  bindSecret(upstream: Protected, issuer: string): string;
+  /** Refuses unless the owner may still act, and the login is still the upstream's. */
+  noteSignIn(upstream: Protected, issuer: string, by: By): void;
 
   listPins(name: string): Pin[];
   listPinsInFull(name: string): PinInFull[];
   /** Takes note of what a pinned upstream offers now and no longer, and logs once whatever is to be withheld. */
-  noteOffered(name: string, offered: Pinnable[], gone: string[]): void;
+  noteOffered(name: string, offered: Pinnable[], gone: string[], updatedAt?: string): void;
   accept(name: string, accepted: Pinnable[], by: By): void;
 
   createWebhook(webhook: NewWebhook, by: By): Subscription;
@@ -358,6 +381,6 @@ export interface AuthorityProtocol {
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
-    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'noteOffered', 'createWebhook',
+    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'bindSecret', 'noteSignIn', 'noteOffered', 'createWebhook',
   ],
 };

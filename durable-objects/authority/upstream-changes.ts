@@ -5,6 +5,7 @@ import type { Checked, Output } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { resourceOf } from '../../src/upstream/names.ts';
 import { LONGEST_TURN_MS } from './announcements.ts';
+import { retireLogin } from './logins.ts';
 import {
   type By,
   type NewUpstream,
@@ -36,10 +37,14 @@ export function putUpstream(
   const earlier = before?.url === upstream.url ? (before.madeUnder ?? []) : [];
   const stored = upstreams.put({ ...upstream, madeUnder: [...new Set([...earlier, actor.keyId])] }, nowMs);
   if (before && before.id !== stored.id) announceRemoval(stores, before, false);
+  else if (before && before.login?.id !== stored.login?.id)
+    retireLogin(stores, before, { agents: [], cancel: false });
   if (!stored.pin) pins.clear(name);
   // guard: later-put-accepts-nothing
   if (stored.pin && !before?.pin) for (const each of offered) pins.accept(name, each);
-  journal.record(auditOf(audit, name), { details: { created: !before, trust, cost, ...settingsOf(stored) } });
+  journal.record(auditOf(audit, name), {
+    details: { created: !before, trust, cost, oauth: stored.login?.grant, ...settingsOf(stored) },
+  });
   return { ...upstreamView(stored), created: !before };
 }
 
@@ -56,19 +61,23 @@ export function deleteUpstream(
 }
 
 /** Tells every agent that could have a call, a task or a session there. */
-function announceRemoval(
-  { grants, approvals, announce, nowMs }: Stores,
-  { id, name }: StoredUpstream,
-  cancel: boolean,
-): void {
-  // guard: approval-ends-with-its-upstream
-  approvals.voidAt('upstream_id', [id], nowMs, nowMs);
-  const sinceMs = nowMs - LONGEST_TURN_MS - LIMITS.upstreamSeconds.most * 1000;
-  const reaches = (agent: string): boolean =>
+function announceRemoval(stores: Stores, upstream: StoredUpstream, cancel: boolean): void {
+  const [{ grants, announce, nowMs }, { id, name }] = [stores, upstream];
+  const reachedSince = (sinceMs: number): string[] =>
     grants
-      .heldSince(agent, sinceMs)
-      .some(({ terms, issued = terms }) => reachesUpstream(issued.capabilities, name));
-  announce.upstreamRemoved(grants.subjectsSince(sinceMs).filter(reaches), { id, name, cancel, atMs: nowMs });
+      .subjectsSince(sinceMs)
+      .filter((agent) =>
+        grants
+          .heldSince(agent, sinceMs)
+          .some(({ terms, issued = terms }) => reachesUpstream(issued.capabilities, name)),
+      );
+  const sinceMs = nowMs - LONGEST_TURN_MS - LIMITS.upstreamSeconds.most * 1000;
+  announce.upstreamRemoved(reachedSince(sinceMs), { id, name, cancel, atMs: nowMs });
+  if (upstream.login)
+    retireLogin(stores, upstream, {
+      agents: reachedSince(sinceMs - LIMITS.owedCancelSeconds * 1000),
+      cancel,
+    });
 }
 
 export function noteUpstream(
@@ -108,8 +117,15 @@ export function noteOffered(
   name: string,
   offered: Pinnable[],
   gone: string[],
+  updatedAt?: string,
 ): void {
-  if (!upstreams.find(name)?.pin) return;
+  const upstream = upstreams.find(name);
+  if (!upstream?.pin) return;
+  if (upstream.awaitsOffer && upstream.updatedAt === updatedAt) {
+    for (const each of offered) pins.accept(name, each);
+    // guard: only-the-first-offer-is-accepted
+    upstreams.save({ ...upstream, awaitsOffer: undefined });
+  }
   pins.forgetWithheld(name, gone);
   const known = new Map(pins.of(name).map((pin) => [pin.name, pin]));
   for (const each of offered) {

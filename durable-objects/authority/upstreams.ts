@@ -1,8 +1,10 @@
 import { timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import { type Page, type PageQuery, refuseField } from '../../src/contract/operation.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
+import { mintId } from '../../src/crypto/ids.ts';
+import { loginAfter } from '../../src/upstream/oauth/settings.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import { IN_LIST } from '../storage/database.ts';
 import { type Filter, toPage, where } from '../storage/pages.ts';
@@ -20,10 +22,16 @@ export class Upstreams extends PrunedTable {
     const before = this.find(upstream.name);
     if (!before && (this.db.number('SELECT count(*) FROM upstreams') ?? 0) >= LIMITS.upstreamsPerWorkspace)
       refuse('limit_reached', `The workspace already has ${LIMITS.upstreamsPerWorkspace} upstreams.`);
+    const login = loginAfter(before, upstream, mintId('login'));
+    if (login && upstream.headerNames.some((name) => /^authorization$/i.test(name)))
+      refuseField('headers', 'must not hold Authorization while oauth is set');
     if (before?.url !== upstream.url) this.remove(upstream.name, nowMs);
     return this.save({
       ...upstream,
       ...settingsOf(upstream, before && settingsOf(before)),
+      login,
+      awaitsOffer:
+        login && (before?.pin ? upstream.pin !== false && before.awaitsOffer : upstream.awaitsOffer),
       id: before?.url === upstream.url ? before.id : upstream.id,
       createdAt: before?.createdAt ?? timeText(nowMs),
       updatedAt: timeText(nowMs),

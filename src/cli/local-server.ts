@@ -17,7 +17,17 @@ export interface LocalServer {
   stop(): Promise<void>;
 }
 
-const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
+const CLASSES = [
+  'Registry',
+  'Authority',
+  'Agent',
+  'Files',
+  'Session',
+  'Inbox',
+  'Directory',
+  'Ledger',
+  'Login',
+];
 
 /** What `wrangler.toml` declares. Loading Wrangler to read it would slow every start, so a test compares the two. */
 export const DECLARED = {

@@ -113,6 +113,12 @@ export const LIMITS = {
   upstreamNameChars: 32,
   upstreamUrlChars: 2 * KiB,
   upstreamHeaders: { most: 16, chars: 4 * KiB },
+  /** Each request to an upstream's issuer, or for its metadata. */
+  issuerRequest: { seconds: 10, mostBytes: 64 * KiB },
+  /** A client's id, secret or scope, and an access token. */
+  oauthSettingChars: 2 * KiB,
+  upstreamTokenChars: 16 * KiB,
+  upstreamSignInSeconds: 10 * MINUTE,
   upstreamTools: 1000,
   resourceUriChars: 8 * KiB,
   /** Each list of tools, prompts, resources or templates, over all its pages. */

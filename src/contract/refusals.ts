@@ -154,7 +154,7 @@ export const REFUSALS = {
   upstream_unauthorized: final(
     'unavailable',
     503,
-    "The tool server turned Leasehold's credentials away. An owner must register it again with ones that work.",
+    "The tool server turned Leasehold's credentials away. An owner must sign in to it, or register it again with ones that work.",
   ),
   unavailable: passing(
     'unavailable',

@@ -62,6 +62,47 @@ export const UPSTREAM_DEFAULTS: UpstreamSettings = {
   timeoutSeconds: LIMITS.upstreamSeconds.call,
 };
 
+export const OAuthGrant = z.enum(['authorization_code', 'client_credentials']);
+export type OAuthGrant = z.output<typeof OAuthGrant>;
+
+const OAuthText = z
+  .string()
+  .min(1)
+  .max(LIMITS.oauthSettingChars)
+  .regex(/^[\x20-\x7e]*$/, 'must be printable ASCII');
+
+const OAuthWanted = z
+  .strictObject({
+    grant: OAuthGrant.describe(
+      'Sign in by OAuth: a person does so in a browser, or the client does by itself.',
+    ),
+    clientId: OAuthText.optional().describe(
+      'Of a client that its issuer knows. Left out, Leasehold registers one.',
+    ),
+    clientSecret: OAuthText.optional().describe("That client's. It is stored encrypted."),
+    scope: OAuthText.optional().describe('Separated by spaces. The default is what the server asks for.'),
+  })
+  .superRefine(({ grant, clientId, clientSecret }, context) => {
+    const need = (field: string, why: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message: `is needed ${why}` });
+    if (grant === 'client_credentials' && !clientId) need('clientId', 'for client_credentials');
+    else if (grant === 'client_credentials' && !clientSecret) need('clientSecret', 'for client_credentials');
+    else if (clientSecret && !clientId) need('clientId', 'with a client secret');
+  });
+
+export const UpstreamOAuth = model('UpstreamOAuth', {
+  grant: OAuthGrant,
+  clientId: z.string().nullable(),
+  hasSecret: z.boolean(),
+  scope: z.string().nullable(),
+  secretIssuer: z
+    .string()
+    .nullable()
+    .describe('The only issuer that is sent the secret. Null until its first use.'),
+  signedInAt: Time.nullable().describe('When a person last signed in. The issuer may have ended that since.'),
+});
+export type UpstreamOAuth = z.output<typeof UpstreamOAuth>;
+
 const Trouble = z.enum(['unauthorized', 'unreachable', 'invalid']);
 const Problem = z.string().describe('What is wrong, and what to do.');
 
@@ -69,6 +110,7 @@ export const Upstream = model('Upstream', {
   name: z.string(),
   url: z.string(),
   headerNames: z.array(z.string()).describe('Their values are never shown.'),
+  oauth: UpstreamOAuth.nullable().describe('Its tokens and secret are never shown.'),
   trust: Trust,
   cost: z.object({ perExchange: z.int() }),
   ...Settings.shape,
@@ -126,10 +168,12 @@ export const upstreamOperations = {
     roles: OWNERS,
     event: 'upstream.put',
     summary:
-      'Register an MCP server, or replace its settings. Left out, pin, checkArguments, identify, declareRoots and timeoutSeconds keep their values',
+      'Register an MCP server, or replace its settings. Left out, oauth, pin, checkArguments, identify, declareRoots and timeoutSeconds keep their values',
     input: ByName.extend({
       url: line(LIMITS.upstreamUrlChars).describe('HTTPS, or loopback when Leasehold runs locally.'),
       headers: UpstreamHeaders.default({}).describe('Sent with every request, and stored encrypted.'),
+      keepHeaders: z.boolean().optional().describe('Keep the stored headers, in place of giving them again.'),
+      oauth: OAuthWanted.nullable().optional().describe('Null removes it.'),
       trust: Trust.default('untrusted'),
       cost: z
         .strictObject({ perExchange: z.int().min(0).max(LIMITS.costPerExchange) })
@@ -150,6 +194,15 @@ export const upstreamOperations = {
     }),
     output: z.object({ name: z.string(), deleted: z.boolean(), complete: Complete, calls: Calls }),
     ...TAKES_BACK,
+  }),
+  authorizeUpstream: route('POST', '/v1/upstreams/{name}/authorize', {
+    who: ['owner'],
+    roles: OWNERS,
+    event: 'upstream.authorize',
+    summary: 'Get a link with which a person signs in to an MCP server. It ends any earlier link',
+    input: ByName,
+    output: z.object({ url: z.string().describe('For a browser. It works once.'), expiresAt: Time }),
+    idempotent: true,
   }),
   getUpstream: route('GET', '/v1/upstreams/{name}', {
     who: ['owner'],

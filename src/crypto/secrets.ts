@@ -6,7 +6,7 @@ export interface SigningSecrets {
 }
 
 /** What a derived key is for. Each use has its own key, so that nothing made for one passes as another. */
-type Use = 'credential-tag' | 'signature' | 'stored-headers' | 'handle';
+export type Use = 'credential-tag' | 'signature' | 'stored-headers' | 'upstream-login' | 'handle';
 
 const derived = new Map<string, Uint8Array>();
 

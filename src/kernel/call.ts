@@ -70,6 +70,8 @@ export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   credential: Presented;
   caller: Caller & { kind: Who };
   audit: AuditContext;
+  /** Where the request reached this deployment, if it came over HTTP. */
+  origin?: string;
   /** Fires if the caller goes away. */
   signal?: AbortSignal;
   client?: McpClient;

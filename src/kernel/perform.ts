@@ -14,6 +14,7 @@ import { type Method, plainClaims, signReceipt } from './tools/receipts.ts';
 export interface Incoming {
   env: Env;
   token: string | undefined;
+  origin?: string;
   /** For a bare agent key. */
   purpose?: string;
   signal?: AbortSignal;
@@ -47,6 +48,7 @@ export async function perform<Name extends keyof Operations>(
       env,
       objects,
       credential,
+      origin: incoming.origin,
       signal,
       client,
       audit: { type, agent: credential.agent || undefined },

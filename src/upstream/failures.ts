@@ -24,12 +24,73 @@ const CAUSES = {
   retired_secret: [
     'unauthorized',
     'was registered under a retired signing secret, so an owner must register it again',
-    'Send its headers too.',
+    'Send its headers and client secret too.',
   ],
   unauthorized: [
     'unauthorized',
     "did not accept Leasehold's credentials",
-    'Register it again with the headers that it wants, such as Authorization.',
+    'Register it again with the headers that it wants, such as Authorization. If it uses OAuth, set oauth and check its scope.',
+  ],
+  signed_out: [
+    'unauthorized',
+    'needs an owner to sign in to it',
+    'Choose Sign in on its page in the dashboard, or run "leasehold upstreams authorize".',
+  ],
+  declined: [
+    'unauthorized',
+    'has an issuer that did not allow the sign-in',
+    'If nobody chose to deny it, check the client and the scope.',
+  ],
+  client_rejected: [
+    'unauthorized',
+    "has an issuer that did not accept Leasehold's client",
+    'Register it again with the right client id and secret. If you gave none, sign in again.',
+  ],
+  token_refused: [
+    'unauthorized',
+    'has an issuer that refused a token',
+    'Check the scope, and that the client may use this grant for this server.',
+  ],
+  other_issuer: [
+    'unauthorized',
+    'names another issuer than the one that its client secret was first used with',
+    'If you trust the new issuer, register it again with a secret from there.',
+  ],
+  issuer_unreachable: [
+    'unreachable',
+    'has an issuer or OAuth metadata that could not be reached',
+    'Try again. Any tokens are kept.',
+  ],
+  no_issuer: [
+    'invalid',
+    'has no valid OAuth metadata',
+    'Check the URL, and that the server uses OAuth. Redirects are never followed.',
+  ],
+  issuer_address: [
+    'invalid',
+    'names an OAuth address that this deployment does not allow',
+    'Each must be a public HTTPS URL.',
+  ],
+  other_resource: [
+    'invalid',
+    'asks for tokens that are meant for another server',
+    'Register it under the URL that its metadata names as its resource.',
+  ],
+  no_pkce: [
+    'invalid',
+    'has an issuer that does not offer authorization codes with PKCE',
+    'Use client_credentials, or a header.',
+  ],
+  no_registration: [
+    'invalid',
+    'has an issuer that did not register Leasehold as a client',
+    "Register one there that redirects to this deployment's /oauth/callback, and give its id and secret.",
+  ],
+  mixed_up: ['invalid', 'sent the browser back from another issuer than its own', CHECK_LOG],
+  issuer_malformed: [
+    'invalid',
+    'has an issuer whose answer is too large, or is not a bearer token in OAuth',
+    "Look in the issuer's own log.",
   ],
   connection: [
     'unreachable',
@@ -104,7 +165,10 @@ export function fail(upstream: string, cause: Cause, details: Details = {}, redi
   const { status, rpcCode } = details;
   const codes = [status && `HTTP ${status}`, rpcCode && `error ${rpcCode}`].filter(Boolean).join(', ');
   const error = refusal(
-    cause === 'unauthorized' ? 'upstream_unauthorized' : 'upstream_unavailable',
+    // A retired secret was released under the other code.
+    CAUSES[cause][0] === 'unauthorized' && cause !== 'retired_secret'
+      ? 'upstream_unauthorized'
+      : 'upstream_unavailable',
     `The upstream ${upstream} ${CAUSES[cause][1]}${codes && ` (${codes})`}.`,
     { upstream, cause, ...details },
   );

@@ -1,10 +1,12 @@
 import { Buffer } from 'node:buffer';
 import { LIMITS } from '../contract/limits.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
 import { parseUrl } from './address.ts';
 import { type Cause, type Details, fail } from './failures.ts';
 import { type Bookmark, Frames } from './frames.ts';
 import type { JsonObject } from './json.ts';
 import type { MemoryShare } from './memory.ts';
+import type { AccessToken } from './oauth/bearer.ts';
 import { IDENTITY } from './requests.ts';
 import { TIMED_OUT, untilAborted } from './waiting.ts';
 
@@ -19,6 +21,10 @@ export interface WireSettings {
   name: string;
   url: string;
   headers: () => Promise<HeaderValues>;
+  /** For an upstream that wants a token: one other than `rejected`. */
+  token?: (rejected?: string) => Promise<AccessToken>;
+  /** Runs before a request leaves, if that has waited for the token's issuer or for a 401. It may refuse. */
+  afterWaiting?: () => Promise<void>;
   signal: AbortSignal;
   meter: ByteMeter;
   memory: MemoryShare;
@@ -60,18 +66,20 @@ export class Wire {
     this.#settings = settings;
   }
 
-  /** Resolves with a response of any status. `isRequest` marks a failure before anything was sent as one that did not run. */
+  /**
+   * Resolves with a response of any status. A 401 earns one new token and one more try. `isRequest` marks a failure
+   * before anything was sent as one that did not run.
+   */
   async send(method: string, own: HeaderValues, message?: JsonObject, isRequest = false): Promise<Response> {
-    const { url, signal, meter } = this.#settings;
-    const headers = new Headers({ 'user-agent': `${IDENTITY.name}/${IDENTITY.version}` });
-    const common = await this.during(this.#settings.headers(), { notRun: isRequest });
-    const accept = method === 'GET' ? 'text/event-stream' : 'application/json, text/event-stream';
-    for (const [name, value] of Object.entries({ ...common, ...own, accept })) headers.set(name, value);
-    const body = message && JSON.stringify({ jsonrpc: '2.0', ...message });
-    if (body) headers.set('content-type', 'application/json');
-    if (signal.aborted) this.#lost({ notRun: isRequest });
-    meter.bytes += Buffer.byteLength(body ?? '');
-    return fetch(url, { method, headers, body, signal, redirect: 'manual' }).catch(() => this.#lost());
+    const { token: ask } = this.#settings;
+    if (!ask) return this.#sendOnce(method, own, message, isRequest);
+    const sendWith = (token: string): Promise<Response> =>
+      this.#sendOnce(method, { ...own, authorization: `Bearer ${token}` }, message, isRequest);
+    const token = await this.#token(ask(), isRequest);
+    const response = await sendWith(token);
+    if (response.status !== 401) return response;
+    discard(response);
+    return sendWith(await this.#token(ask(token), isRequest, true));
   }
 
   /** The messages of a body as they come. Nothing more is read while the caller handles one. */
@@ -121,6 +129,35 @@ export class Wire {
       { status, ...wait, ...details },
       target?.slice(0, LIMITS.upstreamUrlChars),
     );
+  }
+
+  async #sendOnce(
+    method: string,
+    own: HeaderValues,
+    message: JsonObject | undefined,
+    isRequest: boolean,
+  ): Promise<Response> {
+    const { url, signal, meter } = this.#settings;
+    const headers = new Headers({ 'user-agent': `${IDENTITY.name}/${IDENTITY.version}` });
+    const common = await this.during(this.#settings.headers(), { notRun: isRequest });
+    const accept = method === 'GET' ? 'text/event-stream' : 'application/json, text/event-stream';
+    for (const [name, value] of Object.entries({ ...common, ...own, accept })) headers.set(name, value);
+    const body = message && JSON.stringify({ jsonrpc: '2.0', ...message });
+    if (body) headers.set('content-type', 'application/json');
+    if (signal.aborted) this.#lost({ notRun: isRequest });
+    meter.bytes += Buffer.byteLength(body ?? '');
+    return fetch(url, { method, headers, body, signal, redirect: 'manual' }).catch(() => this.#lost());
+  }
+
+  async #token(asked: Promise<AccessToken>, isRequest: boolean, isAgain = false): Promise<string> {
+    const asking = asked.catch((thrown: unknown) => {
+      const { error } = asFailure(thrown);
+      return refuse({ ...error, details: { ...error.details, notRun: isRequest } });
+    });
+    const { token, hasWaited } = await this.during(asking, { notRun: isRequest });
+    // guard: call-that-waited-for-a-token-is-judged-again
+    if (isRequest && (hasWaited || isAgain)) await this.#settings.afterWaiting?.();
+    return token;
   }
 
   #lost(details?: Details): never {

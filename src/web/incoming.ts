@@ -7,5 +7,11 @@ export type HttpEnv = { Bindings: Env };
 export function incomingOf(c: Context<HttpEnv>): Incoming {
   const { headers, signal } = c.req.raw;
   const token = /^Bearer +(.+)$/i.exec(headers.get('authorization') ?? '')?.[1];
-  return { env: c.env, token, purpose: headers.get('leasehold-purpose') ?? undefined, signal };
+  return {
+    env: c.env,
+    origin: new URL(c.req.url).origin,
+    token,
+    purpose: headers.get('leasehold-purpose') ?? undefined,
+    signal,
+  };
 }

@@ -6,6 +6,9 @@ import { type Talk, talkTo } from '../../src/upstream/talk.ts';
 export const env = {
   SIGNING_SECRET: 'the-signing-secret-of-the-tests-0123456789',
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
+  login: () => {
+    throw new Error('no upstream here signs in');
+  },
 };
 
 export const CALLER = { workspaceId: 'ws', agent: 'planner', traceId: 'trace', grantId: 'grant' };

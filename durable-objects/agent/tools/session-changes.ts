@@ -1,7 +1,6 @@
 import { LIMITS } from '../../../src/contract/limits.ts';
 import type { UpstreamSession } from '../../../src/upstream/connection.ts';
-import { talkTo } from '../../../src/upstream/talk.ts';
-import type { Env } from '../../env.ts';
+import { type Gateway, talkTo } from '../../../src/upstream/talk.ts';
 import type { SessionWanted } from '../protocol.ts';
 import type { Stores } from '../stores.ts';
 
@@ -9,11 +8,11 @@ import type { Stores } from '../stores.ts';
 const WHILE_RUNNING_MS = 2000;
 
 export async function shakeHands(
-  env: Env,
+  gateway: Gateway,
   { upstream, capabilities, caller }: SessionWanted,
 ): Promise<UpstreamSession> {
   const talk = { seconds: LIMITS.upstreamSeconds.list, caller };
-  return (await talkTo(env, upstream, talk, (connection) => connection.initialize(capabilities))).session;
+  return (await talkTo(gateway, upstream, talk, (connection) => connection.initialize(capabilities))).session;
 }
 
 /** A key that was revoked or a run that was stopped during the handshake keeps nothing. */

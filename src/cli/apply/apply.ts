@@ -84,6 +84,9 @@ export function addApply(program: Command, context: Context): void {
     .option('--dry-run', 'Say what would change, and change nothing.')
     .option('--prune', 'Take back what is not listed, for each heading that the file has.')
     .option('--reopen', 'Also restore what an owner revoked, narrowed, suspended or deleted.')
-    .option('--update-headers', "Send upstreams' headers again. Their stored values cannot be compared.")
+    .option(
+      '--update-headers',
+      "Send upstreams' headers and client secrets again. Their stored values cannot be compared.",
+    )
     .action((file: string, options: ApplyOptions) => apply(context, file, options));
 }

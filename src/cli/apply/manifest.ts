@@ -43,7 +43,7 @@ const Sections = z.strictObject({
   ),
   sessions: section(z.strictObject({ from: Name, to: Name, expiresAt: Time.optional() })),
   upstreams: section(
-    OPERATIONS.putUpstream.input.refine(({ url }) => URL.canParse(url), {
+    OPERATIONS.putUpstream.input.omit({ keepHeaders: true }).refine(({ url }) => URL.canParse(url), {
       path: ['url'],
       error: 'must be a URL',
     }),

@@ -4,14 +4,30 @@ import { inline } from '../format.ts';
 import type { Entry, Place } from './manifest.ts';
 import { all, callsOf, type Planning, type Step, TO_REOPEN } from './step.ts';
 
+/** A client secret is never shown, so only its presence can be compared. */
+function comparable(oauth: NonNullable<Entry<'upstreams'>['oauth']> | Upstream['oauth']): object | null {
+  if (!oauth) return null;
+  const { grant, clientId, scope } = oauth;
+  const hasSecret = 'hasSecret' in oauth ? oauth.hasSecret : oauth.clientSecret !== undefined;
+  return { grant, ...(clientId && { clientId }), ...(hasSecret && { hasSecret }), ...(scope && { scope }) };
+}
+
 /**
  * Header values are never shown, so only their names can be compared. A setting that the file is silent on is left
  * alone, since an owner may have tightened it by hand.
  */
-function differences({ name: _name, url, headers, ...rest }: Entry<'upstreams'>, stored: Upstream): string[] {
-  const wanted = { url: new URL(url).href, headerNames: Object.keys(headers).sort(), ...rest };
+function differences(
+  { name: _name, url, headers, oauth, ...rest }: Entry<'upstreams'>,
+  stored: Upstream,
+): string[] {
+  const wanted = {
+    url: new URL(url).href,
+    headerNames: Object.keys(headers).sort(),
+    ...(oauth !== undefined && { oauth: comparable(oauth) }),
+    ...rest,
+  };
   return Object.entries(wanted).flatMap(([field, value]) => {
-    const was = stored[field as keyof typeof wanted];
+    const was = field === 'oauth' ? comparable(stored.oauth) : stored[field as keyof typeof wanted];
     return isDeepStrictEqual(was, value) ? [] : `${field}: ${inline(was)} -> ${inline(value)}`;
   });
 }
@@ -22,23 +38,40 @@ function summary(entry: Entry<'upstreams'>, stored?: Upstream): string | undefin
   const facts = stored
     ? differences(entry, stored)
     : given.map(([field, value]) => `${field}: ${inline(value)}`);
-  const pinning = entry.pin && !stored?.pin ? '. Pinning accepts what it offers now.' : '';
-  return facts.join(', ') + pinning || undefined;
+  const pinning =
+    entry.pin &&
+    !stored?.pin &&
+    `Pinning accepts what it offers ${entry.oauth ? 'at the first sign-in' : 'now.'}`;
+  const isNewLogin = !stored || facts.some((fact) => /^(url|oauth):/.test(fact));
+  const signIn =
+    isNewLogin && (entry.oauth === undefined ? stored?.oauth : entry.oauth)?.grant === 'authorization_code';
+  const sentences = [
+    facts.join(', '),
+    pinning,
+    signIn && `Then sign in: leasehold upstreams authorize ${entry.name}`,
+  ];
+  return sentences.filter(Boolean).join('. ') || undefined;
 }
 
 /** Fills `${NAME}` from the environment, which keeps secrets out of the file. A dry run needs none of them. */
 function filled(
   { env, dryRun, problem }: Planning,
-  headers: Record<string, string>,
+  { headers, oauth }: Entry<'upstreams'>,
   place: Place,
-): Record<string, string> {
-  const fill = (header: string, value: string): string =>
+): Pick<Entry<'upstreams'>, 'headers' | 'oauth'> {
+  const fill = (value: string, ...field: Place): string =>
     value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
-      if (!env[name] && !dryRun)
-        problem([...place, 'headers', header], `${name} is not set in the environment`);
+      if (!env[name] && !dryRun) problem([...place, ...field], `${name} is not set in the environment`);
       return env[name]?.trim() ?? '';
     });
-  return Object.fromEntries(Object.entries(headers).map(([header, value]) => [header, fill(header, value)]));
+  return {
+    headers: Object.fromEntries(
+      Object.entries(headers).map(([name, value]) => [name, fill(value, 'headers', name)]),
+    ),
+    oauth: oauth?.clientSecret
+      ? { ...oauth, clientSecret: fill(oauth.clientSecret, 'oauth', 'clientSecret') }
+      : oauth,
+  };
 }
 
 /** A deleted upstream leaves nothing behind but its audit event. */
@@ -58,13 +91,13 @@ export async function planUpstreams(planning: Planning): Promise<Step[]> {
     const stored = upstreams.get(entry.name);
     upstreams.delete(entry.name);
     const why = summary(entry, stored);
-    if (stored && !why && !(updateHeaders && stored.headerNames.length > 0)) {
+    if (stored && !why && !(updateHeaders && (stored.headerNames.length > 0 || entry.oauth?.clientSecret))) {
       steps.push({ ...step, action: 'keep' });
     } else if (!stored && !reopen && (await wasDeleted(planning, entry.name))) {
       steps.push({ ...step, action: 'hold', why: `An owner deleted it. ${TO_REOPEN}` });
     } else {
-      const headers = filled(planning, entry.headers, step.place);
-      const run = (): Promise<object> => owner.putUpstream({ ...entry, headers }).then(() => ({}));
+      const secrets = filled(planning, entry, step.place);
+      const run = (): Promise<object> => owner.putUpstream({ ...entry, ...secrets }).then(() => ({}));
       steps.push({ ...step, action: stored ? 'update' : 'create', why, run });
     }
   }

@@ -170,6 +170,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   forget: { words: 'files forget', args: ['path'], say: answers.forgotten },
 
   putUpstream: upstreams.put,
+  authorizeUpstream: { words: 'upstreams authorize', say: upstreams.link },
   listUpstreams: { words: 'upstreams list', say: upstreams.list },
   getUpstream: { words: 'upstreams show', say: upstreams.show },
   listUpstreamTools: upstreams.tools,

@@ -2,6 +2,7 @@
 import { hasCode } from '../../client/errors.ts';
 import { type Input, LeaseholdError, type Offer, type Output } from '../../client/index.ts';
 import { reveal, type Withheld, withheldOf } from '../../client/review.ts';
+import { Failure } from '../failure.ts';
 import { aligned, count, details, table } from '../format.ts';
 import { toolArgument } from '../values.ts';
 import type { Entry } from './entry.ts';
@@ -67,17 +68,21 @@ type Checked = Output<'putUpstream'> & { offer?: Offer; warnings?: string[] };
 export const put: Entry<Input<'putUpstream'>, Checked> = {
   words: 'upstreams put',
   summary:
-    'Register an MCP server or replace it, and then check it. Left out, --pin, --check-arguments, --identify, --declare-roots and --timeout-seconds keep their values',
+    'Register an MCP server or replace it, and then check it. Left out, OAuth, --pin, --check-arguments, --identify, --declare-roots and --timeout-seconds keep their values',
   args: ['name', 'url'],
-  flags: { '--skip-check': 'Do not ask it for its tools afterwards.' },
-  async run(owner, input, { skipCheck }) {
+  flags: {
+    '--skip-check': 'Do not ask it for its tools afterwards.',
+    '--no-oauth': 'Stop signing in to it, and revoke its tokens.',
+  },
+  async run(owner, input, { skipCheck, oauth }) {
     const { name } = input;
+    if (oauth === false && input.oauth) throw new Failure('usage', 'Give either --grant or --no-oauth.');
     const before = await owner.getUpstream({ name }).catch((thrown: unknown) => {
       if (!hasCode(thrown, 'not_found')) throw thrown;
     });
-    const answer: Checked = await owner.putUpstream(input);
+    const answer: Checked = await owner.putUpstream(oauth === false ? { ...input, oauth: null } : input);
     const warnings: string[] = [];
-    if (before?.headerNames.length && !input.headers)
+    if (before?.headerNames.length && !input.headers && !input.keepHeaders)
       warnings.push(
         `It no longer has the headers ${before.headerNames.join(', ')}. Give --headers each time.`,
       );
@@ -96,6 +101,9 @@ export const put: Entry<Input<'putUpstream'>, Checked> = {
   say: ({ offer, warnings: _warnings, failing, ...upstream }, { name }) => [
     ...details({ ...upstream, failing: failing?.status }),
     ...(offer ? ['', ...offerLines(name, offer), ...reminder(name, offer)] : []),
+    ...(upstream.oauth?.grant === 'authorization_code' && !upstream.oauth.signedInAt
+      ? [`To sign in: leasehold upstreams authorize ${name}`]
+      : []),
     ...(offer?.problem
       ? [`It is registered all the same. To check again: leasehold upstreams tools ${name}`]
       : []),
@@ -113,6 +121,11 @@ export const show = ({ failing, ...upstream }: Output<'getUpstream'>): string[] 
     ...upstream,
     failing: failing && `${failing.status} since ${failing.since}. ${failing.problem}`,
   });
+
+export const link = ({ url, expiresAt }: Output<'authorizeUpstream'>): string[] => [
+  `Open this in a browser before ${expiresAt}. It works once.`,
+  url,
+];
 
 export const tools: Entry<Input<'listUpstreamTools'>, Offer> = {
   words: 'upstreams tools',

@@ -113,7 +113,8 @@ export async function readList<T>(
   seconds: number,
   read: (connection: Connection, info: ServerInfo, capabilities: JsonObject) => Promise<T>,
 ): Promise<{ list: T; isOwn: boolean }> {
-  const { env, objects } = call;
+  const { objects } = call;
+  const { gateway } = objects;
   const talk = { seconds, caller: callerClaimsOf(call) };
   const known = (await sharedCatalog(call, upstream))?.info;
   if (isTurn(call) && known?.isModern === false && !upstream.isInDoubt) {
@@ -125,7 +126,7 @@ export async function readList<T>(
     try {
       if (session?.id)
         return {
-          list: await talkTo(env, upstream, { ...talk, session }, (connection) =>
+          list: await talkTo(gateway, upstream, { ...talk, session }, (connection) =>
             read(connection, known, {}),
           ),
           isOwn: true,
@@ -136,7 +137,7 @@ export async function readList<T>(
   }
   let opened: UpstreamSession | undefined;
   try {
-    const list = await talkTo(env, upstream, talk, async (connection) => {
+    const list = await talkTo(gateway, upstream, talk, async (connection) => {
       const { info, session } = await probe(connection, handshakeCapabilitiesOf(call, upstream));
       opened = session;
       return read(connection, info, capabilitiesOf(call, true));
@@ -144,7 +145,7 @@ export async function readList<T>(
     return { list, isOwn: false };
   } finally {
     if (opened?.id) {
-      const ending = tellToStop(env, upstream, talk.caller, { session: opened }).catch(asFailure);
+      const ending = tellToStop(gateway, upstream, talk.caller, { session: opened }).catch(asFailure);
       waitUntil(ending);
       await waitAtMost(GOODBYE_MS, ending);
     }

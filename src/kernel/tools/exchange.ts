@@ -96,9 +96,9 @@ export class Exchange {
       .catch(async (thrown: unknown) => {
         // Nobody will be given this task's id, and a revocation might never find it.
         if (answer.kind === 'task')
-          await tellToStop(env, outbound.upstream, callerClaimsOf(call), { taskId: answer.handle }).catch(
-            asFailure,
-          );
+          await tellToStop(objects.gateway, outbound.upstream, callerClaimsOf(call), {
+            taskId: answer.handle,
+          }).catch(asFailure);
         throw thrown;
       });
 

@@ -80,7 +80,7 @@ export class Flight {
 
   /** `settle` runs while the answer still counts against the memory that upstreams may fill. */
   async run<T>(settle: (answer: Answer) => Promise<T>): Promise<T> {
-    const { env, client, signal } = this.#call;
+    const { objects, client, signal } = this.#call;
     const { upstream, converse } = this.#outbound;
     const stop = this.#stop.signal;
     // Before 2026 a client that hangs up has not cancelled.
@@ -90,9 +90,14 @@ export class Flight {
       signal: ends,
       meter: this.meter,
       caller: callerClaimsOf(this.#call),
+      afterWaiting: async () => {
+        this.hasLeft = false;
+        await this.#gate();
+        this.hasLeft = true;
+      },
     };
     try {
-      return await talkTo(env, upstream, talk, async (connection) =>
+      return await talkTo(objects.gateway, upstream, talk, async (connection) =>
         settle(await converse((send) => this.#depart(connection, send), connection)),
       );
     } catch (thrown) {

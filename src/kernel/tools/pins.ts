@@ -60,9 +60,9 @@ export async function noteOffered(
   const gone = ['', ...(before?.tools.map(nameOf) ?? [])].filter(
     (name) => !names.has(name) && pins.get(name)?.withheld,
   );
-  if (changed.length + gone.length > 0)
+  if (changed.length + gone.length > 0 || upstream.awaitsOffer)
     await orUnresolved(
       'authority_unresolved',
-      live(call.objects).authority.noteOffered(upstream.name, changed, gone),
+      live(call.objects).authority.noteOffered(upstream.name, changed, gone, upstream.updatedAt),
     );
 }

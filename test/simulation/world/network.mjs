@@ -2,7 +2,17 @@
 import * as product from '../../../src/index.ts';
 import { Place } from './places.mjs';
 
-const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
+const CLASSES = [
+  'Registry',
+  'Authority',
+  'Agent',
+  'Files',
+  'Session',
+  'Inbox',
+  'Directory',
+  'Ledger',
+  'Login',
+];
 
 export const VARIABLES = {
   ADMIN_KEY: 'the-admin-key-of-the-simulation-0123456789',
