@@ -1,4 +1,5 @@
 import type { AuditEvent, Input, Message, Output } from '../client/index.ts';
+import type { Role } from '../contract/roles.ts';
 import { TOOL_SEPARATOR } from '../contract/upstreams.ts';
 import { eventually } from './checks.ts';
 import type { Actor, Driver } from './drivers/driver.ts';
@@ -55,6 +56,15 @@ export class Fixture {
     const { id, key, keyId } = await this.owner.createAgent({ id: `${this.name}-${role}` });
     this.#undo.push(() => this.owner.haltAgent({ id }));
     return { ...this.as(key), id, key, keyId };
+  }
+
+  /** It expires within the hour, in case the suite is cut off before it can revoke it. */
+  async ownerKey(role: Role, maker = this.owner): Promise<Actor & { keyId: string }> {
+    const { id } = await this.owner.getWorkspace({});
+    const expiresAt = new Date(Date.now() + 3_600_000).toISOString();
+    const { key, keyId } = await maker.createOwnerKey({ id, label: this.name, role, expiresAt });
+    this.#undo.push(() => this.owner.revokeKey({ id: keyId }));
+    return { ...this.as(key), keyId };
   }
 
   grant(

@@ -32,3 +32,13 @@ export function roleRefusal(role: Role, needed: Roles, what = 'This'): Refusal {
   const message = `${what} takes the role ${needed.join(' or ')}, and this key's is ${role}.`;
   return refusal('role_forbids', message, { role, needed });
 }
+
+/** Such as "owner; with dryRun, every role". */
+export function rolesInWords({ roles = [], rolesWith = {} }: RoleRule): string {
+  const words = (some: Roles = []): string =>
+    some.length === EVERY_ROLE.length ? 'every role' : some.join(', ');
+  return [
+    words(roles),
+    ...Object.entries(rolesWith).map(([field, some]) => `with ${field}, ${words(some)}`),
+  ].join('; ');
+}

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { type CallerKind, type Operation, pathParameters } from '../contract/operation.ts';
 import { OPERATION_GROUPS } from '../contract/operations.ts';
 import { Refusal } from '../contract/refusals.ts';
+import { rolesInWords } from '../contract/roles.ts';
 import { hasBody } from './request.ts';
 
 const CREDENTIALS: Record<CallerKind, string> = {
@@ -54,6 +55,7 @@ export function openApiDocument(): object {
         method: operation.method.toLowerCase() as RouteConfig['method'],
         path: operation.path,
         summary: operation.summary,
+        description: operation.roles && `Roles of owner key: ${rolesInWords(operation)}.`,
         tags: [tag],
         security: operation.who.map((role) => ({ [role]: [] })),
         request: requestOf(operation),

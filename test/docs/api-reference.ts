@@ -4,6 +4,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import { type Operation, pathParameters } from '../../src/contract/operation.ts';
 import { OPERATION_GROUPS } from '../../src/contract/operations.ts';
 import { REFUSALS } from '../../src/contract/refusals.ts';
+import { rolesInWords } from '../../src/contract/roles.ts';
 
 const INTRODUCTION = `# API reference
 
@@ -23,7 +24,7 @@ and answer at \`GET /openapi.json\`. That, \`GET /health\` and \`GET /.well-know
 | Who | Credential | Comes from |
 |---|---|---|
 | admin | \`ADMIN_KEY\` | The deployment's secrets |
-| owner | \`lh_owner_…\` | Creating a workspace, or another owner key |
+| owner key, with the [roles](roles.md) that may call | \`lh_owner_…\` | Creating a workspace, or another owner key |
 | key | \`lh_agent_…\` | Creating an agent, or another key for it |
 | turn | \`lh_turn_…\`, or an agent key | \`POST /v1/turns\` |
 | device | \`lh_device_…\`, or an agent key | \`POST /v1/devices\` |
@@ -35,7 +36,7 @@ const table = (head: string[], rows: string[][]): string =>
 
 const code = (text: string): string => `\`${text}\``;
 
-function operationRow([name, { method, path, who, summary, input, statuses = [200] }]: [
+function operationRow([name, { method, path, who, roles, rolesWith, summary, input, statuses = [200] }]: [
   string,
   Operation,
 ]): string[] {
@@ -44,7 +45,9 @@ function operationRow([name, { method, path, who, summary, input, statuses = [20
     .map(([field, schema]) => code(z.safeParse(schema, undefined).success ? `${field}?` : field));
   return [
     `${code(name)}<br>${code(`${method} ${path}`)}`,
-    who.join(', '),
+    who
+      .map((kind) => (kind === 'owner' ? `owner key (${rolesInWords({ roles, rolesWith })})` : kind))
+      .join(', '),
     summary,
     fields.join(' '),
     statuses.join(', '),

@@ -67,6 +67,16 @@ describe.each(readdirSync(RELEASED))('the data of %s', (name) => {
       expect(await as('turn').send({ sessionId, payload: 'new' })).toMatchObject({ seq: 5 });
     });
 
+    test('has owner keys that are owners, and lists what they made as partial', async () => {
+      const { keyId, role } = await as('owner').getWorkspace();
+      const planner = await as('owner').identifyKey({ key: credentials.planner });
+      expect([role, planner.role]).toEqual(['owner', null]);
+      const made = await as('owner').getKeyMade({ id: keyId });
+      expect(made).toMatchObject({ partial: true, liveKeys: expect.arrayContaining([planner.id]) });
+      const fresh = await as('owner').createAgentKey({ id: 'planner' });
+      expect(await as('owner').getKeyMade({ id: fresh.keyId })).toMatchObject({ partial: false });
+    });
+
     test('resumes a paused turn', async () => {
       expect(await as('planner').openTurn({ resume: facts.pauseId })).toMatchObject({ purpose: 'later' });
     });

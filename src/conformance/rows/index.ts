@@ -4,6 +4,7 @@ import { fileRows } from './files.ts';
 import { gatewayRows } from './gateway.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
+import { keyRows } from './keys.ts';
 import { routeRows } from './routes.ts';
 import { runRows } from './runs.ts';
 import { toolRows } from './tools.ts';
@@ -13,6 +14,7 @@ const BY_ID = {
   ...grantRows,
   ...delegationRows,
   ...identityRows,
+  ...keyRows,
   ...fileRows,
   ...runRows,
   ...toolRows,

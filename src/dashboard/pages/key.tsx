@@ -15,12 +15,11 @@ const ROWS = 10;
 export function KeyPage({ id }: PageProps): VNode {
   const live = useLive((api) => api.getKey({ id }), [id]);
   const made = useLive((api) => api.getKeyMade({ id }), [id], 'onDemand');
-  const hasLiveKeys = (made.data?.liveKeys.length ?? 0) > 0;
   return (
     <Page
       title="Key"
       about={<code>{id}</code>}
-      actions={live.data && <KeyActions of={live.data} hasLiveKeys={hasLiveKeys} />}
+      actions={live.data && <KeyActions of={live.data} liveKeys={made.data?.liveKeys} />}
     >
       <Loaded live={live}>
         {(key) => (

@@ -21,13 +21,14 @@ export function Holder({ of: { id, agent, role } }: { of: Key }): VNode {
 interface ActionProps {
   of: Key;
   size?: 'small' | '';
-  /** Whether keys that were made with it still work. They can be revoked through it even once it has ended. */
-  hasLiveKeys?: boolean;
+  /** The keys made with it that still work. They can be revoked through it even once it has ended. */
+  liveKeys?: string[];
 }
 
-export function KeyActions({ of: key, size = '', hasLiveKeys }: ActionProps): VNode {
+export function KeyActions({ of: key, size = '', liveKeys = [] }: ActionProps): VNode {
   const { workspace } = useOwner();
   const isActive = key.status === 'active';
+  const hasLiveKeys = liveKeys.some((id) => id !== workspace.keyId);
   return (
     <>
       {isActive && key.runId && (
