@@ -4,7 +4,7 @@ import { logFault } from './faults.ts';
 
 /** Every object answers this, besides the calls of its own protocol. */
 interface Deletable {
-  /** False, with nothing deleted, while the object still has an event to ship or an effect to deliver. */
+  /** False, with nothing deleted, while the object still has an event to ship, an effect to deliver or work to stop. */
   deleteForGood(): boolean;
 }
 

@@ -1,5 +1,13 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
-import { failure, ok, refusal, type Refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import {
+  asFailure,
+  failure,
+  ok,
+  refusal,
+  type Refusal,
+  refuse,
+  type Result,
+} from '../../src/contract/refusals.ts';
 import type { Work } from '../../src/contract/runs.ts';
 import type { Turn } from '../../src/contract/turns.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
@@ -60,6 +68,9 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
   };
   readonly #rate = new RateLimit(this.env);
 
+  /** Set once the authority has said so, which is final. */
+  #isGone = false;
+
   static {
     answerReleasedNames(this.prototype, AGENT_CALLS);
   }
@@ -101,9 +112,9 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
     return this.read({ audit, evenIfEmpty: true }, admit);
   }
 
-  /** A credential that nothing vouches for makes no storage. */
-  recordRefusal(audit: AuditContext, error: Refusal): Result<void> {
-    const evenIfEmpty = error.kind !== 'credential';
+  async recordRefusal(audit: AuditContext, error: Refusal): Promise<Result<void>> {
+    // guard: dead-credential-makes-no-storage
+    const evenIfEmpty = !this.db.exists && (await this.#isVouchedFor(audit, error));
     return this.transaction({ evenIfEmpty }, ({ journal }) => journal.recordRefusal(audit, error));
   }
 
@@ -198,5 +209,19 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
       ...super.alarmJobs(),
       outbox,
     ];
+  }
+
+  /** A credential's tag outlives its agent and its workspace, so it is not enough to make storage for. */
+  async #isVouchedFor({ keyId }: AuditContext, { kind }: Refusal): Promise<boolean> {
+    if (kind === 'credential' || this.#isGone) return false;
+    if (keyId !== undefined) return true;
+    if (kind === 'unavailable') return false;
+    try {
+      this.#isGone = (await this.objects.authority.getAgent(this.ownId)).status === 'halted';
+      return !this.#isGone;
+    } catch (thrown) {
+      this.#isGone = asFailure(thrown).error.kind !== 'unavailable';
+      return false;
+    }
   }
 }

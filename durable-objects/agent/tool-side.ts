@@ -150,6 +150,12 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     });
   }
 
+  /** A halt's cancels are queued only once each task has been rechecked, or each call has let go. */
+  protected override hasOpenWork(): boolean {
+    const { jobs, calls } = this.stores;
+    return jobs.count('task') > 0 || this.#handshakes.size > 0 || calls.all().some((call) => !call.hasEnded);
+  }
+
   protected alarmJobs(): AlarmJob[] {
     const { jobs, calls, sessions, seen } = this.stores;
     return [

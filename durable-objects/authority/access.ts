@@ -9,7 +9,9 @@ import { keyStatus, keyView, type StoredKey } from './keys.ts';
 import type { By, Identity, NewKey } from './protocol.ts';
 import type { Stores } from './stores.ts';
 
-function requireGood({ agents, nowMs }: Stores, key: StoredKey): StoredAgent | undefined {
+function requireGood({ agents, deletion, nowMs }: Stores, key: StoredKey): StoredAgent | undefined {
+  // guard: deleted-workspace-has-no-good-key
+  if (deletion.get()) refuse('invalid_credential', 'The workspace is being deleted.');
   if (key.revokedMs !== null) refuse('invalid_credential', 'The key was revoked.');
   // guard: key-expires
   if (keyStatus(key, nowMs) === 'expired') refuse('invalid_credential', 'The key has expired.');

@@ -4,6 +4,7 @@ import { refuseField } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { isGone } from '../../src/transport/party.ts';
+import { CLEANED_AFTER_MS } from '../storage/ended.ts';
 import { agentView, type StoredAgent } from './agents.ts';
 import { bySubject, TOPICS } from './announcements.ts';
 import { issue } from './grant-changes.ts';
@@ -18,6 +19,7 @@ export function enrol(stores: Stores, enrolment: Enrolment, by: By): Enrolled {
   const { id, key, description = null } = enrolment;
   const spawner = actor.agent === null ? undefined : agents.require(actor.agent);
   if (!keys.byHash(key.hash)) {
+    if (spawner) stores.counts.add('agents', id);
     const agent = agents.add({
       id,
       description,
@@ -116,6 +118,7 @@ export function haltFamily(stores: Stores, id: string, why: 'halted' | 'expired'
   const delegatedOut: Holding[] = [];
   for (const { member, held } of holders) {
     setStatus(stores, member, 'halted');
+    stores.ended.add(member.id, nowMs + CLEANED_AFTER_MS);
     keys.revokeAllOf(member.id, nowMs);
     const inUse = grants.heldSince(member.id, nowMs - LONGEST_CALL_MS).map((grant) => grant.id);
     for (const below of grants.treesInUse(inUse, nowMs))

@@ -8,6 +8,7 @@ import { tagOf } from '../../src/crypto/run-ids.ts';
 import { isGone } from '../../src/transport/party.ts';
 import { BATCH } from '../storage/batches.ts';
 import { IN_LIST } from '../storage/database.ts';
+import { cleanedMsOf } from '../storage/ended.ts';
 import { toPage, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 import { requireSpace } from './space.ts';
@@ -23,12 +24,17 @@ export interface StoredAgent extends Pick<Agent, 'id' | 'description' | 'approva
   expiresMs: number | null;
   /** Turns opened before this revision were ended by a suspension or a halt. */
   turnsFrom: number;
+  /** When its objects were deleted. */
+  cleanedMs: number | null;
 }
 
-export type NewAgent = Omit<StoredAgent, 'status' | 'suspended' | 'turnsFrom'> & { madeUnder: string };
+export type NewAgent = Omit<StoredAgent, 'status' | 'suspended' | 'turnsFrom' | 'cleanedMs'> & {
+  madeUnder: string;
+};
 
 const SELECT = `SELECT id, description, approval, suspended, status, spawned_by AS spawnedBy, ancestry, run_id AS runId,
-  created_ms AS createdMs, expires_ms AS expiresMs, turns_from AS turnsFrom FROM agents`;
+  created_ms AS createdMs, expires_ms AS expiresMs, turns_from AS turnsFrom,
+  iif(status = 'halted', ${cleanedMsOf('agents')}, NULL) AS cleanedMs FROM agents`;
 
 /** What ?1 spawned, less the halted. Those ids continue with ".", which sorts just before "/". */
 const SPAWNED = "id > ?1 || '.' AND id < ?1 || '/' AND status != 'halted'";
@@ -44,13 +50,15 @@ export function agentView(agent: StoredAgent, nowMs: number): Agent {
     spawnedBy,
     createdAt: timeText(agent.createdMs),
     expiresAt: timeOrNull(agent.expiresMs),
+    cleanedAt: timeOrNull(agent.cleanedMs),
   };
 }
 
 export class Agents extends Store {
   add(agent: NewAgent): StoredAgent {
     const { id, description, approval, spawnedBy, madeUnder, ancestry, runId, createdMs, expiresMs } = agent;
-    if (this.find(id)) refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
+    if (this.find(id) || this.#isRetired(id))
+      refuse('conflict', `The id ${id} is taken. Ids are never reused, even after a halt.`);
     if (spawnedBy !== null) requireSpace(this.db);
     this.db.run(
       `INSERT INTO agents (id, description, approval, spawned_by, made_under, ancestry, created_ms, expires_ms, run_id, tag)
@@ -71,7 +79,23 @@ export class Agents extends Store {
   }
 
   require(id: string): StoredAgent {
-    return this.find(id) ?? refuse('not_found', `There is no agent ${id}.`);
+    const agent = this.find(id);
+    if (agent) return agent;
+    const why = this.#isRetired(id)
+      ? `The agent ${id} was halted long ago, and only its id is left.`
+      : `There is no agent ${id}.`;
+    return refuse('not_found', why);
+  }
+
+  /** Whether it had objects, which have been deleted. */
+  isCleaned(id: string): boolean {
+    const agent = this.find(id);
+    return agent ? agent.cleanedMs !== null : this.#isRetired(id);
+  }
+
+  /** Some that are not halted, from the end of the list. */
+  lastLiving(most: number): string[] {
+    return this.db.column("SELECT id FROM agents WHERE status != 'halted' ORDER BY id DESC LIMIT ?", most);
   }
 
   /** An agent that can still be given things. */
@@ -103,7 +127,10 @@ export class Agents extends Store {
   tagged(tag: string): string[] {
     for (const id of this.db.column<string>('SELECT id FROM agents WHERE tag IS NULL'))
       this.db.run('UPDATE agents SET tag = ? WHERE id = ?', tagOf(id), id);
-    return this.db.column('SELECT id FROM agents WHERE tag = ?', tag);
+    return this.db.column(
+      'SELECT id FROM agents WHERE tag = ?1 UNION ALL SELECT id FROM retired_agents WHERE tag = ?1',
+      tag,
+    );
   }
 
   madeUnder(keyIds: string[]): string[] {
@@ -132,5 +159,9 @@ export class Agents extends Store {
     const query = `${SELECT} WHERE ${clause} ORDER BY id LIMIT ?`;
     const rows = this.db.all<StoredAgent>(query, ...bindings, limit + 1);
     return toPage(rows, limit, 'id', (row) => agentView(row, nowMs));
+  }
+
+  #isRetired(id: string): boolean {
+    return this.db.has('SELECT 1 FROM retired_agents WHERE tag = ? AND id = ?', tagOf(id), id);
   }
 }

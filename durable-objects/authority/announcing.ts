@@ -2,6 +2,9 @@ import { asFailure, type Refusal, refusal, type Result, unwrap } from '../../src
 import { type MailFound, NONE_FOUND } from '../../src/transport/recall.ts';
 import type { Env } from '../env.ts';
 import { askEach } from '../storage/batches.ts';
+import { Cell } from '../storage/cell.ts';
+import { Ended } from '../storage/ended.ts';
+import { FamilyCounts } from '../storage/family-counts.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
@@ -44,6 +47,8 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
         const next = await retire(this.objects, effect);
         return () => next && this.outbox.add(key, ...next);
       }
+      // guard: cleaned-agent-is-told-nothing
+      if (this.stores.agents.isCleaned(agentConcerned(effect))) return;
       const judge = (call: PastCall): Refusal | null =>
         unwrap(this.read((stores) => recheck(stores, call))).refusal;
       if (effect.after) await this.outbox.deliverUnder(effect.after);
@@ -71,6 +76,9 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
     pins: new Pins(this.db),
     webhooks: new Webhooks(this.db, this.outbox),
     announce: new Announcements(this.db, this.outbox),
+    ended: new Ended(this.db),
+    counts: new FamilyCounts(this.db),
+    deletion: new Cell(this.db, 'deletion'),
   };
 
   constructor(ctx: DurableObjectState, env: Env) {

@@ -20,11 +20,12 @@ import { addKey, authenticate, requireActor } from './access.ts';
 import * as agentChanges from './agent-changes.ts';
 import { agentView } from './agents.ts';
 import { TOPICS } from './announcements.ts';
-import { Announcing, type Change } from './announcing.ts';
+import type { Change } from './announcing.ts';
 import { decide } from './approval-changes.ts';
 import { approvalRecord } from './approvals.ts';
 import { bypassesOf } from './bypasses.ts';
 import type { Ceiling } from './ceilings.ts';
+import { CleaningUp } from './cleaning-up.ts';
 import { confirm, release } from './confirming.ts';
 import * as decisions from './decisions.ts';
 import * as grantChanges from './grant-changes.ts';
@@ -79,7 +80,7 @@ type GrantChanged = Output<'revokeGrant'>;
 const asChanged = <Changed>(_stores: Stores, _complete: boolean, changed: Changed): Changed => changed;
 
 /** A workspace's agents, keys, grants, ceiling and upstreams. Whatever is taken back commits here first, and is then announced. */
-export class Authority extends Announcing implements Served<AuthorityProtocol> {
+export class Authority extends CleaningUp implements Served<AuthorityProtocol> {
   readonly #workspace = new Cell<Workspace>(this.db, 'workspace');
 
   create(workspace: Workspace, key: NewKey, audit: AuditContext): Result<void> {

@@ -8,7 +8,7 @@ export function lineOf({ grants }: Stores, grant: StoredGrant): [StoredGrant, ..
   const line: [StoredGrant, ...StoredGrant[]] = [grant];
   while (line[0].parentId !== null) {
     const parent = grants.find(line[0].parentId);
-    // Grants are never deleted, so this is damage. It must read as unresolved, not as a refusal.
+    // A grant is dropped only with all below it, so this is damage. It must read as unresolved, not as a refusal.
     if (!parent) throw new Error(`the parent of ${line[0].id} is missing`);
     line.unshift(parent);
   }

@@ -6,6 +6,7 @@ import { type Capability, isOfUpstream } from '../../src/contract/capabilities.t
 import type { Checked } from '../../src/contract/operations.ts';
 import { type Refusal, refuse } from '../../src/contract/refusals.ts';
 import { standingRefusal } from '../../src/transport/party.ts';
+import { CLEANED_AFTER_MS } from '../storage/ended.ts';
 import { chainOf, lineOf } from './chains.ts';
 import type { Explained } from './protocol.ts';
 import type { Stores } from './stores.ts';
@@ -15,7 +16,10 @@ export function snapshotOf(
   agent: string,
   grantIds?: string[],
 ): StoredSnapshot {
-  const held = grantIds ? grants.chosen(agent, grantIds) : grants.heldBy(agent, nowMs);
+  const found = grantIds ? grants.chosen(agent, grantIds) : grants.heldBy(agent, nowMs);
+  // A delegation that ended long ago may be dropped during the turn, which could then not confirm it.
+  // guard: snapshot-holds-nothing-about-to-be-dropped
+  const held = found.filter(({ issuer, endsMs }) => issuer === null || endsMs > nowMs - CLEANED_AFTER_MS);
   const missing = grantIds?.find((id) => !held.some((grant) => grant.id === id));
   if (missing !== undefined)
     refuse('not_found', 'grantIds names a grant that this agent does not hold.', { grantId: missing });

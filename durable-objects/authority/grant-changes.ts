@@ -43,6 +43,7 @@ export function issue(stores: Stores, request: Issue, { actor, audit }: By): Gra
     runId: actor.runId ?? null,
     era: ceilings.currentEra,
   };
+  if (actor.agent !== null) stores.counts.add('delegations', actor.agent);
   const grant = grants.add({ id, name, subject, terms, ...origin }, nowMs);
   journal.record(audit, { type: 'grant.create', grantId: id, details: { subject, parentId, ...terms } });
   return grantView(stores, grant);

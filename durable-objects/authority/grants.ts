@@ -39,14 +39,14 @@ type Row = Omit<StoredGrant, 'terms' | 'issued' | 'slots'> & {
   slots: string | null;
 };
 
-const NEVER = Number.MAX_SAFE_INTEGER;
+export const NEVER = Number.MAX_SAFE_INTEGER;
 
 const SELECT = `SELECT n, id, name, subject, issuer, parent_id AS parentId, era, uses_spent AS usesSpent,
   budget_spent AS budgetSpent, created_ms AS createdMs, ends_ms AS endsMs, revoked_ms AS revokedMs, reason,
   bytes, terms, issued, slots FROM grants`;
 
 /** The grants listed in ?1, and what was delegated from them and ends after ?2. A child never ends after its parent. */
-const TREE = `WITH RECURSIVE tree (id) AS (SELECT value FROM json_each(?1)
+export const TREE = `WITH RECURSIVE tree (id) AS (SELECT value FROM json_each(?1)
   UNION SELECT grants.id FROM tree JOIN grants ON parent_id = tree.id AND ends_ms > ?2)`;
 
 /** A call outlasts its grant if that expires, or while its revocation is still being announced. */

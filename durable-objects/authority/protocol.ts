@@ -285,6 +285,10 @@ export type WebhookChange = Partial<NewWebhook> & { id: string; enabled?: boolea
 export interface AuthorityProtocol {
   create(workspace: Workspace, key: NewKey, audit: AuditContext): void;
   getWorkspace(): Workspace;
+  /** Begins the workspace's deletion. False until every agent is halted, and every object concerned has heard. */
+  haltAll(audit: AuditContext): boolean;
+  /** Goes on with it. False until every agent's objects are gone, and the upstreams and webhooks removed. */
+  deleteAgents(): boolean;
   /** Records a refusal that the Worker gave an owner. */
   recordRefusal(audit: AuditContext, error: Refusal): void;
 
@@ -381,6 +385,6 @@ export interface AuthorityProtocol {
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
-    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'bindSecret', 'noteSignIn', 'noteOffered', 'createWebhook',
+    'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'bindSecret', 'noteSignIn', 'noteOffered', 'haltAll', 'deleteAgents', 'createWebhook',
   ],
 };

@@ -141,4 +141,20 @@ export const AUTHORITY_SCHEMA: Migrations = [
    CREATE INDEX approvals_by_expiry ON approvals (expires_ms);
    CREATE INDEX approvals_pending ON approvals (agent) WHERE status = 'pending';
    CREATE INDEX approvals_open ON approvals (min(expires_ms, void_ms)) WHERE status IN ('pending', 'approved', 'denied');`,
+
+  // The time of an earlier halt was not kept. It is taken to be when the agent lost the last of its keys and grants.
+  `CREATE TABLE ended (id TEXT PRIMARY KEY, due_ms INTEGER NOT NULL, tries INTEGER NOT NULL DEFAULT 0, cleaned_ms INTEGER) WITHOUT ROWID;
+   CREATE INDEX ended_by_due ON ended (due_ms);
+   CREATE TABLE family_counts (founder TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (founder, kind)) WITHOUT ROWID;
+   CREATE TABLE retired_agents (tag TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (tag, id)) WITHOUT ROWID;
+   CREATE INDEX grants_delegated ON grants (ends_ms) WHERE issuer IS NOT NULL;
+   INSERT INTO ended (id, due_ms) SELECT id, 30 * 86400000 + max(
+       created_ms,
+       coalesce((SELECT max(revoked_ms) FROM keys WHERE agent = agents.id), 0),
+       coalesce((SELECT max(ends_ms) FROM grants WHERE subject = agents.id), 0)
+     ) FROM agents WHERE status = 'halted';
+   INSERT INTO family_counts SELECT substr(id, 1, instr(id, '.') - 1), 'agents', count(*) FROM agents
+     WHERE spawned_by IS NOT NULL GROUP BY 1;
+   INSERT INTO family_counts SELECT substr(issuer, 1, instr(issuer || '.', '.') - 1), 'delegations', count(*) FROM grants
+     WHERE issuer IS NOT NULL GROUP BY 1;`,
 ];

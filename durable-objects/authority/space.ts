@@ -2,7 +2,7 @@ import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Database } from '../storage/database.ts';
 
-/** Ended agents and grants are kept for good. What agents add stops short, so that an owner can always take back. */
+/** Ended agents and grants are kept for months. What agents add stops short, so that an owner can always take back. */
 export function requireSpace(db: Database): void {
   if (db.bytes >= LIMITS.authorityBytes)
     refuse(

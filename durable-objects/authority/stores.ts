@@ -1,3 +1,6 @@
+import type { Cell } from '../storage/cell.ts';
+import type { Ended } from '../storage/ended.ts';
+import type { FamilyCounts } from '../storage/family-counts.ts';
 import type { Open } from '../storage/stored-object.ts';
 import type { Agents } from './agents.ts';
 import type { Announcements } from './announcements.ts';
@@ -24,6 +27,10 @@ export interface AuthorityStores {
   pins: Pins;
   webhooks: Webhooks;
   announce: Announcements;
+  ended: Ended;
+  counts: FamilyCounts;
+  /** Set once the workspace is being deleted. */
+  deletion: Cell<true>;
 }
 
 export type Stores = Open<AuthorityStores>;

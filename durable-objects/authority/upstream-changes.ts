@@ -53,8 +53,13 @@ export function deleteUpstream(
   { name, cancel }: Checked<'deleteUpstream'>,
   { audit }: By,
 ): boolean {
-  const upstream = stores.upstreams.find(name);
   stores.journal.record(auditOf(audit, name), { details: { cancel } });
+  return removeUpstream(stores, name, cancel);
+}
+
+/** Whether it was there. */
+export function removeUpstream(stores: Stores, name: string, cancel: boolean): boolean {
+  const upstream = stores.upstreams.find(name);
   if (upstream) announceRemoval(stores, upstream, cancel);
   stores.pins.clear(name);
   return stores.upstreams.remove(name, stores.nowMs);

@@ -11,19 +11,22 @@ import type { Served } from '../remote.ts';
 import type { SessionReport } from '../session/protocol.ts';
 import { askEach } from '../storage/batches.ts';
 import { IN_LIST } from '../storage/database.ts';
+import { Ended } from '../storage/ended.ts';
+import { FamilyCounts } from '../storage/family-counts.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { either, type Filter, inFamily } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Bars } from './bars.ts';
+import { forgetParty, sessionCleaning } from './cleaning.ts';
 import { Collaborations, collaborationView } from './collaborations.ts';
 import * as ending from './ending.ts';
-import { approve, open, renew, requireActor } from './opening.ts';
+import { approve, open, renew, requireActor, requireLive } from './opening.ts';
 import { Parties } from './parties.ts';
 import type { DirectoryProtocol, Opening, Order, Pair } from './protocol.ts';
 import { type Recall, recallsOf, Runs } from './runs.ts';
 import { DIRECTORY_SCHEMA } from './schema.ts';
-import { ENDED, Sessions } from './sessions.ts';
+import { ENDED, Sessions, UNCLEANED } from './sessions.ts';
 import type { DirectoryStores, Stores } from './stores.ts';
 
 /** How many sessions that turn out to have ended one call will look past. */
@@ -36,6 +39,8 @@ type Change<T> = (stores: Stores, order: Order) => T;
 export class Directory extends StoredObject<DirectoryStores> implements Served<DirectoryProtocol> {
   readonly #outbox: Outbox<SessionTerms | Recall> = this.openOutbox(async (effect) => {
     const { sessions, runs } = this.stores;
+    // guard: cleaned-session-is-told-nothing
+    if (!sessions.hasAny(...only('stop' in effect ? effect.sessionId : effect.id), UNCLEANED)) return;
     if ('stop' in effect) {
       const found = await this.objects.session(effect.sessionId).stopRun(effect.stop);
       return () => runs.noteFound(effect, found);
@@ -49,7 +54,13 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     runs: new Runs(this.db, this.#outbox),
     bars: new Bars(this.db),
     collaborations: new Collaborations(this.db),
+    ended: new Ended(this.db),
+    counts: new FamilyCounts(this.db),
   };
+  readonly #cleaning = this.openCleaning(
+    this.stores.ended,
+    sessionCleaning(this.stores, this.objects, this.env),
+  );
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -88,6 +99,10 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
         .report()
         .then((report) => this.takeReport(report), asFailure);
     return ok(this.#view(id));
+  }
+
+  requireLive(id: string): Result<void> {
+    return this.read((stores) => void requireLive(stores, id));
   }
 
   approve(order: Order): Promise<Result<Output<'approveSession'>>> {
@@ -147,6 +162,16 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     return this.transaction(EVEN_IF_EMPTY, ({ parties }) => parties.revokeKey(keyId));
   }
 
+  forgetParty(agent: string, keyIds: string[]): Result<boolean> {
+    return this.db.exists ? this.transaction((stores) => forgetParty(stores, agent, keyIds)) : ok(true);
+  }
+
+  async deleteSessions(): Promise<Result<boolean>> {
+    if (!this.db.exists) return ok(true);
+    await this.#outbox.deliverUnder('');
+    return ok(await this.#cleaning.deleteAllNow());
+  }
+
   takeReport(report: SessionReport): Result<void> {
     return this.transaction(({ sessions }) => sessions.takeReport(report));
   }
@@ -163,7 +188,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   async findMail(runId: string, agents: string[]): Promise<Result<MailFound & { complete: boolean }>> {
-    const ids = this.db.exists ? this.stores.runs.sessionsOf(agents, Date.now()) : [];
+    const ids = this.db.exists ? this.stores.runs.sessionsOf(agents) : [];
     const { answers, complete } = await askEach(ids, (id) => this.objects.session(id).findMail(runId));
     return ok({ ...answers.reduce(addMail, NONE_FOUND), complete });
   }
@@ -198,6 +223,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     const dueMs = (): number | null => this.stores.collaborations.nextExpiryMs();
     return [
       this.#outbox,
+      this.#cleaning,
       { name: 'collaborations', dueMs, run: () => this.transaction(ending.expireCollaborations) },
     ];
   }

@@ -33,6 +33,7 @@ export function open(stores: Stores, opening: Opening, audit: AuditContext): str
     collaborationId === null ? null : expiryOfLiveCollaboration(stores, collaborationId);
   const { default: usual, most } = LIMITS.sessionSeconds;
   const wishedMs = opening.expiresMs ?? nowMs + 1000 * (collaborationExpiresMs === null ? usual : most);
+  if (!byOwner) stores.counts.add('sessions', from);
   const approved = byOwner || (!bar && recipient.approval === 'auto');
   sessions.add(
     {
@@ -75,7 +76,7 @@ export function renew(stores: Stores, { id, audit }: Order, wishedMs: number): v
   stores.journal.record(audit, { details: { expiresAt: timeText(expiresMs) } });
 }
 
-function requireLive({ sessions, nowMs }: Stores, id: string): Lease {
+export function requireLive({ sessions, nowMs }: Stores, id: string): Lease {
   const lease = asOf(sessions.require(id), nowMs);
   return lease.ending ? refuse(routeRefusal(lease.ending.way, { sessionId: id })) : lease;
 }

@@ -1,5 +1,6 @@
 import { refuse } from '../../src/contract/refusals.ts';
 import { isGone, type Party, standingRefusal } from '../../src/transport/party.ts';
+import { IN_LIST } from '../storage/database.ts';
 import { Store } from '../storage/store.ts';
 import type { Actor } from './protocol.ts';
 
@@ -30,6 +31,12 @@ export class Parties extends Store {
       revision,
     );
     return true;
+  }
+
+  /** For an agent that is gone. One that is unknown is refused just the same. */
+  remove(id: string, keyIds: string[]): void {
+    this.db.run('DELETE FROM parties WHERE id = ?', id);
+    this.db.run(`DELETE FROM revoked_keys WHERE id ${IN_LIST}`, JSON.stringify(keyIds));
   }
 
   isEitherSuspended(from: string, to: string): boolean {

@@ -44,6 +44,8 @@ export interface DirectoryProtocol {
   open(opening: Opening, audit: AuditContext): Output<'openSession'>;
   /** A session as it says it stands, or failing that as it was last known. */
   refresh(id: string): Session;
+  /** Refuses for a session that has ended, as its own object did before it was deleted. */
+  requireLive(id: string): void;
   approve(order: Order): Output<'approveSession'>;
   renew(order: Order, expiresMs: number): Output<'renewSession'>;
   revoke(order: Order): Output<'revokeSession'>;
@@ -64,6 +66,10 @@ export interface DirectoryProtocol {
   /** Whether every session of an agent and of what it spawned has caught up, and what halting them stopped. */
   confirmFamily(agent: string): Tally & { complete: boolean };
   revokeKey(keyId: string): void;
+  /** Drops its copy of a halted agent. False while one of that agent's sessions has not been cleaned. */
+  forgetParty(agent: string, keyIds: string[]): boolean;
+  /** For a workspace whose agents are all halted. False until every session's object is gone. */
+  deleteSessions(): boolean;
   takeReport(report: SessionReport): void;
 
   /** `agents` are all that have joined it. */
@@ -78,6 +84,6 @@ export interface DirectoryProtocol {
 export const DIRECTORY_CALLS: CallRules<DirectoryProtocol> = {
   repeatable: [
     'create', 'open', 'refresh', 'recentSessions', 'createCollaboration', 'updateParty', 'confirmFamily', 'revokeKey',
-    'takeReport', 'stopRun', 'confirmRun',
+    'takeReport', 'stopRun', 'confirmRun', 'requireLive', 'forgetParty', 'deleteSessions',
   ],
 };

@@ -1,9 +1,9 @@
-import { LIMITS } from '../../src/contract/limits.ts';
 import type { SessionTerms } from '../../src/transport/lease.ts';
 import { addMail, type MailFound, NONE_FOUND, type RunStop } from '../../src/transport/recall.ts';
 import type { Database } from '../storage/database.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import { Store } from '../storage/store.ts';
+import { UNCLEANED } from './sessions.ts';
 
 /** The order to one session to stop a run. */
 export interface Recall {
@@ -25,13 +25,12 @@ export class Runs extends Store {
     this.#outbox = outbox;
   }
 
-  /** A session that ended long enough ago holds no mail. Those that an agent receives on hold its replies. */
-  sessionsOf(agents: string[], nowMs: number): string[] {
+  /** A session that has been cleaned holds no mail. Those that an agent receives on hold its replies. */
+  sessionsOf(agents: string[]): string[] {
     return this.db.column(
       `SELECT id FROM sessions WHERE (sender IN (SELECT value FROM json_each(?1)) OR recipient IN (SELECT value FROM json_each(?1)))
-         AND coalesce(lease ->> '$.ending.atMs', ?2) >= ?2`,
+         AND ${UNCLEANED[0]}`,
       JSON.stringify(agents),
-      nowMs - LIMITS.runSeconds * 1000,
     );
   }
 
@@ -43,7 +42,7 @@ export class Runs extends Store {
       JSON.stringify(agents),
     );
     // Orders may come in any order, so one that erases less must not replace one that erases more.
-    for (const sessionId of this.sessionsOf(agents, nowMs))
+    for (const sessionId of this.sessionsOf(agents))
       this.#outbox.add(`${recallsOf(stop.id)}${stop.eraseFromMs ?? ''}/${sessionId}`, { sessionId, stop });
   }
 

@@ -54,4 +54,12 @@ export const DIRECTORY_SCHEMA: Migrations = [
 
   `ALTER TABLE sessions ADD COLUMN made_under TEXT;
    CREATE INDEX sessions_by_key ON sessions (made_under) WHERE status IN ('pending', 'active');`,
+
+  `CREATE TABLE ended (id TEXT PRIMARY KEY, due_ms INTEGER NOT NULL, tries INTEGER NOT NULL DEFAULT 0, cleaned_ms INTEGER) WITHOUT ROWID;
+   CREATE INDEX ended_by_due ON ended (due_ms);
+   CREATE TABLE family_counts (founder TEXT NOT NULL, kind TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (founder, kind)) WITHOUT ROWID;
+   INSERT INTO ended (id, due_ms) SELECT id, (lease ->> '$.ending.atMs') + 30 * 86400000 FROM sessions
+     WHERE json_valid(lease) AND lease ->> '$.ending.atMs' IS NOT NULL;
+   INSERT INTO family_counts SELECT substr(sender, 1, instr(sender || '.', '.') - 1), 'sessions', count(*) FROM sessions
+     WHERE opened_by = 'agent' GROUP BY 1;`,
 ];

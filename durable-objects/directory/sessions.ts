@@ -12,6 +12,7 @@ import {
 } from '../../src/transport/lease.ts';
 import type { SessionReport } from '../session/protocol.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
+import { CLEANED_AFTER_MS, cleanedMsOf, Ended } from '../storage/ended.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
 import { type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
@@ -19,24 +20,28 @@ import { Store } from '../storage/store.ts';
 interface Row {
   lease: string;
   tally: string;
+  cleanedMs: number | null;
 }
 
 type Entry = Pick<Lease, 'id' | 'from' | 'to'>;
 
-const SELECT = 'SELECT n, lease, tally FROM sessions';
+const SELECT = `SELECT n, lease, tally, ${cleanedMsOf('sessions')} AS cleanedMs FROM sessions`;
 const SELECT_ENTRY = 'SELECT id, sender AS "from", recipient AS "to" FROM sessions';
 
 export const LIVE: Filter = ["status IN ('pending', 'active')"];
 export const ENDED: Filter = [`NOT ${LIVE[0]}`];
 
+/** The sessions that still have an object. */
+export const UNCLEANED: Filter = [`${cleanedMsOf('sessions')} IS NULL`];
 export const involving = (agent: string | undefined): Filter => ['sender = ? OR recipient = ?', agent, agent];
 
 const viewOf = (row: Row, nowMs: number): Session =>
-  sessionView(asOf(JSON.parse(row.lease) as Lease, nowMs), JSON.parse(row.tally) as Tally);
+  sessionView(asOf(JSON.parse(row.lease) as Lease, nowMs), JSON.parse(row.tally) as Tally, row.cleanedMs);
 
 /** The index of sessions. Every change to a session's terms is queued for it in the same transaction. */
 export class Sessions extends Store {
   readonly #outbox: Pick<Outbox<SessionTerms>, 'add'>;
+  readonly #ended = new Ended(this.db);
 
   constructor(db: Database, outbox: Pick<Outbox<SessionTerms>, 'add'>) {
     super(db);
@@ -78,6 +83,15 @@ export class Sessions extends Store {
 
   has(id: string): boolean {
     return this.db.has('SELECT 1 FROM sessions WHERE id = ?', id);
+  }
+
+  hasAny(...filters: Filter[]): boolean {
+    const [clause, ...bindings] = where(...filters);
+    return this.db.has(`SELECT 1 FROM sessions WHERE ${clause}`, ...bindings);
+  }
+
+  remove(id: string): void {
+    this.db.run('DELETE FROM sessions WHERE id = ?', id);
   }
 
   require(id: string): Lease {
@@ -162,5 +176,6 @@ export class Sessions extends Store {
   #store(lease: Lease): void {
     const update = 'UPDATE sessions SET lease = ?, status = ?, approved = ? WHERE id = ?';
     this.db.run(update, JSON.stringify(lease), statusOf(lease), Number(lease.approved), lease.id);
+    if (lease.ending) this.#ended.add(lease.id, lease.ending.atMs + CLEANED_AFTER_MS);
   }
 }

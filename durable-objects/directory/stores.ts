@@ -1,3 +1,5 @@
+import type { Ended } from '../storage/ended.ts';
+import type { FamilyCounts } from '../storage/family-counts.ts';
 import type { Open } from '../storage/stored-object.ts';
 import type { Bars } from './bars.ts';
 import type { Collaborations } from './collaborations.ts';
@@ -11,6 +13,8 @@ export interface DirectoryStores {
   runs: Runs;
   bars: Bars;
   collaborations: Collaborations;
+  ended: Ended;
+  counts: FamilyCounts;
 }
 
 export type Stores = Open<DirectoryStores>;

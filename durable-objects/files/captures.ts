@@ -5,7 +5,7 @@ import { BATCH } from '../storage/batches.ts';
 import { IN_LIST } from '../storage/database.ts';
 import { earliest } from '../storage/schedule.ts';
 import { Store } from '../storage/store.ts';
-import { isSharedLineage, type Lineage, type Reader } from './protocol.ts';
+import { isSharedLineage, type Lineage, type Reader, sharedLineageOf } from './protocol.ts';
 import { spans, within } from './spans.ts';
 
 /** A turn stays on record this much longer than asked, for a request that was admitted at the last moment. */
@@ -64,6 +64,14 @@ export class Captures extends Store {
       this.db.column<string>(update, spans(subtree(path)), nowMs).filter(isSharedLineage),
       FOR_GOOD - GRACE_MS,
     );
+  }
+
+  /** These keys are gone. What they spawned may still be refused for what they read, so that is kept a while more. */
+  releaseKeys(keyIds: string[], nowMs: number): void {
+    const update =
+      'UPDATE turns SET keep_until_ms = ?2 WHERE id > ?1 AND id < ?1 || char(1114111) AND keep_until_ms > ?2';
+    for (const id of keyIds)
+      this.db.run(update, sharedLineageOf(id, ''), nowMs + LIMITS.spawnSeconds.most * 1000 + GRACE_MS);
   }
 
   nextPruneMs(): number | null {

@@ -169,6 +169,11 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       : this.transaction(EVEN_IF_EMPTY, prove);
   }
 
+  releaseKeys(keyIds: string[]): Result<void> {
+    if (!this.db.exists) return ok(undefined);
+    return this.transaction(({ nowMs }) => this.#captures.releaseKeys(keyIds, nowMs));
+  }
+
   protected alarmJobs(): AlarmJob[] {
     return [
       this.#outbox,

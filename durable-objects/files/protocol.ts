@@ -71,6 +71,8 @@ export interface FilesProtocol {
    * Given `keepUntilMs`, it also puts every one of them on record, with its captures, until at least then.
    */
   prove(lineage: Lineage, keepUntilMs?: number): true;
+  /** Says that these keys' agent has been cleaned up, so that none of them will ever be restarted. */
+  releaseKeys(keyIds: string[]): void;
 }
 
-export const FILES_CALLS: CallRules<FilesProtocol> = { repeatable: ['prove'] };
+export const FILES_CALLS: CallRules<FilesProtocol> = { repeatable: ['prove', 'releaseKeys'] };

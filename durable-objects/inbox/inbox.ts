@@ -1,7 +1,14 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Ack, Acked } from '../../src/contract/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
-import { ok, refusal, type RefusalCode, type Result, unwrap } from '../../src/contract/refusals.ts';
+import {
+  asFailure,
+  ok,
+  refusal,
+  type RefusalCode,
+  type Result,
+  unwrap,
+} from '../../src/contract/refusals.ts';
 import type { Route } from '../../src/contract/sessions.ts';
 import { mintId, randomHex } from '../../src/crypto/ids.ts';
 import type { Party } from '../../src/transport/party.ts';
@@ -257,6 +264,9 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
       effect.type === 'route'
         ? session.learnRoute(effect.route)
         : session.release(effect.holder, effect.neverLeft);
-    this.#takeNotice(effect.sessionId, (await answer).notice);
+    const told = await answer.then(ok, asFailure);
+    // A session that has been cleaned up has nothing left to hear.
+    if (!told.ok && told.error.code === 'not_found') return;
+    this.#takeNotice(effect.sessionId, unwrap(told).notice);
   }
 }

@@ -1,13 +1,13 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { type AuditEvent, BUCKETS_MS, type Stats } from '../../src/contract/audit.ts';
 import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
 import { refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
 import type { Report, Subscriptions } from '../../src/webhooks/subscription.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
+import { auditKeptMs } from '../retention.ts';
 import { rowAfter } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
@@ -23,8 +23,6 @@ import { LEDGER_SCHEMA } from './schema.ts';
 import { listEvents, type Log } from './search.ts';
 import { statsOf } from './stats.ts';
 import { WebhookJobs } from './webhook-jobs.ts';
-
-const CENTURY_DAYS = 36_500;
 
 /** A workspace's audit log: a hash chain, fed in batches by every other object's journal, and followed by webhooks. */
 export class Ledger extends StoredObject implements Served<LedgerProtocol> {
@@ -107,9 +105,7 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     this.#log.blocks.append(events, Date.now(), Math.min(BUCKETS_MS.day, this.#keptMs));
   }
 
-  /** A setting that makes no sense must not prune anything early. */
   get #keptMs(): number {
-    const days = Number(this.env.AUDIT_DAYS ?? LIMITS.auditDays);
-    return (days > 0 ? Math.min(days, CENTURY_DAYS) : CENTURY_DAYS) * BUCKETS_MS.day;
+    return auditKeptMs(this.env);
   }
 }

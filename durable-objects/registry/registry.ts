@@ -1,26 +1,38 @@
 import { timeText } from '../../src/contract/fields.ts';
-import type { Page, PageQuery } from '../../src/contract/operation.ts';
-import { ok, refusal, type Result } from '../../src/contract/refusals.ts';
-import type { Workspace } from '../../src/contract/workspaces.ts';
+import { type Page, type PageQuery, refuseField } from '../../src/contract/operation.ts';
+import { ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import type { ListedWorkspace, Workspace } from '../../src/contract/workspaces.ts';
+import { waitAtMost } from '../../src/upstream/waiting.ts';
 import type { Env } from '../env.ts';
+import { DEADLINES_MS, Objects } from '../objects.ts';
 import type { Served } from '../remote.ts';
+import { DAY_MS } from '../retention.ts';
+import { cleanedMsOf, Ended } from '../storage/ended.ts';
 import { pageByRow } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
+import { deleteWorkspace } from './deletion.ts';
 import type { RegistryProtocol } from './protocol.ts';
+import { REGISTRY_SCHEMA } from './schema.ts';
 
-const SCHEMA = [
-  'CREATE TABLE workspaces (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, created_ms INTEGER NOT NULL)',
-];
+const NO_SUCH_WORKSPACE = refusal('not_found', 'There is no such workspace.');
 
-/** The list of a deployment's workspaces, since a Worker cannot enumerate objects. Only the admin's calls read it. */
+/** The list of a deployment's workspaces, since a Worker cannot enumerate objects. It also sees their deletion through. */
 export class Registry extends StoredObject implements Served<RegistryProtocol> {
+  readonly #ended = new Ended(this.db);
+  readonly #cleaning = this.openCleaning(this.#ended, {
+    deleteObjects: (id) => deleteWorkspace(this.#objectsOf(id)),
+    // Long enough for whoever asked to hear that it is complete.
+    lineKeptMs: DAY_MS,
+    dropLine: (id) => (this.db.run('DELETE FROM workspaces WHERE id = ?', id), true),
+  });
+  readonly #outbox = this.openOutbox<{ wake: string }>(async ({ wake: id }) => {
+    const { authority, directory } = this.#objectsOf(id);
+    if (this.#isActive(id)) await Promise.all([authority.getWorkspace(), directory.listBars({ limit: 1 })]);
+  });
+
   constructor(ctx: DurableObjectState, env: Env) {
-    super(ctx, env, {
-      name: 'registry',
-      schema: SCHEMA,
-      whenAbsent: refusal('not_found', 'There are no workspaces.'),
-    });
+    super(ctx, env, { name: 'registry', schema: REGISTRY_SCHEMA, whenAbsent: NO_SUCH_WORKSPACE });
   }
 
   add({ id, name, createdAt }: Workspace): Result<void> {
@@ -29,21 +41,45 @@ export class Registry extends StoredObject implements Served<RegistryProtocol> {
   }
 
   has(id: string): Result<boolean> {
-    return ok(this.db.exists && this.db.has('SELECT 1 FROM workspaces WHERE id = ?', id));
+    return ok(this.db.exists && this.#isActive(id));
   }
 
-  list(query: PageQuery): Result<Page<Workspace>> {
+  list(query: PageQuery): Result<Page<ListedWorkspace>> {
     if (!this.db.exists) return ok({ items: [], next: null });
     const select = 'SELECT n, id, name, created_ms AS createdMs FROM workspaces';
-    const view = ({ id, name, createdMs }: Workspace & { createdMs: number }): Workspace => ({
+    const view = ({ id, name, createdMs }: Workspace & { createdMs: number }): ListedWorkspace => ({
       id,
       name,
       createdAt: timeText(createdMs),
+      status: this.#ended.has(id) ? 'deleting' : 'active',
     });
-    return this.read(() => pageByRow(this.db, select, query, view));
+    return this.read(() => pageByRow(this.db, select, query, view, [`${cleanedMsOf('workspaces')} IS NULL`]));
+  }
+
+  async remove(id: string, name: string): Promise<Result<boolean>> {
+    const begun = this.transaction(({ nowMs }) => {
+      const [known = refuse(NO_SUCH_WORKSPACE)] = this.db.column<string>(
+        'SELECT name FROM workspaces WHERE id = ?',
+        id,
+      );
+      // guard: deletion-needs-the-name
+      if (name !== known) refuseField('confirm', "is not the workspace's name, so nothing was deleted");
+      this.#ended.add(id, nowMs);
+    });
+    if (!begun.ok) return begun;
+    await waitAtMost(DEADLINES_MS.betweenObjects, this.#cleaning.advance(id));
+    return ok(!this.#ended.has(id) || this.#ended.cleanedMs(id) !== null);
   }
 
   protected alarmJobs(): AlarmJob[] {
-    return [];
+    return [this.#cleaning, this.#outbox];
+  }
+
+  #isActive(id: string): boolean {
+    return this.db.has('SELECT 1 FROM workspaces WHERE id = ?', id) && !this.#ended.has(id);
+  }
+
+  #objectsOf(workspace: string): Objects {
+    return new Objects(this.env, workspace, DEADLINES_MS.betweenObjects);
   }
 }

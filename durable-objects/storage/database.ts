@@ -8,6 +8,8 @@ type Binding = SqlStorageValue | Uint8Array;
 /** An object's SQLite database. It has no tables, and so costs nothing, until `create` is called. */
 export class Database {
   readonly cells: CellRow;
+  /** Whether it was found at an earlier version. */
+  readonly wasMigrated: boolean;
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
   readonly #remembered = new Map<string, unknown>();
@@ -20,7 +22,7 @@ export class Database {
     this.cells = new CellRow(storage.sql);
     this.#schemas = schemas;
     this.#exists = this.has("SELECT 1 FROM sqlite_master WHERE name = 'schema_versions'");
-    if (this.#exists) this.transaction(() => this.#migrate());
+    this.wasMigrated = this.#exists && this.transaction(() => this.#migrate());
   }
 
   get exists(): boolean {
@@ -126,7 +128,8 @@ export class Database {
     await this.#storage.deleteAll();
   }
 
-  #migrate(): void {
+  #migrate(): boolean {
+    let hasChanged = false;
     for (const [name, steps] of Object.entries(this.#schemas)) {
       const version = this.number('SELECT version FROM schema_versions WHERE name = ?', name) ?? 0;
       if (version > steps.length) {
@@ -137,7 +140,9 @@ export class Database {
       if (version === steps.length) continue;
       for (const step of steps.slice(version)) this.run(step);
       this.run('INSERT OR REPLACE INTO schema_versions VALUES (?, ?)', name, steps.length);
+      hasChanged = true;
     }
+    return hasChanged;
   }
 }
 

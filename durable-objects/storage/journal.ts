@@ -24,6 +24,7 @@ export class Journal implements AlarmJob {
   readonly #unshipped: Unshipped;
   readonly #refusalRates = new Map<string | undefined, TokenBucket>();
   #unwritten: JournalEvent[] = [];
+  #recordsRefusals = true;
 
   constructor(db: Database, ship: (entries: JournalEntry[]) => Promise<unknown>) {
     this.#db = db;
@@ -37,11 +38,17 @@ export class Journal implements AlarmJob {
   }
 
   recordRefusal(context: AuditContext, { code, kind, details }: Refusal): void {
+    if (!this.#recordsRefusals) return;
     const facts = { outcome: 'refused', code, kind } as const;
     if (this.#isFlood(context.agent))
       return this.#count({ type: context.type, agent: context.agent, ...facts });
     const kept = Object.entries(details).filter(([name]) => KEPT_DETAILS.includes(name));
     this.record(context, kept.length > 0 ? { ...facts, details: Object.fromEntries(kept) } : facts);
+  }
+
+  /** For an object that is to be deleted. A caller that kept trying a dead credential would keep it from ever emptying. */
+  stopRecordingRefusals(): void {
+    this.#recordsRefusals = false;
   }
 
   /** Runs a transaction's work and writes what it recorded, many events to a row. If it throws, they are dropped. */

@@ -53,7 +53,7 @@ export class Schedule {
   }
 
   get isBusy(): boolean {
-    return this.#running.size > 0;
+    return this.#isInAlarm || this.#running.size > 0;
   }
 
   /**

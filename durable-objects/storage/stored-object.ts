@@ -12,7 +12,9 @@ import {
 import type { Env } from '../env.ts';
 import { DEADLINES_MS, Objects } from '../objects.ts';
 import { Cell } from './cell.ts';
+import { Cleaning, type CleaningSteps } from './cleaning.ts';
 import { Database, type Migrations } from './database.ts';
+import type { Ended } from './ended.ts';
 import { Journal } from './journal.ts';
 import { type Deliver, Outbox } from './outbox.ts';
 import { type AlarmJob, Schedule } from './schedule.ts';
@@ -72,10 +74,18 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
       this.objects.ledger.append(`${kind.name}/${ownId}`, entries),
     );
     this.#schedule = new Schedule(ctx, this.db, () => [...this.alarmJobs(), this.journal]);
+    // A migration may leave work. The jobs are fields of the subclass, which are not there yet.
+    // guard: migration-sets-the-alarm
+    if (this.db.wasMigrated) queueMicrotask(() => this.#schedule.arm());
   }
 
   /** What the alarm does, apart from shipping the journal. */
   protected abstract alarmJobs(): AlarmJob[];
+
+  /** Whether it has work left that is not in its outbox yet, and that a deletion must wait for. */
+  protected hasOpenWork(): boolean {
+    return false;
+  }
 
   override async alarm(): Promise<void> {
     if (this.db.exists) return this.#schedule.runDueJobs();
@@ -84,12 +94,14 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
     await (untilMs > Date.now() ? storage.setAlarm(untilMs) : storage.deleteAll());
   }
 
+  /** One that has never been written to is marked as well, since its first write may be on its way. */
   async deleteForGood(): Promise<Result<boolean>> {
-    if (!this.db.exists) return ok(true);
-    if (this.journal.dueMs() !== null || this.db.has('SELECT 1 FROM outbox') || this.#schedule.isBusy)
-      return ok(false);
+    // guard: dead-credential-delays-no-deletion
+    this.journal.stopRecordingRefusals();
+    // guard: deletion-waits-for-what-is-owed
+    if (this.db.exists && this.#owesSomething()) return ok(false);
     for (const socket of this.ctx.getWebSockets()) socket.close();
-    await this.db.deleteAll();
+    if (this.db.exists) await this.db.deleteAll();
     this.ctx.storage.kv.put(DELETED.key, Date.now() + DELETED.forMs);
     await this.alarm();
     return ok(true);
@@ -128,7 +140,17 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
     return new Outbox(this.db, (work) => unwrap(this.transaction(work)), deliver);
   }
 
+  protected openCleaning(ended: Ended, steps: CleaningSteps): Cleaning {
+    return new Cleaning(ended, (work) => unwrap(this.transaction(work)), steps);
+  }
+
+  #owesSomething(): boolean {
+    const hasUnsent = this.journal.dueMs() !== null || this.db.has('SELECT 1 FROM outbox');
+    return hasUnsent || this.#schedule.isBusy || this.hasOpenWork();
+  }
+
   #create(): void {
+    // guard: deleted-object-is-not-made-again
     if (this.ctx.storage.kv.get(DELETED.key)) refuse(this.#kind.whenAbsent);
     this.db.create();
     new Cell<string>(this.db, 'name').set(this.#name);

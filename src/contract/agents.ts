@@ -22,6 +22,7 @@ export const Agent = model('Agent', {
   spawnedBy: z.string().nullable(),
   createdAt: Time,
   expiresAt: Time.nullable(),
+  cleanedAt: Time.nullable().describe('When all that it had stored was deleted, 30 days after its halt.'),
 });
 export type Agent = z.output<typeof Agent>;
 

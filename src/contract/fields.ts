@@ -45,6 +45,9 @@ export const AgentId = z
 export const spawnLine = (agent: string): string[] =>
   agent.split('.').map((_, index, names) => names.slice(0, index + 1).join('.'));
 
+/** The owner-made agent that an agent descends from, or is. With all that it spawned, that one is a family. */
+export const founderOf = (agent: string): string => agent.split('.', 1).join();
+
 const NOT_A_TIME = 'must be an RFC 3339 time, such as 2030-01-31T09:00:00Z';
 
 export const Time = z

@@ -157,6 +157,12 @@ export const LIMITS = {
   webhookAnswerSeconds: 10,
   webhookRetrySeconds: { first: 5, most: HOUR, giveUp: 3 * DAY },
 
+  // What has ended
+  /** From the end of a session or an agent to the deletion of its objects. No message or reply is kept as long. */
+  cleanedAfterSeconds: 30 * DAY,
+  /** What an owner-made agent and all that it spawned have made, live or ended, until it is cleaned up. */
+  keptPerFamily: { agents: 250_000, sessions: 500_000, delegations: 2_000_000 },
+
   // The record
   grantsInAuditFilter: 50_000,
   /** An export is logged unless its key has one on record from within this time that reaches as far back. */

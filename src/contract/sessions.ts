@@ -35,6 +35,7 @@ export const Session = model('Session', {
   createdAt: Time,
   expiresAt: Time,
   endedAt: Time.nullable(),
+  cleanedAt: Time.nullable().describe('When all that it had stored was deleted, 30 days after its end.'),
   reason: z.string().nullable().describe('What whoever ended it said.'),
   backlog: z.int().describe('Unfinished deliveries. In a list it may lag by a second or two.'),
   tally: Tally.describe('What its ending found, or for a live session what an ending would find now.'),

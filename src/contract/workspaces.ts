@@ -1,11 +1,14 @@
 import * as z from 'zod';
-import { Id, Label, Time } from './fields.ts';
+import { Complete, Id, Label, Time } from './fields.ts';
 import { NewKey } from './keys.ts';
-import { model, pageOf, PageQuery, route } from './operation.ts';
+import { model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { EVERY_ROLE, OWNERS, Role } from './roles.ts';
 
 export const Workspace = model('Workspace', { id: z.string(), name: z.string(), createdAt: Time });
 export type Workspace = z.output<typeof Workspace>;
+
+export const ListedWorkspace = Workspace.extend({ status: z.enum(['active', 'deleting']) });
+export type ListedWorkspace = z.output<typeof ListedWorkspace>;
 
 export const workspaceOperations = {
   createWorkspace: route('POST', '/v1/workspaces', {
@@ -21,7 +24,15 @@ export const workspaceOperations = {
     event: 'workspace.list',
     summary: 'List the workspaces of this deployment',
     input: PageQuery,
-    output: pageOf(Workspace),
+    output: pageOf(ListedWorkspace),
+  }),
+  deleteWorkspace: route('DELETE', '/v1/workspaces/{id}', {
+    who: ['admin'],
+    event: 'workspace.delete',
+    summary: 'Delete a workspace for good, with its agents, messages, files and audit log',
+    input: z.strictObject({ id: Id, confirm: Label.describe("The workspace's name.") }),
+    output: z.object({ complete: Complete }),
+    ...TAKES_BACK,
   }),
   getWorkspace: route('GET', '/v1/workspace', {
     who: ['owner'],

@@ -23,7 +23,8 @@ export async function deliver(call: Call<'turn'>, { to, named }: Address, mail: 
   try {
     if (guess !== undefined) return await sendOn(call, guess, mail, true);
   } catch (thrown) {
-    if (asFailure(thrown).error.kind !== 'route') throw thrown;
+    const { kind, code } = asFailure(thrown).error;
+    if (kind !== 'route' && code !== 'not_found') throw thrown;
   }
   return sendOn(call, await findSession(call, to).catch(beforeEffect), mail);
 }
@@ -40,7 +41,7 @@ export async function findReceipts(
     const accepted = await objects
       .session(sessionId)
       .findReceipts({ ...mail, audit })
-      .catch(unlessStillOpening);
+      .catch(unlessAbsent);
     if (accepted) return { sessionId, accepted };
   }
   return undefined;
@@ -51,12 +52,15 @@ const sendOn = (call: Call<'turn'>, sessionId: string, mail: Mail, tentative = f
     const accepted = await objects
       .session(sessionId)
       .send({ ...mail, audit }, tentative)
-      .catch(unlessStillOpening);
-    return accepted ? { sessionId, accepted } : unwrap({ ...failure(STILL_OPENING), didNothing: true });
+      .catch(unlessAbsent);
+    if (accepted) return { sessionId, accepted };
+    // guard: cleaned-session-refuses-as-before
+    await objects.directory.requireLive(sessionId).catch(beforeEffect);
+    return unwrap({ ...failure(STILL_OPENING), didNothing: true });
   });
 
-/** These sessions are known to exist. If one says otherwise, the directory has not reached its object yet. */
-function unlessStillOpening(thrown: unknown): null {
+/** These sessions are known to exist. If one says otherwise, its object has not been made yet, or has been deleted. */
+function unlessAbsent(thrown: unknown): null {
   if (asFailure(thrown).error.code === 'not_found') return null;
   throw thrown;
 }

@@ -5,10 +5,10 @@ import { parseJson } from '../contract/json.ts';
 import type { Delivery } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
-import { refuse } from '../contract/refusals.ts';
+import { asFailure, refuse } from '../contract/refusals.ts';
 import { RECALLED } from '../transport/recall.ts';
-import { aboutSession } from './addresses.ts';
-import { type Call, type Handler, isTurn } from './call.ts';
+import { aboutSession, readSession } from './addresses.ts';
+import { agentOf, type Call, type Handler, isTurn } from './call.ts';
 import { lastGate } from './last-gate.ts';
 import { cancellable } from './mcp-session.ts';
 import { withholdReasons } from './reasons.ts';
@@ -59,7 +59,13 @@ export const getDelivery: Handler<'getDelivery'> = (call, { include, ...wait }) 
 
 export const listDeliveries: Handler<'listDeliveries'> = (call, { sessionId, include, ...query }) =>
   aboutSession(call, sessionId, async (call) => {
-    const { items, next } = await call.objects.session(sessionId).list(viewerOf(call, include), query);
+    const listing = call.objects.session(sessionId).list(viewerOf(call, include), query);
+    const { items, next } = await listing.catch(async (thrown: unknown) => {
+      if (asFailure(thrown).error.code !== 'not_found') throw thrown;
+      const { from, cleanedAt } = await readSession(call, sessionId);
+      if (cleanedAt && (agentOf(call) ?? from) === from) return { items: [], next: null };
+      throw thrown;
+    });
     return { items: (await withholdReasons(call, items)).map(deliveryView), next };
   });
 

@@ -1,6 +1,7 @@
 import { messagesResource } from '../contract/capabilities.ts';
+import { asFailure } from '../contract/refusals.ts';
 import { aboutSession, otherParty } from './addresses.ts';
-import { authorized } from './authorize.ts';
+import { authorized, beforeEffect } from './authorize.ts';
 import type { Handler } from './call.ts';
 
 export const reply: Handler<'reply'> = (call, { sessionId, messageId, payload }) =>
@@ -17,6 +18,13 @@ export const reply: Handler<'reply'> = (call, { sessionId, messageId, payload })
         traceId,
         audit,
       };
-      return { messageId, sessionId, state: await objects.session(sessionId).reply(written), grantId };
+      try {
+        return { messageId, sessionId, state: await objects.session(sessionId).reply(written), grantId };
+      } catch (thrown) {
+        // The session may have been cleaned up, and the caller is owed how it ended.
+        if (asFailure(thrown).error.code === 'not_found')
+          await objects.directory.requireLive(sessionId).catch(beforeEffect);
+        throw thrown;
+      }
     });
   });

@@ -19,6 +19,10 @@ export const workspaceHandlers: Handlers<typeof workspaceOperations> = {
 
   listWorkspaces: ({ env }, query) => registryOf(env).list(query),
 
+  deleteWorkspace: async ({ env }, { id, confirm }) => ({
+    complete: await registryOf(env).remove(id, confirm),
+  }),
+
   getWorkspace: async ({ objects, caller }) => ({
     ...(await objects.authority.getWorkspace()),
     keyId: caller.keyId,

@@ -94,7 +94,7 @@ export const letsMailOut = (lease: Lease): boolean => statusOf(lease) === 'activ
 
 export const NO_MAIL: Tally = { stopped: 0, exposed: 0, delivered: 0 };
 
-export function sessionView(lease: Lease, tally: Tally): Session {
+export function sessionView(lease: Lease, tally: Tally, cleanedMs: number | null = null): Session {
   const { id, from, to, approved, route, openedBy, collaborationId, ending } = lease;
   return {
     id,
@@ -109,6 +109,7 @@ export function sessionView(lease: Lease, tally: Tally): Session {
     createdAt: timeText(lease.createdMs),
     expiresAt: timeText(lease.expiresMs),
     endedAt: timeOrNull(ending?.atMs ?? null),
+    cleanedAt: timeOrNull(cleanedMs),
     reason: ending?.reason ?? null,
     backlog: ending ? 0 : tally.stopped + tally.exposed,
     tally,

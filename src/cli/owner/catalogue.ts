@@ -31,7 +31,7 @@ export const GROUPS = {
   audit: 'Read, export and verify the audit log',
   webhooks: 'Post audit events to a chat channel or another service',
   keys: 'Create, identify and revoke keys, and see what was made with one',
-  workspaces: 'Create and list workspaces',
+  workspaces: 'Create, list and delete workspaces',
 };
 
 /** A command for each thing that an owner does. An operation that is missing here does not compile. */
@@ -252,6 +252,10 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
     say: ({ id, ownerKey, keyId }) =>
       answers.newKey(`the owner of the new workspace ${id}`, { key: ownerKey, keyId }),
   },
-  listWorkspaces: { words: 'workspaces list', columns: ['id', 'createdAt', 'name'] },
+  listWorkspaces: { words: 'workspaces list', columns: ['id', 'status', 'createdAt', 'name'] },
+  deleteWorkspace: {
+    words: 'workspaces delete',
+    say: (_, { id }) => [`Deleted the workspace ${id}, and all that it had stored.`],
+  },
   getWorkspace: { words: 'workspaces show' },
 };

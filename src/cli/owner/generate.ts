@@ -48,12 +48,13 @@ export async function readList<Item>(
 
 async function takeBack(
   context: Context,
+  client: Client,
   name: TakeBackName,
   input: Fields,
   waitSeconds: number,
 ): Promise<object> {
   try {
-    return await context.client('owner').untilComplete(name, input as never, { waitSeconds });
+    return await client.untilComplete(name, input as never, { waitSeconds });
   } catch (thrown) {
     if (!hasCode(thrown, 'unavailable') || thrown.details.answer === undefined) throw thrown;
     // People are told nothing of what has stopped until it has.
@@ -112,7 +113,7 @@ function addEntry(program: Command, context: Context, name: OperationName, entry
     const client = clientFor(context, operation);
     const method = client[name] as Method<Page<unknown>>;
     const answer = takesBack
-      ? await takeBack(context, name as TakeBackName, input, Number(values.waitSeconds))
+      ? await takeBack(context, client, name as TakeBackName, input, Number(values.waitSeconds))
       : await (entry.run?.(client, input, values) ?? (isList ? readList(method, input) : method(input)));
     const { terminal } = context;
     const { warnings = [], ...rest } = answer as Page<Fields> & { warnings?: string[] };

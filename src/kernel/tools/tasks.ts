@@ -113,8 +113,8 @@ const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, lim
 
 const clearSeen: Handler<'clearSeen'> = async ({ objects, audit }, { id }) => {
   // The agent must exist before its object is written to.
-  await objects.authority.getAgent(id);
-  return { agent: id, clearedBytes: await objects.agent(id).clearSeen(audit) };
+  const { cleanedAt } = await objects.authority.getAgent(id);
+  return { agent: id, clearedBytes: cleanedAt ? 0 : await objects.agent(id).clearSeen(audit) };
 };
 
 export const taskHandlers = { getTask, listTaskReceipts, listTasks, clearSeen };
