@@ -26,7 +26,7 @@ import { Parties } from './parties.ts';
 import type { DirectoryProtocol, Opening, Order, Pair } from './protocol.ts';
 import { type Recall, recallsOf, Runs } from './runs.ts';
 import { DIRECTORY_SCHEMA } from './schema.ts';
-import { ENDED, Sessions, UNCLEANED } from './sessions.ts';
+import { ENDED, ofFamily, Sessions, UNCLEANED } from './sessions.ts';
 import type { DirectoryStores, Stores } from './stores.ts';
 
 /** How many sessions that turn out to have ended one call will look past. */
@@ -154,7 +154,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   async confirmFamily(agent: string): Promise<Result<Tally & { complete: boolean }>> {
-    const complete = await this.#confirm([either(inFamily('sender', agent), inFamily('recipient', agent))]);
+    const complete = await this.#confirm([ofFamily(agent)]);
     return ok({ complete, ...this.stores.sessions.sum(inFamily('ended_by', ending.haltOf(agent))) });
   }
 

@@ -14,7 +14,7 @@ import type { SessionReport } from '../session/protocol.ts';
 import { type Database, IN_LIST } from '../storage/database.ts';
 import { CLEANED_AFTER_MS, cleanedMsOf, Ended } from '../storage/ended.ts';
 import { MOST_AT_ONCE, type Outbox, UNDELIVERED } from '../storage/outbox.ts';
-import { type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
+import { either, type Filter, inFamily, pageByRow, where } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
 
 interface Row {
@@ -34,6 +34,9 @@ export const ENDED: Filter = [`NOT ${LIVE[0]}`];
 /** The sessions that still have an object. */
 export const UNCLEANED: Filter = [`${cleanedMsOf('sessions')} IS NULL`];
 export const involving = (agent: string | undefined): Filter => ['sender = ? OR recipient = ?', agent, agent];
+
+export const ofFamily = (agent: string): Filter =>
+  either(inFamily('sender', agent), inFamily('recipient', agent));
 
 const viewOf = (row: Row, nowMs: number): Session =>
   sessionView(asOf(JSON.parse(row.lease) as Lease, nowMs), JSON.parse(row.tally) as Tally, row.cleanedMs);
@@ -162,6 +165,8 @@ export class Sessions extends Store {
       ['status = ?', query.status],
       ['approved = ?', query.approved === undefined ? undefined : Number(query.approved)],
       ['collaboration_id = ?', query.collaborationId],
+      ['ended_by = ?', query.endedBy],
+      ...(query.family === undefined ? [] : [ofFamily(query.family)]),
       involving(query.agent),
       involving(party),
     ];

@@ -20,17 +20,28 @@ export class Erasures extends Store {
   }
 
   /** Hides every file there that has been written so far, and erases a first batch. */
-  begin(path: string, nowMs: number): Pick<Output<'forget'>, 'erased' | 'complete'> {
+  begin(
+    path: string,
+    nowMs: number,
+    requestId: string | null = null,
+  ): Pick<Output<'forget'>, 'erased' | 'complete'> {
     // Whoever repeats the call until it is complete is told the whole count each time.
-    const before = this.db.number('SELECT erased FROM erasures WHERE path = ?', path) ?? 0;
+    const repeated = 'SELECT erased FROM erasures WHERE path = ? AND (due_ms = 0 OR request_id IS ?)';
+    const before = this.db.number(repeated, path, requestId) ?? 0;
     const erased = before + this.countVisible(path);
-    this.db.run('INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0)', path, this.#files.lastWrite, erased);
+    this.db.run(
+      'INSERT OR REPLACE INTO erasures VALUES (?, ?, ?, 0, ?)',
+      path,
+      this.#files.lastWrite,
+      erased,
+      requestId,
+    );
     return { erased, complete: this.#advance(path, nowMs) };
   }
 
-  /** Its caller has been told that it is complete. A forget that has begun there since goes on. */
+  /** Its caller has been told that it is complete. One that gave a request id may ask again, and one begun since goes on. */
   finish(path: string): void {
-    this.db.run('DELETE FROM erasures WHERE path = ? AND due_ms > 0', path);
+    this.db.run('DELETE FROM erasures WHERE path = ? AND due_ms > 0 AND request_id IS NULL', path);
   }
 
   dueMs(): number | null {

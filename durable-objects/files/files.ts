@@ -118,7 +118,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
   }
 
   async forget(
-    { path, dryRun, recall }: Checked<'forget'>,
+    { path, dryRun, recall, requestId }: Checked<'forget'>,
     audit: AuditContext,
   ): Promise<Result<Output<'forget'>>> {
     if (dryRun && !this.db.exists)
@@ -144,7 +144,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
         });
       const { erased, complete } = dryRun
         ? { erased: this.#erasures.countVisible(path), complete: true }
-        : this.#erasures.begin(path, nowMs);
+        : this.#erasures.begin(path, nowMs, requestId);
       const details = { dryRun, erased, readers: read.readerCount, ...(recall && { recall }) };
       this.journal.record(audit, { outcome: dryRun ? 'allowed' : 'ended', details });
       return { erased, ...read, complete };

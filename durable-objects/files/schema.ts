@@ -62,4 +62,5 @@ export const FILES_SCHEMA: Migrations = [
    CREATE INDEX history_written ON history (trace_id) WHERE action = 'write';
    INSERT INTO history SELECT path, 'read', id, reader, id, NULL, 0, 0, keep_until_ms, keep_until_ms, '', 0
      FROM captures JOIN turns ON id = turn_id;`,
+  'ALTER TABLE erasures ADD COLUMN request_id TEXT;',
 ];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Complete, line, Path, PathOrRoot, Time } from './fields.ts';
+import { Complete, Id, line, Path, PathOrRoot, Time } from './fields.ts';
 import { TOO_LARGE } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { CREATES_OR_FINDS, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
@@ -134,6 +134,9 @@ export const fileOperations = {
         .boolean()
         .default(false)
         .describe("Also stops each reader's run, and erases what that stored from its read onward."),
+      requestId: Id.optional().describe(
+        'A repeat with the same one keeps the count for 10 minutes, even once it is complete.',
+      ),
     }),
     output: z.object({
       erased: z.int().describe('How many files. Repeats keep the count until one is complete.'),

@@ -72,7 +72,7 @@ export const REFUSALS = {
   agent_suspended: final(
     'authority',
     403,
-    'Wait until an owner resumes the agent. Nothing is lost meanwhile.',
+    'Wait until an owner resumes the agent. Its mail is held meanwhile, unless it expires.',
   ),
   delegation_refused: final(
     'authority',

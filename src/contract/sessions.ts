@@ -18,7 +18,7 @@ export type Route = z.output<typeof Route>;
 export const Tally = z.object({
   stopped: z.int().describe('Unfinished deliveries that had never left.'),
   exposed: z.int().describe('Unfinished deliveries that had left.'),
-  delivered: z.int().describe('Deliveries that had left and finished.'),
+  delivered: z.int().describe('Deliveries that had left and finished, whether done or failed.'),
 });
 export type Tally = z.output<typeof Tally>;
 
@@ -93,9 +93,13 @@ export const sessionOperations = {
       from: AgentId.optional(),
       to: AgentId.optional(),
       agent: AgentId.optional().describe('Either party.'),
+      family: AgentId.optional().describe('Either party is this agent, or was spawned below it.'),
       status: Session.shape.status.optional(),
       approved: z.boolean().optional(),
       collaborationId: Id.optional(),
+      endedBy: Id.optional().describe(
+        'A collaboration or a session: all that its ending ended, by its bars too.',
+      ),
     }),
     output: pageOf(Session),
   }),
