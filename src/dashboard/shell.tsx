@@ -16,6 +16,7 @@ import { SessionPage } from './pages/session.tsx';
 import { SessionsPage } from './pages/sessions.tsx';
 import { ToolsPage } from './pages/tools.tsx';
 import { UpstreamPage } from './pages/upstream.tsx';
+import { WebhookPage, WebhooksPage } from './pages/webhooks.tsx';
 import { WhyPage } from './pages/why.tsx';
 import { href, useAddress } from './state/address.ts';
 import { useOwner } from './state/api.ts';
@@ -45,6 +46,7 @@ const SECTIONS: Section[] = [
   { path: 'tools', label: 'Tools', list: ToolsPage, item: UpstreamPage },
   { path: 'files', label: 'Files', list: FilesPage },
   { path: 'audit', label: 'Audit log', list: AuditPage },
+  { path: 'webhooks', label: 'Webhooks', list: WebhooksPage, item: WebhookPage },
 ];
 
 const NoSuchPage = (): VNode => (

@@ -39,6 +39,7 @@ const SENTENCES: Partial<Record<string, string>> = {
   'approval.request': '{who} is waiting for approval to use {resource}[ ({approvalId})]',
   'approval.approve': '{who} approved the call[ by {subject}][ to {resource}][ ({approvalId})]',
   'approval.deny': '{who} denied the call[ by {subject}][ to {resource}][ ({approvalId})]',
+  'approval.end': 'The approval {approvalId} for {agent} to use {resource} has ended: {why}',
   'rule.log': '{who} called {resource} against a rule that only logs[, of the grant {grantId}]',
 
   'agent.create': '{who} created the agent {subject}',

@@ -11,7 +11,10 @@ import { endpoint, held, hookOf, useEndpoints, verify } from './endpoint.ts';
 useEndpoints();
 
 const happen = (w: Workspace, ...resources: string[]) =>
-  feed(w, resources.map((resource) => ({ type: 'test.event', resource })));
+  feed(
+    w,
+    resources.map((resource) => ({ type: 'test.event', resource })),
+  );
 
 async function later(w: Workspace, ms: number) {
   skip(ms);
@@ -25,7 +28,10 @@ it('posts each event from now on, signed and in order, across blocks, and then s
   const hook = await hookOf(w);
   await feed(w, [{ type: 'test.event', resource: 'decided before, shipped after', atMs: Date.now() - 1000 }]);
   const names = many(60, (n) => `r${n}`);
-  await feed(w, names.map((resource) => ({ type: 'test.event', resource, details: { pad: 'x'.repeat(4000) } })));
+  await feed(
+    w,
+    names.map((resource) => ({ type: 'test.event', resource, details: { pad: 'x'.repeat(4000) } })),
+  );
   await hook.hears(...names);
 
   const log = await eventsOf(w, { type: 'test.event' });
@@ -75,7 +81,10 @@ it('retries an event before any later one, with backoff, and gives up after thre
   expect(await eventsOf(w, { type: 'webhook.disable' })).toMatchObject([{ details: { webhookId: hook.id } }]);
 
   hook.answer = () => 200;
-  expect(await w.updateWebhook({ id: hook.id, enabled: true })).toMatchObject({ status: 'active', lastError: null });
+  expect(await w.updateWebhook({ id: hook.id, enabled: true })).toMatchObject({
+    status: 'active',
+    lastError: null,
+  });
   await hook.hears('a', 'a', 'a', 'a', 'a', 'b');
 });
 
@@ -197,7 +206,8 @@ it('keeps its secret and path out of storage, answers and the log', async () => 
     await eventsOf(w),
   ]);
   expect(seen.split(new URL(hook.url).origin)).toHaveLength(5);
-  for (const secret of ['SECRET-PATH', 'SECRET-QUERY', hook.secret.slice(6)]) expect(seen).not.toContain(secret);
+  for (const secret of ['SECRET-PATH', 'SECRET-QUERY', hook.secret.slice(6)])
+    expect(seen).not.toContain(secret);
 });
 
 it('is tested at once, whatever its filters, and a failed test changes nothing', async () => {
@@ -206,13 +216,19 @@ it('is tested at once, whatever its filters, and a failed test changes nothing',
   expect(await w.testWebhook({ id: hook.id })).toEqual({ delivered: true, error: null });
   expect(verify(hook.secret, hook.attempts[0]!)).toMatchObject({ type: 'webhook.test', data: { seq: 0 } });
   hook.answer = () => 410;
-  expect(await w.testWebhook({ id: hook.id })).toEqual({ delivered: false, error: 'The endpoint answered 410.' });
+  expect(await w.testWebhook({ id: hook.id })).toEqual({
+    delivered: false,
+    error: 'The endpoint answered 410.',
+  });
   await hook.shows({ status: 'active' });
 });
 
 it('opens under the previous signing secret, and says what to do once that is gone', async () => {
   const w = await workspace();
-  const [old, end] = [{ SIGNING_SECRET: 'an-earlier-signing-secret-0123456789', SIGNING_SECRET_PREVIOUS: env.SIGNING_SECRET }, endpoint()];
+  const [old, end] = [
+    { SIGNING_SECRET: 'an-earlier-signing-secret-0123456789', SIGNING_SECRET_PREVIOUS: env.SIGNING_SECRET },
+    endpoint(),
+  ];
   const { id } = await as(w.token, { overrides: old }).createWebhook({ url: end.url, types: ['test.event'] });
   const rotating = as(w.token, { overrides: { SIGNING_SECRET_PREVIOUS: old.SIGNING_SECRET } });
   expect(await rotating.testWebhook({ id })).toMatchObject({ delivered: true });
@@ -227,7 +243,8 @@ it('refuses a bad address, a filter that matches nothing, a taken name, and one 
   const deployed = as(w.token, { overrides: { ALLOW_LOOPBACK_UPSTREAMS: undefined } });
   await refused(deployed.createWebhook({ url }), 'invalid_request');
   await refused(deployed.updateWebhook({ id, url }), 'invalid_request');
-  for (const types of [[], ['grant.*'], ['revoke']]) await refused(w.createWebhook({ url, types }), 'invalid_request');
+  for (const types of [[], ['grant.*'], ['revoke']])
+    await refused(w.createWebhook({ url, types }), 'invalid_request');
   await refused(w.createWebhook({ url, name: 'alerts' }), 'conflict');
   await Promise.all(many(LIMITS.webhooksPerWorkspace - 1, () => hookOf(w)));
   await refused(w.createWebhook({ url }), 'limit_reached');

@@ -34,10 +34,15 @@ export function endpoint(answer: () => Answer = () => 204) {
   return self;
 }
 
-export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
+export const eventually = <T>(check: () => T | Promise<T>) =>
+  vi.waitFor(check, { timeout: 30_000, interval: 10 });
 
 /** A webhook that hears the events of type `test.event`, with its endpoint. */
-export async function hookOf(w: Workspace, answer?: () => Answer, settings: Partial<Input<'createWebhook'>> = {}) {
+export async function hookOf(
+  w: Workspace,
+  answer?: () => Answer,
+  settings: Partial<Input<'createWebhook'>> = {},
+) {
   const end = endpoint(answer);
   const { id, secret } = await w.createWebhook({ url: end.url, types: ['test.event'], ...settings });
   const shows = (wanted: object) =>

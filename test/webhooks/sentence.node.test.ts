@@ -4,7 +4,14 @@ import { type AuditEvent, TAKE_BACK_TYPES } from '../../src/contract/audit.ts';
 import { sentenceOf } from '../../src/webhooks/sentence.ts';
 
 const say = (event: Partial<AuditEvent>) =>
-  sentenceOf({ outcome: 'allowed', agent: null, keyId: 'key_1', count: 1, details: {}, ...event } as AuditEvent);
+  sentenceOf({
+    outcome: 'allowed',
+    agent: null,
+    keyId: 'key_1',
+    count: 1,
+    details: {},
+    ...event,
+  } as AuditEvent);
 
 const call = { resource: 'tools/shop/refund', grantId: 'grant_1' };
 
@@ -39,7 +46,16 @@ const withEveryName = (name: string): Partial<AuditEvent> => {
   const fields = (...names: string[]) => Object.fromEntries(names.map((field) => [field, name]));
   return {
     ...fields('agent', 'resource', 'grantId'),
-    details: fields('subject', 'reason', 'from', 'to', 'holder', 'revokedKeyId', 'restartedKeyId', 'collaborationId'),
+    details: fields(
+      'subject',
+      'reason',
+      'from',
+      'to',
+      'holder',
+      'revokedKeyId',
+      'restartedKeyId',
+      'collaborationId',
+    ),
   };
 };
 
@@ -48,9 +64,21 @@ it.each(TAKE_BACK_TYPES)('has words of its own for %s', (type) => {
 });
 
 it('lets no name become a mention, a link or a second line', () => {
-  const pieces = ['@here', '<!channel>', '<@U1>', '[a](b)', 'https://', 'www.a.test', 'a\u3002test', '`', '\n'];
+  const pieces = [
+    '@here',
+    '<!channel>',
+    '<@U1>',
+    '[a](b)',
+    'https://',
+    'www.a.test',
+    'a\u3002test',
+    '`',
+    '\n',
+  ];
   const more = ['\u202e', '\u2028', '&lt;', '#general', '*', '\\', '|', '{who}', '$&', 'mailto:a', ' '];
-  const names = fc.array(fc.oneof(fc.constantFrom(...pieces, ...more), fc.string({ unit: 'binary' })), { minLength: 1 });
+  const names = fc.array(fc.oneof(fc.constantFrom(...pieces, ...more), fc.string({ unit: 'binary' })), {
+    minLength: 1,
+  });
   fc.assert(
     fc.property(names, fc.constantFrom(...TAKE_BACK_TYPES), (parts, type) => {
       const [text, plain] = [`x${parts.join('')}`, 'x'].map((name) => say({ type, ...withEveryName(name) }));

@@ -11,7 +11,8 @@ import { Check, Field, FormDialog, Select } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
 import { Ago } from '../ui/text.tsx';
 
-export function NewSecret({ secret, about }: { secret: string; about: string }): VNode {
+export function NewSecret(props: { secret: string; about: string; kind?: 'key' | 'secret' }): VNode {
+  const { secret, about, kind = 'key' } = props;
   const field = useRef<HTMLTextAreaElement>(null);
   const [said, say] = useState('');
   async function copy(): Promise<void> {
@@ -30,8 +31,8 @@ export function NewSecret({ secret, about }: { secret: string; about: string }):
         ref={field}
         class="secret"
         readOnly
-        rows={6}
-        aria-label="The new key"
+        rows={kind === 'key' ? 6 : 2}
+        aria-label={`The new ${kind}`}
         value={secret}
         onFocus={(event) => event.currentTarget.select()}
       />
@@ -41,7 +42,10 @@ export function NewSecret({ secret, about }: { secret: string; about: string }):
         </button>
         <span role="status">{said}</span>
       </div>
-      <p class="notice urgent">Copy it now. It is stored only as a hash, and cannot be shown again.</p>
+      <p class="notice urgent">
+        Copy it now. It is stored {kind === 'key' ? 'only as a hash' : 'encrypted'}, and cannot be shown
+        again.
+      </p>
     </>
   );
 }

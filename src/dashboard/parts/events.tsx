@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { noteOn } from '../../client/event-notes.ts';
 import type { AuditEvent, Input, RefusalKind } from '../../client/index.ts';
+import { isEnding } from '../../contract/audit.ts';
 import { REFUSALS } from '../../contract/refusals.ts';
 import { number, timeBefore } from '../model/format.ts';
 import { href } from '../state/address.ts';
@@ -34,7 +35,8 @@ function Outcome(event: AuditEvent): VNode {
         <Foreign text={note} /> {code && <code>{code}</code>}
       </span>
     );
-  if (outcome === 'allowed') return <span class="muted">allowed</span>;
+  if (outcome === 'allowed')
+    return isEnding(event) ? <Badge tone="held" label="taken back" /> : <span class="muted">allowed</span>;
   return (
     <span class="outcome">
       <Badge tone={outcome === 'ended' ? 'held' : toneOfKind(kind)} label={kind ?? outcome} />{' '}
@@ -44,8 +46,27 @@ function Outcome(event: AuditEvent): VNode {
   );
 }
 
+function KeyAndHolder({ id, holder, label }: { id: string; holder?: unknown; label?: unknown }): VNode {
+  return (
+    <span>
+      <IdLink id={id} to={href(`keys/${id}`)} /> of{' '}
+      {typeof holder === 'string' ? <AgentLink id={holder} /> : 'an owner'}{' '}
+      {typeof label === 'string' && <Foreign text={`(${label})`} />}
+    </span>
+  );
+}
+
 function subjectOf({ type, resource, action, sessionId, traceId, details }: AuditEvent): VNode {
   if (type.startsWith('run.')) return <RunLink id={traceId} />;
+  const key = details.createdKeyId ?? details.revokedKeyId ?? details.restartedKeyId;
+  if (type.startsWith('key.') && typeof key === 'string')
+    return <KeyAndHolder id={key} holder={details.holder} label={details.label} />;
+  if (typeof details.webhookId === 'string')
+    return (
+      <a href={href(`webhooks/${details.webhookId}`)}>
+        <Foreign text={String(details.name ?? details.origin)} />
+      </a>
+    );
   const upstream = type.startsWith('upstream.') && /^tools\/([\w-]+)/.exec(resource ?? '')?.[0];
   if (resource && upstream)
     return (
@@ -119,16 +140,23 @@ interface Props {
   withinMs?: number;
   empty: VNode;
   rows?: number;
+  isInAddress?: boolean;
 }
 
 /** Audit events, newest first. */
-export const Events = ({ filter, withinMs, empty, rows }: Props): VNode => (
+export const Events = ({ filter, withinMs, empty, rows, isInAddress }: Props): VNode => (
   <PagedTable
     read={(api, page) =>
-      api.listAudit({ ...filter, since: withinMs ? timeBefore(withinMs) : undefined, order: 'desc', ...page })
+      api.listAudit({
+        ...filter,
+        since: withinMs ? timeBefore(withinMs) : filter.since,
+        order: 'desc',
+        ...page,
+      })
     }
     inputs={[filter, withinMs]}
     pageRows={rows}
+    isInAddress={isInAddress}
     columns={COLUMNS}
     rowKey="seq"
     detail={eventDetail}

@@ -27,7 +27,7 @@ function holder({ id, subject, issuer, name, depth }: TreeRow): VNode {
     <div class={`holder ${depth > 0 ? 'delegated' : ''}`} style={{ '--depth': String(depth) }}>
       <AgentLink id={subject} /> <span class="muted">from {issuer ?? 'an owner'}</span>
       <small>
-        <a class="muted" href={href('audit', { grantId: id })} title="See what was done under it">
+        <a class="muted" href={href('audit', { underGrant: id })} title="See what was done under it">
           {name ? <Foreign text={name} /> : <ShortId id={id} />}
         </a>
       </small>

@@ -31,10 +31,14 @@ export function href(path: string, query: Partial<Record<string, string | null>>
   return `#/${path}${given.length > 0 ? `?${new URLSearchParams(given)}` : ''}`;
 }
 
-/** The present address with some filters changed. An empty value removes one. */
+/** The present address with some filters changed. An empty value removes one. Another filter starts a list again. */
 export function hrefWith(change: Query): string {
   const { section, id, query } = current();
-  return href(id ? `${section}/${id}` : section, { ...query, ...change });
+  return href(id ? `${section}/${id}` : section, {
+    ...query,
+    after: 'sort' in change ? query.after : '',
+    ...change,
+  });
 }
 
 /** The value of one filter. The page is drawn again whenever the address changes. */

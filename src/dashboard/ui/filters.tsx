@@ -1,4 +1,6 @@
 import type { VNode } from 'preact';
+import { timeText } from '../../contract/fields.ts';
+import { dateTime } from '../model/format.ts';
 import { oneOf, queryValue, setQuery, withoutSecrets } from '../state/address.ts';
 
 interface Filter {
@@ -39,6 +41,31 @@ export function Exact({ name, label }: Filter): VNode {
       onChange={(event) => setQuery({ [name]: event.currentTarget.value.trim() })}
       onInput={(event) => event.currentTarget.value === '' && setQuery({ [name]: '' })}
     />
+  );
+}
+
+/** In the browser's time zone here, and in UTC in the address. The `isEnd` of a period takes in all of its second. */
+export function TimeFilter({ name, label, isEnd }: Filter & { isEnd?: boolean }): VNode {
+  const atMs = Date.parse(queryValue(name));
+  const shown = Number.isNaN(atMs) ? '' : dateTime(atMs).replace(' ', 'T');
+  return (
+    <label class="check">
+      {label}
+      <input
+        type="datetime-local"
+        step={1}
+        // A year that is half typed is out of range, and so asks nothing of the service.
+        min="1000-01-01T00:00"
+        max="9998-12-31T23:59"
+        ref={(input) => {
+          if (input && input.dataset.applied !== shown && input.value !== shown) input.value = shown;
+          if (input) input.dataset.applied = shown;
+        }}
+        onChange={({ currentTarget: { value, validity } }) => {
+          if (validity.valid) setQuery({ [name]: value && timeText(Date.parse(value) + (isEnd ? 999 : 0)) });
+        }}
+      />
+    </label>
   );
 }
 

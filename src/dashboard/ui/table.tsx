@@ -2,6 +2,7 @@ import { type ComponentChildren, Fragment, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Client, Page } from '../../client/index.ts';
 import { number } from '../model/format.ts';
+import { queryValue, setQuery } from '../state/address.ts';
 import { type Live, type Refresh, useLive } from '../state/live.ts';
 import { Loaded } from './loaded.tsx';
 import { NoMatch } from './page.tsx';
@@ -81,13 +82,18 @@ interface PagedProps<Row> extends Props<Row> {
   /** The values that `read` depends on. When they change, the list returns to its start. */
   inputs: unknown[];
   refresh?: Refresh;
+  /** For a page's one list: its place is kept in the address, as the cursors that led there. */
+  isInAddress?: boolean;
 }
 
 /** A list that the service pages. */
-export function PagedTable<Row>({ read, inputs, refresh, ...table }: PagedProps<Row>): VNode {
+export function PagedTable<Row>({ read, inputs, refresh, isInAddress, ...table }: PagedProps<Row>): VNode {
   const key = JSON.stringify(inputs);
   const [state, setState] = useState({ key, cursors: [] as string[] });
-  const cursors = state.key === key ? state.cursors : [];
+  const remembered = state.key === key ? state.cursors : [];
+  const cursors = isInAddress ? queryValue('after').split('-').filter(Boolean) : remembered;
+  const turnTo = (cursors: string[]): void =>
+    isInAddress ? setQuery({ after: cursors.join('-') }) : setState({ key, cursors });
   const page = { limit: table.pageRows ?? PAGE_ROWS, after: cursors.at(-1) };
   const live = useLive((api) => read(api, page), [inputs, page], refresh);
   const sortKey = sortKeyOf(table.columns[sortedHead()]);
@@ -104,8 +110,8 @@ export function PagedTable<Row>({ read, inputs, refresh, ...table }: PagedProps<
           <Rows {...table} rows={sorted(items, sortKey)} empty={next ? notYet : table.empty} />
           <Pager
             place={`Page ${cursors.length + 1}`}
-            back={cursors.length > 0 ? () => setState({ key, cursors: cursors.slice(0, -1) }) : undefined}
-            forward={next === null ? undefined : () => setState({ key, cursors: [...cursors, next] })}
+            back={cursors.length > 0 ? () => turnTo(cursors.slice(0, -1)) : undefined}
+            forward={next === null ? undefined : () => turnTo([...cursors, next])}
           />
         </>
       )}

@@ -42,6 +42,7 @@ describe('an export', () => {
 
   it('is the listed events between two checkpoints, and verifies', async () => {
     const events = await eventsOf(w);
+    expect(events.pop()).toMatchObject({ type: 'audit.export' });
     expect(lines.slice(1, -1).map((line) => JSON.parse(line))).toEqual(events);
     expect(claimsOf(lines.at(-1)!)).toMatchObject({ workspaceId: w.id, seq: 9, hash: events.at(-1)?.hash });
     expect(await verify(lines, { workspaceId: w.id })).toMatchObject({ ok: true, events: 9 });
@@ -150,7 +151,7 @@ describe('a log that was changed in storage', () => {
     const earlier = JSON.parse(lines.at(-1)!).checkpoint;
     await feed(w, [{}]);
     expect(await verify(await linesOf(w), { earlier })).toMatchObject({ ok: true });
-    expect(await verify(await linesOf(w, '?after=4'), { earlier })).toMatchObject({ ok: true, events: 1 });
+    expect(await verify(await linesOf(w, '?after=4'), { earlier })).toMatchObject({ ok: true, events: 2 });
     expect(await verify(await linesOf(w, '?after=5'), { earlier })).toMatchObject({ ok: false, line: 1 });
 
     const forged = rechain(await linesOf(w), 2).slice(1, -1);
@@ -196,10 +197,11 @@ describe('a long export', () => {
 
   it('is read from the ledger no faster than it is taken, and ends where the log stood when it began', async () => {
     const reads = intercept(Ledger, 'excerpt', (proceed) => proceed());
+    const [newest] = (await w.listAudit({ order: 'desc', limit: 1 })).items;
     const response = await http('/v1/audit/export', { token: w.token });
     await feed(w, [{}]);
     expect(reads.mock.calls.length).toBeLessThan(2);
-    expect(await verifyAudit(response.body!, await jwks())).toMatchObject({ ok: true, through: 251 });
+    expect(await verifyAudit(response.body!, await jwks())).toMatchObject({ ok: true, through: newest?.seq });
   });
 
   it('breaks off, with no closing checkpoint, if the ledger stops answering', async () => {

@@ -19,16 +19,16 @@ const MINUTE = 60_000;
 afterEach(() => void vi.restoreAllMocks());
 
 describe('an empty log', () => {
-  it('answers empty lists, zeros and an export that verifies, and makes no storage', async () => {
+  it('answers empty lists, zeros and an export that verifies, and makes no storage but to log that export', async () => {
     intercept(Ledger, 'append', () => null);
     const w = await workspace();
     expect(await w.listAudit({ agent: 'alice' })).toEqual({ items: [], next: null });
     expect(await w.getStats()).toMatchObject({ total: 0, kinds: { route: 0 }, buckets: [] });
+    await refused(w.listAudit({ after: 'x' }), 'invalid_request');
+    expect(await hasStorage(ledgerOf(w))).toBe(false);
     const text = await exportOf(w);
     expect(await verifyAudit(text, await jwks())).toMatchObject({ ok: true, events: 0 });
     expect(await verifyAudit(text.split('\n')[0]!, await jwks())).toMatchObject({ ok: false, line: 2 });
-    await refused(w.listAudit({ after: 'x' }), 'invalid_request');
-    expect(await hasStorage(ledgerOf(w))).toBe(false);
   });
 });
 
@@ -151,7 +151,7 @@ describe('a log of many blocks', () => {
     expect(verdict).toMatchObject({ ok: true, after, through, events: through - after });
   });
 
-  it.each(['after=2002', 'through=2002', 'after=9&through=8', 'after=-1', 'from=1'])(
+  it.each(['after=2003', 'through=2003', 'after=9&through=8', 'after=-1', 'from=1'])(
     'refuses an export of %s',
     async (query) => {
       expect((await http(`/v1/audit/export?${query}`, { token: w.token })).status).toBe(400);
@@ -205,18 +205,18 @@ describe('pruning', () => {
     const before = await verifyAudit(await exportOf(w), await jwks());
     skip(29 * DAY);
     await ring(ledgerOf(w));
-    expect(await eventsOf(w)).toHaveLength(1101);
+    expect(await eventsOf(w)).toHaveLength(1102);
 
     skip(2 * DAY);
     await ring(ledgerOf(w));
     expect(await eventsOf(w, { agent: 'old' })).toEqual([]);
     expect(await eventsOf(w, { agent: 'new' })).toHaveLength(400);
-    expect(await w.getStats()).toMatchObject({ total: 400 });
+    expect(await w.getStats()).toMatchObject({ total: 401 });
     const earlier = before.ok ? before.checkpoint : '';
     expect(await verifyAudit(await exportOf(w), await jwks(), { earlier })).toMatchObject({
       ok: true,
       after: 701,
-      through: 1101,
+      through: 1102,
     });
     expect(JSON.parse(await exportOf(w, '?after=3'))).toMatchObject({
       error: { details: { prunedThrough: 701 } },

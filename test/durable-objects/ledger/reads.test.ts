@@ -25,7 +25,12 @@ it('logs an export, but not each of a poll', async () => {
   await (await as(other.key).exportAudit({ after: 2 })).cancel();
   skip(3_601_000);
   await exportOf(w, '?after=2');
-  expect(await exports()).toEqual([[w.keyId, 1], [w.keyId, 0], [other.keyId, 2], [w.keyId, 2]]);
+  expect(await exports()).toEqual([
+    [w.keyId, 1],
+    [w.keyId, 0],
+    [other.keyId, 2],
+    [w.keyId, 2],
+  ]);
 });
 
 it("logs a sender's first read of each reply, by whichever way", async () => {
@@ -44,7 +49,12 @@ it("logs a sender's first read of each reply, by whichever way", async () => {
   }
   await shipped(w, stubOf(env.SESSION, w.id, sessionId));
   expect(await eventsOf(w, { type: 'reply.read' })).toMatchObject(
-    ['awaited', 'got', 'listed'].map((messageId) => ({ messageId, sessionId, agent: 'alice', turnId: turn.id })),
+    ['awaited', 'got', 'listed'].map((messageId) => ({
+      messageId,
+      sessionId,
+      agent: 'alice',
+      turnId: turn.id,
+    })),
   );
 });
 
@@ -103,7 +113,10 @@ it('lists what was done under a grant and under all that was delegated from it',
   const child = await alice.createGrant({ subject: 'bob', parentId: root.id, capabilities, constraints });
   const leaf = await bob.createGrant({ subject: 'carol', parentId: child.id, capabilities });
   await w.revokeGrant({ id: root.id });
-  await feed(w, [root.id, bob.grantId, leaf.id].map((grantId) => ({ grantId })));
+  await feed(
+    w,
+    [root.id, bob.grantId, leaf.id].map((grantId) => ({ grantId })),
+  );
   await expectFound(w, { type: 'test', underGrant: root.id }, [{ grantId: root.id }, { grantId: leaf.id }]);
   await expectFound(w, { type: 'test', underGrant: child.id }, [{ grantId: leaf.id }]);
 
