@@ -3,19 +3,18 @@ import type { Agent, Client, Grant, Session } from '../../client/index.ts';
 import { count } from '../model/format.ts';
 import { withDescendants } from '../model/grants.ts';
 import { inFamily, tallyOf } from '../model/sessions.ts';
+import { OpenTasks, tasksUnder } from '../parts/open-tasks.tsx';
 import { href } from '../state/address.ts';
 import { everything, liveSessions } from '../state/lists.ts';
 import { Some, TallyFigures } from '../ui/figures.tsx';
-import { Check, Field, FormDialog } from '../ui/form.tsx';
+import { Check, Field, FormDialog, Lines } from '../ui/form.tsx';
 import { Reason, TakeBack } from '../ui/take-back.tsx';
-import { AgentLink } from '../ui/text.tsx';
+import { AgentLink, Ago } from '../ui/text.tsx';
 import { grantLine } from './grants.tsx';
 import { NewSecret } from './keys.tsx';
 import { EndedMail, withBacklog } from './sessions.tsx';
 
-async function familySessions(api: Client, id: string): Promise<Session[]> {
-  return (await liveSessions(api)).filter(({ from, to }) => inFamily(from, id) || inFamily(to, id));
-}
+const familySessions = (api: Client, id: string): Promise<Session[]> => liveSessions(api, { family: id });
 
 interface Dependants {
   spawned: Agent[];
@@ -43,6 +42,15 @@ async function dependantsOf(api: Client, id: string): Promise<Dependants> {
 
 const agentLine = ({ id }: Agent): VNode => <AgentLink id={id} />;
 
+const withExpiry = (line: VNode, { expiresAt }: Agent | Session): VNode => (
+  <>
+    {line}{' '}
+    <span class="muted">
+      (expires <Ago at={expiresAt} />)
+    </span>
+  </>
+);
+
 export const SuspendAgent = ({ id }: { id: string }): VNode => (
   <TakeBack
     title={`Suspend ${id}`}
@@ -52,15 +60,23 @@ export const SuspendAgent = ({ id }: { id: string }): VNode => (
       return (
         <>
           <p>
-            Its open turns end, its requests are refused, and its mail is held in both directions. Nothing is
-            lost, and you can resume it.
+            Its open turns end, its requests are refused, and its mail is held in both directions. You can
+            resume it. A tool call that is running finishes, and its tasks stay open.
+          </p>
+          <p class="notice urgent">
+            The clock does not stop. Held messages, sessions, grants and spawned agents still expire, and a
+            resume does not bring them back.
           </p>
           <TallyFigures tally={tallyOf(sessions)} when="holding" />
-          <Some title="Also suspended, since it spawned them" of={spawned} show={agentLine} />
+          <Some
+            title="Also suspended, since it spawned them"
+            of={spawned}
+            show={(agent) => withExpiry(agentLine(agent), agent)}
+          />
           <Some
             title={`${count(sessions.length, 'session')} will be held`}
             of={sessions}
-            show={withBacklog}
+            show={(session) => withExpiry(withBacklog(session), session)}
           />
           <Some title="Refused meanwhile, since it delegated them" of={passedOn} show={grantLine} />
         </>
@@ -128,6 +144,7 @@ export const HaltAgent = ({ id }: { id: string }): VNode => (
         dependantsOf(api, id),
         everything(api, 'listKeys', { kind: 'agent' }),
       ]);
+      const tasks = await tasksUnder(api, [...held, ...passedOn]);
       const liveKeys = keys.filter(({ agent, status }) => status === 'active' && inFamily(agent ?? '', id));
       return (
         <>
@@ -140,6 +157,7 @@ export const HaltAgent = ({ id }: { id: string }): VNode => (
             {count(sessions.length, 'session')}, and ends every open turn.
           </p>
           <TallyFigures tally={tallyOf(sessions)} when="before" />
+          <OpenTasks of={tasks} fate="will be cancelled" />
           <Some title="Also halted, since it spawned them" of={spawned} show={agentLine} />
           <Some title="Sessions that end" of={sessions} show={withBacklog} />
           <Some title="Other agents lose these, since it delegated them" of={passedOn} show={grantLine} />
@@ -151,7 +169,7 @@ export const HaltAgent = ({ id }: { id: string }): VNode => (
       const report = (
         <>
           <EndedMail tally={answer} />
-          <a href={href('sessions', { find: id, status: 'revoked' })}>See its sessions</a>
+          <a href={href('sessions', { family: id })}>See its sessions</a>
         </>
       );
       return { ...answer, report };
@@ -167,6 +185,8 @@ export const NewAgent = (): VNode => (
   <FormDialog
     title="New agent"
     verb="Create agent"
+    blame={{ conflict: 'id' }}
+    ifLost="If the agent is now listed, its key did not arrive: give it a new one on its page, and revoke the first."
     submit={async (api, values) => {
       const { id, key } = await api.createAgent({
         id: values.text('id'),
@@ -188,17 +208,16 @@ export const EditAgent = ({ agent: { id, description, approval } }: { agent: Age
   <FormDialog
     title={`Edit ${id}`}
     verb="Save"
+    isRepeatable
     submit={async (api, values) => {
-      // A field of one line drops line breaks, so an untouched description is not sent back.
-      const isUntouched = values.text('description') === (description ?? '').replace(/[\r\n]/g, '').trim();
       await api.untilComplete('updateAgent', {
         id,
-        description: isUntouched ? undefined : (values.optional('description') ?? null),
-        approval: values.has('approval') ? 'owner' : 'auto',
+        ...(values.isChanged('description') && { description: values.optional('description') ?? null }),
+        ...(values.isChanged('approval') && { approval: values.has('approval') ? 'owner' : 'auto' }),
       });
     }}
   >
-    <Field label="Description" name="description" defaultValue={description ?? ''} />
+    <Lines label="Description" name="description" defaultValue={description ?? ''} />
     <Check label={APPROVAL} name="approval" isOn={approval === 'owner'} />
   </FormDialog>
 );

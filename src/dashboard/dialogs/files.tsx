@@ -1,9 +1,13 @@
 import type { VNode } from 'preact';
+import { fieldError, hasCode } from '../../client/errors.ts';
 import type { Output } from '../../client/index.ts';
-import { count } from '../model/format.ts';
+import { etagOf, FILE_MEDIA, type StoredFile } from '../../contract/files.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import { bytes, count } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
+import { save } from '../state/save.ts';
 import { Figure, Some } from '../ui/figures.tsx';
-import { Check } from '../ui/form.tsx';
+import { Check, Field, FormDialog } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
 import { AgentLink, Foreign, ForeignCode, RunLink } from '../ui/text.tsx';
 
@@ -95,7 +99,7 @@ export function Forget({ path }: { path: string }): VNode {
       }}
       act={async (api, values) => {
         const recall = values.has('recall');
-        const found = await api.forget({ path, recall });
+        const found = await api.forget({ path, recall, requestId: values.requestId });
         const report = (
           <>
             <ForgetFigures found={found} when={recall ? 'recalled' : 'forgotten'} />
@@ -115,3 +119,72 @@ export function Forget({ path }: { path: string }): VNode {
     </TakeBack>
   );
 }
+
+export const UploadFile = ({ under }: { under?: string }): VNode => (
+  <FormDialog
+    title="Upload a file"
+    verb="Upload"
+    submit={async (api, values) => {
+      const file = values.file('content');
+      if (!file) throw fieldError('content', 'is required');
+      if (file.size > LIMITS.fileBytes)
+        throw fieldError('content', `is larger than ${bytes(LIMITS.fileBytes)}`);
+      const typed = values.text('path');
+      const { warnings } = await api
+        .putFile({
+          path: /(^|\/)$/.test(typed) ? typed + file.name : typed,
+          content: new Uint8Array(await file.arrayBuffer()),
+          ifNoneMatch: values.has('replace') ? undefined : '*',
+        })
+        .catch((thrown: unknown) => {
+          const isTaken = hasCode(thrown, 'conflict') && !values.has('replace');
+          throw isTaken ? fieldError('path', 'is taken. Choose another, or tick Replace') : thrown;
+        });
+      return (
+        warnings && (
+          <p class="notice urgent" role="alert">
+            It is stored. <Foreign text={warnings.join('\n')} />
+          </p>
+        )
+      );
+    }}
+  >
+    <Field label="File" name="content" type="file" required />
+    <Field
+      label="Path"
+      name="path"
+      defaultValue={under && `${under}/`}
+      hint="If it is empty or ends in a slash, the file keeps its name."
+    />
+    <Check label="Replace a file that is there" name="replace" />
+  </FormDialog>
+);
+
+export const DeleteFile = ({ file }: { file: StoredFile }): VNode => (
+  <FormDialog
+    title="Delete a file"
+    verb="Delete file"
+    submit={async (api) => void (await api.deleteFile({ path: file.path, ifMatch: etagOf(file) }))}
+  >
+    <p>
+      This deletes <ForeignCode text={file.path} />, unless it has been changed since it was listed. Turns
+      that read it go on. To stop them too, forget it instead.
+    </p>
+  </FormDialog>
+);
+
+export const DownloadFile = ({ path }: { path: string }): VNode => (
+  <FormDialog
+    title="Download a file"
+    verb="Download"
+    isRepeatable
+    submit={async (api) => {
+      const { content } = await api.getFile({ path });
+      save(path.slice(path.lastIndexOf('/') + 1), new Blob([new Uint8Array(content)], { type: FILE_MEDIA }));
+    }}
+  >
+    <p>
+      The audit log records that you read <ForeignCode text={path} />. A forget cannot reach your copy.
+    </p>
+  </FormDialog>
+);

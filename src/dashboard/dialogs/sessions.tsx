@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
-import type { Collaboration, Session, Tally } from '../../client/index.ts';
-import { count } from '../model/format.ts';
-import { endedWith, isLive, isUnder, tallyOf } from '../model/sessions.ts';
+import type { Client, Session, Tally } from '../../client/index.ts';
+import { count, dateTime } from '../model/format.ts';
+import { despite, endedWith, isLive, isUnder, type Pair, tallyOf } from '../model/sessions.ts';
 import { href } from '../state/address.ts';
 import { everything, liveSessions } from '../state/lists.ts';
+import { useLive } from '../state/live.ts';
 import { Some, TallyFigures } from '../ui/figures.tsx';
-import { Field, FormDialog } from '../ui/form.tsx';
+import { Field, FormDialog, TimeField } from '../ui/form.tsx';
 import { Reason, TakeBack } from '../ui/take-back.tsx';
-import { Foreign, pairText, SessionLink } from '../ui/text.tsx';
+import { Moment, pairText, SessionLink } from '../ui/text.tsx';
 
 export const withBacklog = (session: Session): VNode => (
   <>
@@ -29,8 +30,27 @@ export const EndedMail = ({ tally }: { tally: Tally }): VNode => (
   </>
 );
 
+/** A bar stops agents from opening sessions. It does not end one that an owner opened. */
+export const Spared = ({ of }: { of: Session[] }): VNode | null =>
+  of.length === 0 ? null : (
+    <div class="notice urgent">
+      <Some
+        title="Mail still flows on these, since an owner opened them. Revoke each to stop it"
+        of={of}
+        show={withBacklog}
+      />
+    </div>
+  );
+
+/** For after an ending, which stands even if this cannot be read. */
+export const stillOpen = (api: Client, pairs: Pair[] | Promise<Pair[]>): Promise<VNode> =>
+  Promise.all([pairs, liveSessions(api)]).then(
+    (found) => <Spared of={despite(...found)} />,
+    () => <p class="notice urgent">Whether the pairs have other sessions could not be read just now.</p>,
+  );
+
 export function RevokeSession({ session }: { session: Session }): VNode {
-  const { id, from, to } = session;
+  const { id } = session;
   return (
     <TakeBack
       title={`Revoke ${pairText(session)}`}
@@ -38,18 +58,18 @@ export function RevokeSession({ session }: { session: Session }): VNode {
       preview={async (api) => {
         const [now, live] = await Promise.all([api.getSession({ id }), liveSessions(api)]);
         const others = endedWith([now], live).filter((other) => other.id !== id);
-        const spared = live.filter(
-          (other) => other.from === from && other.to === to && other.id !== id && other.openedBy === 'owner',
-        );
+        const spared = despite([now], live).filter((other) => other.id !== id && !others.includes(other));
         return (
           <>
             <p>
-              {isLive(now) ? 'This ends the session for good. ' : 'The session has ended already. '}
+              {isLive(now)
+                ? 'This ends the session for good. '
+                : 'The session has ended already, so its own mail is not counted below. '}
               The pair is barred until an owner connects it again. Grants are left as they are.
             </p>
-            <TallyFigures tally={tallyOf([now, ...others])} when={isLive(now) ? 'before' : 'after'} />
+            <TallyFigures tally={tallyOf(isLive(now) ? [now, ...others] : others)} when="before" />
             <Some title="The bar also ends these, which agents opened" of={others} show={withBacklog} />
-            <Some title="These stay open, since an owner opened them" of={spared} show={withBacklog} />
+            <Spared of={spared} />
           </>
         );
       }}
@@ -58,11 +78,14 @@ export function RevokeSession({ session }: { session: Session }): VNode {
           id,
           reason: values.optional('reason'),
         });
+        // One that had ended in another way keeps that status, and this stopped none of its mail.
+        const own = answer.session.status === 'revoked' ? [answer.session] : [];
         const report = (
           <>
-            <EndedMail tally={tallyOf([answer.session, ...alsoEnded])} />
+            <EndedMail tally={tallyOf([...own, ...alsoEnded])} />
             <Some title="Also ended, and counted above" of={alsoEnded} show={withBacklog} />
-            {answer.stopped + answer.exposed > 0 && (
+            {await stillOpen(api, [session])}
+            {own.length > 0 && answer.stopped + answer.exposed > 0 && (
               <a href={href(`sessions/${id}`, { state: 'revoked' })}>See which messages</a>
             )}
           </>
@@ -112,18 +135,51 @@ export function ApproveSession({ session }: { session: Session }): VNode {
   );
 }
 
+/** The service shortens an expiry without refusing it, so a shorter one is pointed out. */
+function cutShort(session: Session, wished: string | undefined): VNode | undefined {
+  if (wished === undefined || session.expiresAt >= wished) return undefined;
+  return (
+    <p class="notice urgent" role="alert">
+      <SessionLink session={session} /> expires at <Moment at={session.expiresAt} />, and not at{' '}
+      <Moment at={wished} />. A session outlives neither its collaboration nor a spawned agent.
+    </p>
+  );
+}
+
+function Expiry(props: { collaborationId?: string | null; at?: string }): VNode {
+  const { collaborationId: id, at } = props;
+  const end = useLive(
+    async (api) => (id ? (await api.getCollaboration({ id })).expiresAt : null),
+    [id],
+    'once',
+  ).data;
+  return (
+    <TimeField
+      label={at ? 'Expiry' : 'Expiry (optional)'}
+      name="expiresAt"
+      at={at}
+      hint={
+        end
+          ? `Its collaboration ends at ${dateTime(Date.parse(end))}, which is the latest it can be.`
+          : undefined
+      }
+      required={at !== undefined}
+    />
+  );
+}
+
 export const RenewSession = ({ session }: { session: Session }): VNode => (
   <FormDialog
     title={`Change when ${pairText(session)} expires`}
     verb="Change expiry"
-    submit={async (api, values) =>
-      void (await api.untilComplete('renewSession', {
-        id: session.id,
-        expiresAt: values.time('expiresAt') ?? '',
-      }))
-    }
+    isRepeatable
+    submit={async (api, values) => {
+      if (!values.isChanged('expiresAt')) return undefined;
+      const expiresAt = values.time('expiresAt') ?? '';
+      return cutShort(await api.untilComplete('renewSession', { id: session.id, expiresAt }), expiresAt);
+    }}
   >
-    <Field label="Expires" name="expiresAt" type="datetime-local" required />
+    <Expiry collaborationId={session.collaborationId} at={session.expiresAt} />
   </FormDialog>
 );
 
@@ -131,80 +187,23 @@ export const OpenSession = ({ collaborationId }: { collaborationId?: string }): 
   <FormDialog
     title="Open a session"
     verb="Open session"
+    isRepeatable
     submit={async (api, values) => {
-      const [from, to] = [values.text('from'), values.text('to')];
-      const { id } = await api.openSession({
+      const [from, to, expiresAt] = [values.text('from'), values.text('to'), values.time('expiresAt')];
+      const session = await api.openSession({
         from,
         to,
         collaborationId,
-        expiresAt: values.time('expiresAt'),
+        expiresAt,
+        requestId: values.requestId,
       });
-      location.hash = href(`sessions/${id}`);
+      location.hash = href(`sessions/${session.id}`);
+      return cutShort(session, expiresAt);
     }}
   >
     <p>A session is a route in one direction. The sender also needs a grant to send.</p>
-    <Field label="From" name="from" placeholder="planner" required />
-    <Field label="To" name="to" placeholder="reviewer" required />
-    <Field label="Expires (optional)" name="expiresAt" type="datetime-local" />
+    <Field label="Sender" name="from" placeholder="planner" required />
+    <Field label="Recipient" name="to" placeholder="reviewer" required />
+    <Expiry collaborationId={collaborationId} />
   </FormDialog>
 );
-
-export const NewCollaboration = (): VNode => (
-  <FormDialog
-    title="New collaboration"
-    verb="Create collaboration"
-    submit={async (api, values) =>
-      void (await api.createCollaboration({ name: values.text('name'), expiresAt: values.time('expiresAt') }))
-    }
-  >
-    <Field label="Name" name="name" required />
-    <Field
-      label="Expires (optional)"
-      name="expiresAt"
-      type="datetime-local"
-      hint="Its sessions end with it."
-    />
-  </FormDialog>
-);
-
-export function RevokeCollaboration({ of: { id, name } }: { of: Collaboration }): VNode {
-  return (
-    <TakeBack
-      title="Revoke a collaboration"
-      verb="Revoke collaboration"
-      preview={async (api) => {
-        const [members, live] = await Promise.all([
-          everything(api, 'listSessions', { collaborationId: id }),
-          liveSessions(api),
-        ]);
-        const ending = endedWith(members, live);
-        return (
-          <>
-            <p>
-              This ends{' '}
-              <strong>
-                <Foreign text={name} />
-              </strong>{' '}
-              and {count(ending.length, 'live session')} for good, and bars their pairs until an owner
-              connects them again.
-            </p>
-            <TallyFigures tally={tallyOf(ending)} when="before" />
-            <Some title="Sessions that end" of={ending} show={withBacklog} />
-          </>
-        );
-      }}
-      act={async (api, values) => {
-        const answer = await api.revokeCollaboration({ id, reason: values.optional('reason') });
-        const report = (
-          <>
-            <EndedMail tally={answer} />
-            <a href={href('sessions', { collaboration: id })}>See its sessions</a>
-          </>
-        );
-        return { complete: answer.complete, report };
-      }}
-    >
-      <Reason />
-    </TakeBack>
-  );
-}

@@ -1,6 +1,6 @@
 // Agents as boxes, with arrows between them. The map and a run's page say what each stands for.
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { number, shorten } from '../model/format.ts';
 import type { Pair } from '../model/sessions.ts';
 import { hrefWith } from '../state/address.ts';
@@ -32,11 +32,14 @@ interface Props<Link extends Pair> {
   graph: Graph<Link>;
   label: string;
   selected: string | undefined;
+  /** For one that is wider than its panel: it opens scrolled to its largest figure. */
+  opensOnLargest?: boolean;
   arrowOf: (link: Link) => ArrowLook;
   boxOf: (id: string) => BoxLook;
 }
 
-export function Diagram<Link extends Pair>({ graph, label, selected, arrowOf, boxOf }: Props<Link>): VNode {
+export function Diagram<Link extends Pair>(props: Props<Link>): VNode {
+  const { graph, label, selected, opensOnLargest, arrowOf, boxOf } = props;
   const [pointed, setPointed] = useState<string>();
   const { width, height, places, lines } = layOut(graph, useIsNarrow());
   const arrows = lines.map(({ link, path, label: at }) => ({
@@ -46,8 +49,15 @@ export function Diagram<Link extends Pair>({ graph, label, selected, arrowOf, bo
     at,
     isFaded: pointed !== undefined && places.has(pointed) && link.from !== pointed && link.to !== pointed,
   }));
+  const frame = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const [largest] = arrows.filter(({ figure }) => figure > 0).sort((a, b) => b.figure - a.figure);
+    const { scrollWidth = 0, clientWidth = 0 } = frame.current ?? {};
+    if (largest && opensOnLargest)
+      frame.current?.scrollTo({ left: (largest.at.x / width) * scrollWidth - clientWidth / 2 });
+  }, [selected]);
   return (
-    <div class="map">
+    <div ref={frame} class="map">
       <svg
         viewBox={`0 0 ${width} ${height}`}
         style={{ maxWidth: `${width}px`, minWidth: `${width * LEAST_SCALE}px` }}

@@ -5,6 +5,7 @@ import { groupBy } from '../model/group.ts';
 import { backlogOf, conditionOf, isLive } from '../model/sessions.ts';
 import { href } from '../state/address.ts';
 import { STATUSES } from '../ui/badge.tsx';
+import { pairText } from '../ui/text.tsx';
 import { type ArrowLook, type BoxLook, Diagram } from './diagram.tsx';
 import type { Graph, Link } from './graph.ts';
 
@@ -16,12 +17,34 @@ interface Props {
   selected: string | undefined;
 }
 
-function arrowOf({ from, to, lead, sessions, backlog }: Link): ArrowLook {
+const PILES_NAMED = 3;
+
+const hrefOf = ({ from, to, lead, sessions }: Link): string =>
+  sessions === 1 ? href(`sessions/${lead.id}`) : href('sessions', { from, to });
+
+/** The largest backlogs in words, since their arrows may be scrolled out of sight or not drawn. */
+export function Piles({ links }: { links: Link[] }): VNode | null {
+  const piles = links.filter(({ backlog }) => backlog > 0).sort((a, b) => b.backlog - a.backlog);
+  if (piles.length === 0) return null;
+  return (
+    <ul class="footnote legend piles" aria-label="Largest backlogs">
+      <li>Largest backlogs:</li>
+      {piles.slice(0, PILES_NAMED).map((link) => (
+        <li>
+          <a href={hrefOf(link)}>{pairText(link)}</a> <strong>{number(link.backlog)}</strong>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function arrowOf(link: Link): ArrowLook {
+  const { from, to, lead, sessions, backlog } = link;
   const { tone, label } = STATUSES[conditionOf(lead)];
   return {
     tone,
     title: `${from} → ${to}: ${label}, ${count(sessions, 'session')}, backlog ${number(backlog)}`,
-    href: sessions === 1 ? href(`sessions/${lead.id}`) : href('sessions', { from, to }),
+    href: hrefOf(link),
     figure: backlog,
   };
 }
@@ -42,6 +65,7 @@ export function Drawing({ graph, agents, sessions, selected }: Props): VNode {
       graph={graph}
       label="Agents and the sessions between them"
       selected={selected}
+      opensOnLargest
       arrowOf={arrowOf}
       boxOf={(id) => boxOf(statuses.get(id) ?? 'active', inbound.get(id) ?? [])}
     />

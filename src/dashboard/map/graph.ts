@@ -26,13 +26,17 @@ export interface MapLimits {
 /** The most pressing first. A pair's ended sessions count only while it has no live one. */
 export function linksOf(sessions: Session[]): Link[] {
   const pairs = groupBy(sessions.toSorted(byUrgency), ({ from, to }) => `${from} ${to}`);
-  return [...pairs.values()].flatMap((all) => {
+  const links = [...pairs.values()].flatMap((all) => {
     const shown = all.some(isLive) ? all.filter(isLive) : all;
     const [lead] = shown;
     return lead
       ? { from: lead.from, to: lead.to, lead, sessions: shown.length, backlog: backlogOf(shown) }
       : [];
   });
+  // A pair's sessions share an arrow, so it is their sum that ranks it.
+  return links.sort((a, b) =>
+    byUrgency({ ...a.lead, backlog: a.backlog }, { ...b.lead, backlog: b.backlog }),
+  );
 }
 
 const isIdle = ({ lead, backlog }: Link): boolean => backlog === 0 && lead.status !== 'pending' && !lead.held;

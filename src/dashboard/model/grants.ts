@@ -1,6 +1,6 @@
-import { contains, covers } from '../../authority/capabilities.ts';
+import { contains } from '../../authority/capabilities.ts';
 import type { Capability, Constraints, Grant } from '../../client/index.ts';
-import { isOfUpstream, type Need } from '../../contract/capabilities.ts';
+import { isOfUpstream } from '../../contract/capabilities.ts';
 import { dateTime } from './format.ts';
 import { groupBy } from './group.ts';
 
@@ -39,8 +39,6 @@ export function withRelatives(grants: Grant[], test: (grant: Grant) => boolean):
 /** The live grants that allow more than a ceiling would. */
 export const beyond = (ceiling: Capability[], grants: Grant[]): Grant[] =>
   grants.filter(({ live, capabilities }) => live && !contains(ceiling, capabilities));
-
-export const isFor = ({ capabilities }: Grant, need: Need): boolean => covers(capabilities, need);
 
 export const reachesUpstreams = ({ capabilities }: Grant): boolean =>
   capabilities.some(({ resource }) => isOfUpstream(resource));

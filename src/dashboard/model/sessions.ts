@@ -21,15 +21,12 @@ export function conditionOf({ status, approved, held }: Session): Condition {
   return status === 'pending' ? 'deviceless' : status;
 }
 
-const rank = (session: Session): number => CONDITIONS.indexOf(conditionOf(session));
-
-/** Only a backlog's order of magnitude counts, so that rows do not trade places at every refresh. */
-const weight = ({ backlog }: Session): number => (backlog === 0 ? 0 : String(backlog).length);
+export const rank = (session: Session): number => CONDITIONS.indexOf(conditionOf(session));
 
 /** What waits for the owner, then the largest backlogs, then by condition, then the newest. */
 export const byUrgency = (a: Session, b: Session): number =>
   Number(rank(b) === 0) - Number(rank(a) === 0) ||
-  weight(b) - weight(a) ||
+  b.backlog - a.backlog ||
   rank(a) - rank(b) ||
   Date.parse(b.endedAt ?? b.createdAt) - Date.parse(a.endedAt ?? a.createdAt);
 
@@ -63,3 +60,7 @@ export function endedWith(targets: Session[], live: Session[]): Session[] {
       ids.has(session.id) || (session.openedBy === 'agent' && targets.some((bar) => isUnder(session, bar))),
   );
 }
+
+/** The live sessions between barred pairs that mail still flows on, since an owner opened or approved them. */
+export const despite = (bars: Pair[], live: Session[]): Session[] =>
+  live.filter((session) => session.approved && bars.some((bar) => isUnder(session, bar)));

@@ -3,11 +3,13 @@ import type { Agent, OperationName, Turn } from '../../client/index.ts';
 import { EditAgent } from '../dialogs/agents.tsx';
 import { NewGrant } from '../dialogs/grants.tsx';
 import { NewKey } from '../dialogs/keys.tsx';
+import { ClearSeen, CloseTurn } from '../dialogs/turns.tsx';
 import { withRelatives } from '../model/grants.ts';
 import { AgentActions } from '../parts/agent-actions.tsx';
 import { Events } from '../parts/events.tsx';
 import { GrantTree, NoGrants } from '../parts/grants.tsx';
 import { KeyTable } from '../parts/keys.tsx';
+import { WhyInactive } from '../parts/reasons.tsx';
 import { PartialNote, SessionTable } from '../parts/sessions.tsx';
 import { href } from '../state/address.ts';
 import { everything, recentSessions } from '../state/lists.ts';
@@ -16,7 +18,7 @@ import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Columns, LiveTable } from '../ui/table.tsx';
+import { type Columns, LiveTable, times } from '../ui/table.tsx';
 import { AgentLink, Ago, AuditLink, Foreign, RunLink } from '../ui/text.tsx';
 
 const ROWS = 10;
@@ -25,8 +27,11 @@ const TURN_COLUMNS: Columns<Turn> = {
   Turn: ({ id }) => <AuditLink by="turnId" id={id} />,
   Run: ({ traceId }) => <RunLink id={traceId} />,
   Purpose: ({ purpose }) => <Foreign text={purpose} />,
-  Opened: ({ createdAt }) => <Ago at={createdAt} />,
-  Expires: ({ expiresAt }) => <Ago at={expiresAt} />,
+  Opened: times(({ createdAt }) => createdAt),
+  Expires: times(({ expiresAt }) => expiresAt),
+  Actions: ({ id }) => (
+    <DialogButton label="Close" look="small danger" does="closeTurn" dialog={<CloseTurn id={id} />} />
+  ),
 };
 
 export function AgentPage({ id }: PageProps): VNode {
@@ -63,6 +68,7 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
   );
   return (
     <>
+      {status !== 'active' && <WhyInactive agent={agent} />}
       <div class="panel">
         <Facts
           of={{
@@ -95,7 +101,15 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
       <Panel title="Keys" actions={addButton('New key', 'createAgentKey', <NewKey agent={id} />)}>
         <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
       </Panel>
-      <Panel title="Open turns" actions={<a href={href('runs', { agent: id })}>Runs that it began</a>}>
+      <Panel
+        title="Open turns"
+        actions={
+          <>
+            <a href={href('runs', { agent: id })}>Runs that it began</a>
+            {addButton('Clear untrusted text', 'clearSeen', <ClearSeen id={id} />)}
+          </>
+        }
+      >
         <LiveTable live={turns} columns={TURN_COLUMNS} rowKey="id" pageRows={ROWS} empty={noTurns} />
       </Panel>
       <Panel

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Agent, Session } from '../../client/index.ts';
 import { NewAgent } from '../dialogs/agents.tsx';
-import { count, matches, number } from '../model/format.ts';
+import { count, matches } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
 import { backlogOf } from '../model/sessions.ts';
 import { AgentActions } from '../parts/agent-actions.tsx';
@@ -11,22 +11,22 @@ import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Choice, Find } from '../ui/filters.tsx';
 import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Columns, LiveTable } from '../ui/table.tsx';
+import { type Columns, figures, LiveTable } from '../ui/table.tsx';
 import { AgentLink, Foreign } from '../ui/text.tsx';
 
 type Row = Agent & { inbound: Session[]; outbound: Session[] };
 
 const COLUMNS: Columns<Row> = {
-  Agent: ({ id }) => <AgentLink id={id} />,
-  Status: ({ status }) => <Status of={status} />,
+  Agent: { cell: ({ id }) => <AgentLink id={id} />, by: ({ id }) => id },
+  Status: { cell: ({ status }) => <Status of={status} />, by: ({ status }) => status },
   Description: ({ description }) => (
     <span class="brief">
       <Foreign text={description} />
     </span>
   ),
-  'Sessions in': { numeric: ({ inbound }) => number(inbound.length) },
-  'Sessions out': { numeric: ({ outbound }) => number(outbound.length) },
-  'Mail waiting': { numeric: ({ inbound }) => number(backlogOf(inbound)) },
+  'Sessions in': figures(({ inbound }) => inbound.length),
+  'Sessions out': figures(({ outbound }) => outbound.length),
+  'Mail waiting': figures(({ inbound }) => backlogOf(inbound)),
   Actions: (agent) => <AgentActions agent={agent} size="small" />,
 };
 
@@ -59,7 +59,7 @@ export function AgentsPage({ query }: PageProps): VNode {
   return (
     <Page
       title="Agents"
-      about="A suspension pauses an agent and loses nothing. A halt ends it for good."
+      about="A suspension pauses an agent and holds its mail. A halt ends it for good."
       actions={<DialogButton label="New agent" does="createAgent" dialog={<NewAgent />} />}
     >
       <Panel title={shown ? count(shown.length, 'agent') : 'Agents'} actions={filters}>

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { Collaboration, Session } from '../../client/index.ts';
-import { NewCollaboration, OpenSession, RevokeCollaboration } from '../dialogs/sessions.tsx';
-import { matches, number } from '../model/format.ts';
+import { NewCollaboration, RevokeCollaboration } from '../dialogs/collaborations.tsx';
+import { OpenSession } from '../dialogs/sessions.tsx';
+import { matches } from '../model/format.ts';
 import { groupBy } from '../model/group.ts';
 import { backlogOf } from '../model/sessions.ts';
 import { href } from '../state/address.ts';
@@ -11,22 +12,25 @@ import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Find } from '../ui/filters.tsx';
 import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Columns, LiveTable } from '../ui/table.tsx';
-import { Ago, Foreign } from '../ui/text.tsx';
+import { type Columns, figures, LiveTable, times } from '../ui/table.tsx';
+import { Foreign } from '../ui/text.tsx';
 
 type Row = Collaboration & { sessions: Session[] };
 
 const COLUMNS: Columns<Row> = {
-  Name: ({ id, name }) => (
-    <a href={href('sessions', { collaboration: id })}>
-      <Foreign text={name} />
-    </a>
-  ),
-  Status: ({ status }) => <Status of={status} />,
-  'Live sessions': { numeric: ({ sessions }) => number(sessions.length) },
-  Backlog: { numeric: ({ sessions }) => number(backlogOf(sessions)) },
-  Created: ({ createdAt }) => <Ago at={createdAt} />,
-  Expires: ({ status, expiresAt }) => <Ago at={status === 'revoked' ? null : expiresAt} />,
+  Name: {
+    cell: ({ id, name }) => (
+      <a href={href('sessions', { collaboration: id })}>
+        <Foreign text={name} />
+      </a>
+    ),
+    by: ({ name }) => name,
+  },
+  Status: { cell: ({ status }) => <Status of={status} />, by: ({ status }) => status },
+  'Live sessions': figures(({ sessions }) => sessions.length),
+  Backlog: figures(({ sessions }) => backlogOf(sessions)),
+  Created: times(({ createdAt }) => createdAt),
+  Expires: times(({ status, expiresAt }) => (status === 'revoked' ? null : expiresAt)),
   Actions: (row) =>
     row.status === 'active' && (
       <>
@@ -66,7 +70,10 @@ export function CollaborationsPage({ query }: PageProps): VNode {
         <DialogButton label="New collaboration" does="createCollaboration" dialog={<NewCollaboration />} />
       }
     >
-      <Panel title="Newest first" actions={<Find label="Find by name or id" />}>
+      <Panel
+        title={query.sort ? 'Collaborations' : 'Newest first'}
+        actions={<Find label="Find by name or id" />}
+      >
         <LiveTable live={live} filter={isWanted} columns={COLUMNS} rowKey="id" empty={none} />
       </Panel>
     </Page>

@@ -1,13 +1,15 @@
 import type { VNode } from 'preact';
 import { filesResource, type StoredFile } from '../../contract/files.ts';
-import { Forget } from '../dialogs/files.tsx';
+import { DeleteFile, DownloadFile, Forget, UploadFile } from '../dialogs/files.tsx';
 import { bytes } from '../model/format.ts';
+import { FileSearch } from '../parts/file-search.tsx';
 import { href } from '../state/address.ts';
+import { useMay } from '../state/may.ts';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Exact } from '../ui/filters.tsx';
 import { Empty, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Columns, PagedTable } from '../ui/table.tsx';
-import { Ago, Foreign, ShortId } from '../ui/text.tsx';
+import { type Columns, PagedTable, times } from '../ui/table.tsx';
+import { Foreign, ShortId } from '../ui/text.tsx';
 
 /** Each folder in the path leads to its own list. */
 function Path({ path }: { path: string }): VNode {
@@ -28,20 +30,28 @@ function Path({ path }: { path: string }): VNode {
 }
 
 const COLUMNS: Columns<StoredFile> = {
-  Path: ({ path }) => <Path path={path} />,
-  Size: { numeric: ({ size }) => bytes(size) },
+  Path: { cell: ({ path }) => <Path path={path} />, by: ({ path }) => path },
+  Size: { numeric: ({ size }) => bytes(size), by: ({ size }) => size },
   'SHA-256': ({ sha256 }) => <ShortId id={sha256} />,
-  Updated: ({ updatedAt }) => <Ago at={updatedAt} />,
-  Actions: ({ path }) => (
+  Updated: times(({ updatedAt }) => updatedAt),
+  Actions: (file) => (
     <>
-      <a href={href('audit', { resource: filesResource(path) })}>History</a>
-      <DialogButton label="Forget" look="small danger" does="forget" dialog={<Forget path={path} />} />
+      <a href={href('audit', { resource: filesResource(file.path) })}>History</a>
+      <DialogButton label="Download" look="small" does="getFile" dialog={<DownloadFile path={file.path} />} />
+      <DialogButton
+        label="Delete"
+        look="small danger"
+        does="deleteFile"
+        dialog={<DeleteFile file={file} />}
+      />
+      <DialogButton label="Forget" look="small danger" does="forget" dialog={<Forget path={file.path} />} />
     </>
   ),
 };
 
 export function FilesPage({ query }: PageProps): VNode {
   const { under } = query;
+  const maySearch = useMay('search');
   const empty = under ? (
     <Empty title="No files here">
       You can still forget this path, which stops the turns that read a file since deleted.
@@ -65,6 +75,7 @@ export function FilesPage({ query }: PageProps): VNode {
     <Page
       title="Files"
       about="Forgetting erases a file or a folder, and stops every turn that read it. With recall it stops their whole runs. You see a preview first."
+      actions={<DialogButton label="Upload a file" does="putFile" dialog={<UploadFile under={under} />} />}
     >
       <Panel
         title="Shared files"
@@ -85,6 +96,7 @@ export function FilesPage({ query }: PageProps): VNode {
           empty={empty}
         />
       </Panel>
+      {maySearch && <FileSearch under={under} />}
     </Page>
   );
 }

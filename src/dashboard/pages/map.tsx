@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { Agent, Session } from '../../client/index.ts';
 import { NewAgent } from '../dialogs/agents.tsx';
-import { Drawing } from '../map/drawing.tsx';
+import { Drawing, Piles } from '../map/drawing.tsx';
 import { graphOf, linksOf } from '../map/graph.ts';
 import { count, matches, number } from '../model/format.ts';
-import { backlogOf, type Condition, conditionOf, isLive } from '../model/sessions.ts';
+import { backlogOf, type Condition, conditionOf, isLive, sumOf } from '../model/sessions.ts';
 import { AgentActions } from '../parts/agent-actions.tsx';
 import { Approvals, PartialNote, SessionTable } from '../parts/sessions.tsx';
 import { href, type Query } from '../state/address.ts';
@@ -105,7 +105,8 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
       <Find label="Find an agent" />
     </>
   );
-  const cut = `Showing the most pressing: ${number(graph.links.length)} of ${count(links.length, 'route')}, ${count(graph.agents.length, 'agent')}.`;
+  const leftOff = backlogOf(shown) - sumOf(graph.links, ({ backlog }) => backlog);
+  const cut = `Showing the most pressing: ${number(graph.links.length)} of ${count(links.length, 'route')}, ${count(graph.agents.length, 'agent')}.${leftOff > 0 ? ` The others have ${count(leftOff, 'message')} waiting.` : ''}`;
   return (
     <>
       <Panel title="Agents and sessions" about={isCut && cut} actions={filters}>
@@ -119,6 +120,7 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
             </div>
           </div>
         )}
+        <Piles links={links} />
         {graph.agents.length === 0 ? (
           <NoMatch />
         ) : (
@@ -132,9 +134,8 @@ function Routes({ agents, sessions, query }: { agents: Agent[]; sessions: Sessio
           <li>A number is a backlog.</li>
         </ul>
       </Panel>
-      <Panel title="Sessions" about="The most pressing first.">
+      <Panel title="Sessions" about={!query.sort && 'The most pressing first.'}>
         <SessionTable
-          key={JSON.stringify(query)}
           sessions={shown}
           pageRows={ROWS}
           empty={sessions.length > 0 ? <NoMatch /> : undefined}

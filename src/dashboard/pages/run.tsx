@@ -3,6 +3,7 @@ import { hasCode } from '../../client/errors.ts';
 import type { RunInFull } from '../../client/index.ts';
 import { StopFigures, StopRun } from '../dialogs/runs.tsx';
 import { Events } from '../parts/events.tsx';
+import { WhyStopped } from '../parts/reasons.tsx';
 import { RunAgents } from '../parts/run-agents.tsx';
 import { href, type Query } from '../state/address.ts';
 import { everything } from '../state/lists.ts';
@@ -50,6 +51,7 @@ function RunDetails({ run, query }: { run: RunInFull; query: Query }): VNode {
           }}
         />
       </div>
+      {status === 'stopped' && <WhyStopped runId={id} />}
       {status === 'stopped' && <Stopped id={id} />}
       {partial && (
         <p class="notice urgent">This is only the beginning of a long run. The audit log has the rest.</p>

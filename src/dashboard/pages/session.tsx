@@ -3,7 +3,9 @@ import type { Session } from '../../client/index.ts';
 import { ApproveSession, RenewSession, RevokeSession } from '../dialogs/sessions.tsx';
 import { type Condition, conditionOf, isLive } from '../model/sessions.ts';
 import { Deliveries } from '../parts/deliveries.tsx';
+import { WhyInactive } from '../parts/reasons.tsx';
 import { href } from '../state/address.ts';
+import { everything } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { Status, STATUSES } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
@@ -16,7 +18,7 @@ const MEANINGS: Record<Condition, string> = {
   active: 'Mail goes to this device and no other. If the recipient moves, the session ends.',
   unapproved: 'Its mail is parked until you approve it.',
   deviceless: 'Its mail is parked until the recipient registers a device.',
-  held: 'One of its parties is suspended. Its mail is kept, and goes out once both are active.',
+  held: 'One of its parties is suspended. Its mail goes out once both are active, unless it has expired by then.',
   revoked:
     'An owner revoked it or its collaboration, or one of its parties was halted. It accepts and sends nothing.',
   moved: 'The recipient moved to another device, and mail never follows. The sender can open a new session.',
@@ -35,6 +37,7 @@ export function SessionPage({ id, query }: PageProps): VNode {
       <Loaded live={live}>
         {(session) => (
           <>
+            {(session.held || session.status === 'revoked') && <Parties session={session} />}
             <Route session={session} />
             <TallyFigures tally={session.tally} when={isLive(session) ? 'live' : 'after'} />
             <Deliveries session={session} query={query} />
@@ -43,6 +46,15 @@ export function SessionPage({ id, query }: PageProps): VNode {
       </Loaded>
     </Page>
   );
+}
+
+/** Says why a party is suspended or halted. */
+function Parties({ session: { from, to } }: { session: Session }): VNode[] {
+  // Not `getAgent`, which logs a refusal once a halted party has been deleted.
+  const agents = useLive((api) => everything(api, 'listAgents')).data ?? [];
+  return agents
+    .filter(({ id, status }) => (id === from || id === to) && status !== 'active')
+    .map((agent) => <WhyInactive key={agent.id} agent={agent} />);
 }
 
 const Actions = ({ session }: { session: Session }): VNode => (

@@ -1,30 +1,53 @@
 import type { VNode } from 'preact';
-import type { Bar } from '../../client/index.ts';
-import { OpenSession } from '../dialogs/sessions.tsx';
+import type { Bar, Client, Session } from '../../client/index.ts';
+import { OpenSession, withBacklog } from '../dialogs/sessions.tsx';
 import { count, matches } from '../model/format.ts';
-import { conditionOf, CONDITIONS } from '../model/sessions.ts';
+import { conditionOf, CONDITIONS, despite } from '../model/sessions.ts';
 import { PartialNote, SessionTable } from '../parts/sessions.tsx';
 import { oneOf } from '../state/address.ts';
-import { everything, recentSessions, type Sessions } from '../state/lists.ts';
+import { everything, liveSessions, recentSessions, type Sessions } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
-import { STATUSES } from '../ui/badge.tsx';
+import { Badge, STATUSES } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
+import { Few } from '../ui/figures.tsx';
 import { Chips, Choice, Find } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, NoMatch, Page, type PageProps, Panel } from '../ui/page.tsx';
-import { type Columns, LiveTable } from '../ui/table.tsx';
-import { Ago, pairText } from '../ui/text.tsx';
+import { type Columns, LiveTable, times } from '../ui/table.tsx';
+import { pairText } from '../ui/text.tsx';
 
 const ENDED = ['revoked', 'moved', 'expired', 'closed'] as const;
 
-const BAR_COLUMNS: Columns<Bar> = {
-  Pair: pairText,
-  'Refused with': ({ code }) => <code>{code}</code>,
-  Barred: ({ createdAt }) => <Ago at={createdAt} />,
+type BarRow = Bar & { pair: string; open: Session[] };
+
+const stillFlowing = ({ open }: BarRow): VNode =>
+  open.length === 0 ? (
+    <Badge tone="bad" label="stopped" />
+  ) : (
+    <div>
+      <Badge tone="urgent" label="still flowing" />
+      <Few of={open} show={withBacklog} />
+    </div>
+  );
+
+const BAR_COLUMNS: Columns<BarRow> = {
+  Pair: { cell: pairText, by: pairText },
+  Mail: { cell: stillFlowing, by: ({ open }) => -open.length },
+  'New sessions are refused with': ({ code }) => <code>{code}</code>,
+  Barred: times(({ createdAt }) => createdAt),
 };
 
+async function readBars(api: Client): Promise<BarRow[]> {
+  const bars = await everything(api, 'listBars');
+  const live = bars.length > 0 ? await liveSessions(api) : [];
+  return bars
+    .map((bar) => ({ ...bar, pair: pairText(bar), open: despite([bar], live) }))
+    .sort((a, b) => b.open.length - a.open.length);
+}
+
 export function SessionsPage({ query }: PageProps): VNode {
-  const filter = { from: query.from, to: query.to, collaborationId: query.collaboration };
+  const { from, to, family, endedBy, collaboration: collaborationId } = query;
+  const filter = { from, to, family, endedBy, collaborationId };
   const [condition, status] = [oneOf(CONDITIONS, query.status), oneOf(ENDED, query.status)];
   const sessions = useLive<Sessions>(
     async (api) =>
@@ -33,9 +56,7 @@ export function SessionsPage({ query }: PageProps): VNode {
         : recentSessions(api, filter),
     [filter, status],
   );
-  const bars = useLive(async (api) =>
-    (await everything(api, 'listBars')).map((bar) => ({ ...bar, pair: pairText(bar) })),
-  );
+  const bars = useLive(readBars);
   const shown = sessions.data?.items.filter(
     (session) =>
       (!condition || conditionOf(session) === condition) &&
@@ -43,7 +64,7 @@ export function SessionsPage({ query }: PageProps): VNode {
   );
   const filters = (
     <>
-      <Chips names={['from', 'to', 'collaboration']} />
+      <Chips names={['from', 'to', 'family', 'collaboration', 'endedBy']} />
       <Choice
         name="status"
         label="Status"
@@ -74,7 +95,6 @@ export function SessionsPage({ query }: PageProps): VNode {
         <Loaded live={sessions}>
           {() => (
             <SessionTable
-              key={JSON.stringify(query)}
               sessions={shown ?? []}
               empty={Object.keys(query).length > 0 ? <NoMatch /> : undefined}
             />
@@ -84,11 +104,11 @@ export function SessionsPage({ query }: PageProps): VNode {
       </Panel>
       <Panel
         title="Barred pairs"
-        about="Only an owner can connect these again, by opening or approving a session."
+        about="These cannot open a session until an owner opens or approves one. One that an owner had opened before stays open."
       >
         <LiveTable
           live={bars}
-          filter={({ from, to }) => matches(query.find, from, to)}
+          filter={({ pair }) => matches(query.find, pair)}
           columns={BAR_COLUMNS}
           rowKey="pair"
           empty={noBars}

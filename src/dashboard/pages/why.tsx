@@ -1,13 +1,15 @@
 import type { VNode } from 'preact';
-import type { Client, RefusalKind } from '../../client/index.ts';
+import { hasCode } from '../../client/errors.ts';
+import type { Client, Input, RefusalKind } from '../../client/index.ts';
 import { Action } from '../../contract/capabilities.ts';
 import { Refusal, REFUSALS } from '../../contract/refusals.ts';
 import { Events, toneOfKind } from '../parts/events.tsx';
-import { AuthorityVerdict, RouteVerdict } from '../parts/verdicts.tsx';
+import { AuthorityVerdict, type Explained, RouteVerdict } from '../parts/verdicts.tsx';
 import { href, oneOf, type Query } from '../state/address.ts';
-import { useLive } from '../state/live.ts';
+import { everything } from '../state/lists.ts';
+import { type Live, refreshAll, useLive } from '../state/live.ts';
 import { Badge } from '../ui/badge.tsx';
-import { Field, Form, type Values } from '../ui/form.tsx';
+import { Field, Form, Select, type Values } from '../ui/form.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { Foreign, Moment, SessionIdLink } from '../ui/text.tsx';
@@ -59,9 +61,21 @@ export function WhyPage({ query }: PageProps): VNode {
   );
 }
 
+async function explain(api: Client, question: Input<'explain'>): Promise<Explained> {
+  const answer = await api.explain(question);
+  const isAnyStopped = answer.considered.some(({ refusal }) => refusal);
+  return {
+    ...answer,
+    grants: isAnyStopped ? await everything(api, 'listGrants', { subject: question.agent }) : [],
+  };
+}
+
 function Explanation({ query }: { query: Query }): VNode {
   const { agent, resource, purpose, turnId } = query;
   const action = oneOf(Action.options, query.action);
+  const question = agent && resource && action ? { agent, resource, action, purpose } : undefined;
+  const live = useLive(async (api) => question && explain(api, question), [question]);
+  const typo = hasCode(live.error, 'invalid_request', 'not_found') ? live.error : undefined;
   const recipient = action === 'send' && /^\/*messages\/(.+?)\/*$/.exec(resource ?? '')?.[1];
   return (
     <>
@@ -71,9 +85,9 @@ function Explanation({ query }: { query: Query }): VNode {
           key. If it named one, enter it below.
         </p>
       )}
-      <Question key={JSON.stringify(query)} query={query} />
-      {agent && resource && action && <AuthorityVerdict question={{ agent, resource, action, purpose }} />}
-      {agent && recipient && (
+      <Question query={query} error={typo} />
+      {question && !typo && <AuthorityVerdict question={question} live={live as Live<Explained>} />}
+      {agent && recipient && live.data && (
         <RouteVerdict from={agent.toLowerCase()} to={recipient.replaceAll('/', '.').toLowerCase()} />
       )}
     </>
@@ -106,20 +120,21 @@ function RecordedRefusal({ query: { code: given, at, cause, sessionId } }: { que
 
 function ask(values: Values): void {
   const fields = ['agent', 'resource', 'action', 'purpose'].map((name) => [name, values.text(name)] as const);
-  location.hash = href('why', Object.fromEntries(fields));
+  const address = href('why', Object.fromEntries(fields));
+  if (address === location.hash) refreshAll();
+  else location.hash = address;
 }
 
-const Question = ({ query }: { query: Query }): VNode => (
-  <Form look="panel question" onSubmit={ask}>
+const Question = ({ query, error }: { query: Query; error: unknown }): VNode => (
+  <Form
+    key={JSON.stringify(query)}
+    look="panel question"
+    onSubmit={ask}
+    error={error}
+    blame={{ not_found: 'agent' }}
+  >
     <Field label="Agent" name="agent" defaultValue={query.agent} placeholder="planner" required />
-    <label class="field">
-      <span>Action</span>
-      <select name="action">
-        {Action.options.map((action) => (
-          <option selected={action === query.action}>{action}</option>
-        ))}
-      </select>
-    </label>
+    <Select label="Action" name="action" of={Action.options} chosen={query.action} />
     <Field
       label="Resource"
       name="resource"

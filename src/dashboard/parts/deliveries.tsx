@@ -1,17 +1,19 @@
 import type { VNode } from 'preact';
 import type { AuditEvent, Delivery, Session } from '../../client/index.ts';
 import { DeliveryState } from '../../contract/messages.ts';
+import { Payload } from '../dialogs/payload.tsx';
 import { RecallMessage } from '../dialogs/runs.tsx';
 import { dateTime, duration } from '../model/format.ts';
 import { oneOf, type Query } from '../state/address.ts';
 import { useLive } from '../state/live.ts';
+import { useMay } from '../state/may.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Choice } from '../ui/filters.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, NoMatch, Panel } from '../ui/page.tsx';
-import { type Columns, PagedTable } from '../ui/table.tsx';
-import { Ago, Foreign, ForeignCode, Moment, None, RunLink, ShortId } from '../ui/text.tsx';
+import { type Columns, figures, PagedTable, times } from '../ui/table.tsx';
+import { Foreign, ForeignCode, Moment, None, RunLink, ShortId } from '../ui/text.tsx';
 
 const EVENTS_SHOWN = 200;
 
@@ -42,6 +44,7 @@ function stateAfter({ type, outcome, details }: AuditEvent): DeliveryState | und
 
 function History({ delivery }: { delivery: Delivery }): VNode {
   const { sessionId, messageId, traceId, createdAt, expiresAt } = delivery;
+  const mayRead = useMay('getDelivery', { include: 'payload' });
   const events = useLive(
     (api) => api.listAudit({ sessionId, messageId, order: 'desc', limit: EVENTS_SHOWN }),
     [sessionId, messageId],
@@ -71,6 +74,14 @@ function History({ delivery }: { delivery: Delivery }): VNode {
           Expires: <Moment at={expiresAt} />,
         }}
       />
+      {mayRead && (
+        <DialogButton
+          label="Show the payload"
+          look="small start"
+          does="getDelivery"
+          dialog={<Payload of={delivery} />}
+        />
+      )}
     </div>
   );
 }
@@ -102,19 +113,19 @@ function noteOn({ state, parked, firstDispatchedAt, reason, reply, erased }: Del
 }
 
 const COLUMNS: Columns<Delivery> = {
-  'No.': { numeric: ({ seq }) => seq },
+  'No.': { numeric: ({ seq }) => seq, by: ({ seq }) => seq },
   Message: ({ messageId }) => <ShortId id={messageId} />,
-  State: ({ state }) => <State of={state} />,
+  State: { cell: ({ state }) => <State of={state} />, by: ({ state }) => state },
   Note: (delivery) => (
     <span>
       {noteOn(delivery)} {delivery.reason === 'message_recalled' && <Badge tone="quiet" label="recalled" />}{' '}
       {delivery.erased && <Badge tone="quiet" label="erased" />}
     </span>
   ),
-  Attempts: { numeric: ({ attempts }) => attempts },
-  Accepted: ({ createdAt }) => <Ago at={createdAt} />,
-  'First left': ({ firstDispatchedAt }) => <Ago at={firstDispatchedAt} />,
-  Finished: ({ finishedAt }) => <Ago at={finishedAt} />,
+  Attempts: figures(({ attempts }) => attempts),
+  Accepted: times(({ createdAt }) => createdAt),
+  'First left': times(({ firstDispatchedAt }) => firstDispatchedAt),
+  Finished: times(({ finishedAt }) => finishedAt),
   Actions: (delivery) =>
     delivery.finishedAt === null && (
       <DialogButton
@@ -130,13 +141,14 @@ export function Deliveries({ session, query }: { session: Session; query: Query 
   const state = oneOf(DeliveryState.options, query.state);
   const none = (
     <Empty title="No messages">
-      Each message sent on this route appears here with its states over time. Payloads are never shown.
+      Each message sent on this route appears here with its states over time. A payload is read only when you
+      ask for it.
     </Empty>
   );
   return (
     <Panel
       title="Deliveries"
-      about="Newest first."
+      about={!query.sort && 'Newest first.'}
       actions={<Choice name="state" label="State" options={DeliveryState.options} />}
     >
       <PagedTable

@@ -7,9 +7,9 @@ import { groupBy } from '../model/group.ts';
 import { href, type Query } from '../state/address.ts';
 import { Badge, Status, STATUSES } from '../ui/badge.tsx';
 import { Few } from '../ui/figures.tsx';
-import { Chips, Find } from '../ui/filters.tsx';
+import { Chips, Find, Toggle } from '../ui/filters.tsx';
 import { Facts, NoMatch, Panel } from '../ui/page.tsx';
-import { type Columns, Table } from '../ui/table.tsx';
+import { type Columns, figures, Table } from '../ui/table.tsx';
 import { AgentLink, ForeignCode, None } from '../ui/text.tsx';
 
 const MOST_DRAWN = 60;
@@ -74,17 +74,17 @@ const COLUMNS: Columns<Party> = {
     </span>
   ),
   From: ({ ledBy }) => (ledBy.length > 0 ? <Few of={ledBy} show={hopLine} /> : <None />),
-  Turns: { numeric: ({ turns }) => number(turns) },
-  Read: ({ read }) => names(read),
-  Wrote: ({ wrote }) => names(wrote),
-  Called: ({ called }) => names(called),
+  Turns: figures(({ turns }) => turns),
+  Read: { cell: ({ read }) => names(read), by: ({ read }) => read.length },
+  Wrote: { cell: ({ wrote }) => names(wrote), by: ({ wrote }) => wrote.length },
+  Called: { cell: ({ called }) => names(called), by: ({ called }) => called.length },
 };
 
 export function RunAgents({ run, agents, query }: { run: RunInFull; agents: Agent[]; query: Query }): VNode {
   const hops = hopsOf(run);
   const parties = partiesOf(run, hops, agents);
   const byId = new Map(parties.map((party) => [party.id, party]));
-  const drawn = parties.slice(0, MOST_DRAWN).map(({ id }) => id);
+  const drawn = parties.slice(0, query.all ? undefined : MOST_DRAWN).map(({ id }) => id);
   const among = hops.filter(({ from, to }) => drawn.includes(from) && drawn.includes(to));
   const links = onward(run.agent, among);
   const about =
@@ -94,7 +94,11 @@ export function RunAgents({ run, agents, query }: { run: RunInFull; agents: Agen
   const selected = byId.get(query.agent ?? '');
   return (
     <>
-      <Panel title="How it spread" about={about}>
+      <Panel
+        title="How it spread"
+        about={about}
+        actions={parties.length > MOST_DRAWN && <Toggle name="all" label="Draw all" />}
+      >
         <Diagram
           graph={{ agents: drawn, links, root: run.agent }}
           label="The run's agents, and what led to each"

@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import type { Session } from '../../client/index.ts';
 import { ApproveSession, RevokeSession } from '../dialogs/sessions.tsx';
 import { count, number } from '../model/format.ts';
-import { byUrgency, conditionOf, isLive } from '../model/sessions.ts';
+import { byUrgency, conditionOf, isLive, rank } from '../model/sessions.ts';
 import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
 import { Empty, Panel } from '../ui/page.tsx';
-import { type Columns, Table } from '../ui/table.tsx';
-import { Ago, Foreign, None, SessionLink } from '../ui/text.tsx';
+import { type Columns, figures, Table, times } from '../ui/table.tsx';
+import { Foreign, None, pairText, SessionLink } from '../ui/text.tsx';
 
 const APPROVALS_SHOWN = 3;
 
@@ -35,19 +35,22 @@ const actions = (session: Session): VNode => (
 );
 
 const COLUMNS: Columns<Session> = {
-  Session: link,
-  Status: (session) => <Status of={conditionOf(session)} />,
-  Backlog: { numeric: ({ backlog }) => (backlog > 0 ? <strong>{number(backlog)}</strong> : <None />) },
-  Delivered: { numeric: ({ tally }) => number(tally.delivered) },
-  Device: ({ route }) => <Foreign text={route?.device} />,
-  Ends: ({ endedAt, expiresAt }) => <Ago at={endedAt ?? expiresAt} />,
+  Session: { cell: link, by: pairText },
+  Status: { cell: (session) => <Status of={conditionOf(session)} />, by: rank },
+  Backlog: {
+    numeric: ({ backlog }) => (backlog > 0 ? <strong>{number(backlog)}</strong> : <None />),
+    by: ({ backlog }) => backlog,
+  },
+  Finished: figures(({ tally }) => tally.delivered),
+  Device: { cell: ({ route }) => <Foreign text={route?.device} />, by: ({ route }) => route?.device },
+  Ends: times(({ endedAt, expiresAt }) => endedAt ?? expiresAt),
   Actions: actions,
 };
 
 const APPROVAL_COLUMNS: Columns<Session> = {
   Session: link,
-  Asked: ({ createdAt }) => <Ago at={createdAt} />,
-  Parked: ({ backlog }) => count(backlog, 'message'),
+  Asked: times(({ createdAt }) => createdAt),
+  Parked: figures(({ backlog }) => backlog),
   Actions: actions,
 };
 
@@ -82,7 +85,7 @@ export function Approvals({ sessions }: { sessions: Session[] }): VNode | null {
 
 export const PartialNote = (): VNode => (
   <p class="footnote">
-    Every live session is counted. Older ended ones are not: choose a status on the Sessions page to list
-    them.
+    Every live session is counted. Older ended ones are neither counted nor sorted: choose a status on the
+    Sessions page to list them.
   </p>
 );

@@ -20,7 +20,10 @@ export async function everything<Name extends ListName>(
   return items;
 }
 
-type SessionFilter = Pick<Input<'listSessions'>, 'agent' | 'from' | 'to' | 'collaborationId'>;
+type SessionFilter = Pick<
+  Input<'listSessions'>,
+  'agent' | 'family' | 'from' | 'to' | 'collaborationId' | 'endedBy'
+>;
 
 const distinct = (sessions: Session[]): Session[] => [
   ...new Map(sessions.map((session) => [session.id, session])).values(),

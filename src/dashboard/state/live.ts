@@ -29,17 +29,18 @@ function poll(
 ): void {
   let timer: number | undefined;
   let latest = 0;
+  let goesOn = true;
   async function run(): Promise<void> {
     clearTimeout(timer);
     if (document.hidden || signal.aborted) return;
     const [mine, startedMs] = [++latest, Date.now()];
-    const goesOn = await work(() => mine === latest && !signal.aborted);
+    goesOn = await work(() => mine === latest && !signal.aborted);
     if (!goesOn || mine !== latest || refresh !== 'live') return;
     const pauseMs = Math.max(POLL_MS.least, (Date.now() - startedMs) * PAUSE_PER_MS_WAITED);
     timer = window.setTimeout(start, Math.min(pauseMs, POLL_MS.most));
   }
   const start = (): void => void run();
-  document.addEventListener('visibilitychange', start, { signal });
+  document.addEventListener('visibilitychange', () => goesOn && start(), { signal });
   changes.addEventListener('change', start, { signal });
   start();
 }
@@ -62,7 +63,7 @@ export function useLive<T>(
         return true;
       } catch (error) {
         if (isWanted()) setState((last) => ({ ...(last.key === key && last), key, error }));
-        // Each refusal is an event in the audit log, so a question that is refused for good is not repeated by the clock.
+        // Each refusal is an event in the audit log, so a question that is refused for good is repeated only on request.
         return !(error instanceof LeaseholdError) || error.retryable || error.kind === 'unavailable';
       }
     }

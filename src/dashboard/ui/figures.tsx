@@ -49,7 +49,7 @@ export function TallyFigures({ tally, when }: { tally: Tally; when: keyof typeof
         note="left, and not finished"
         tone={when === 'live' ? undefined : 'urgent'}
       />
-      <Figure value={tally.delivered} label="delivered" note="left, and finished" />
+      <Figure value={tally.delivered} label="finished" note="left, and done or failed" />
     </div>
   );
 }
