@@ -1,14 +1,16 @@
+import { routeA2a } from './a2a/route.ts';
 import { Binding } from './binding/entrypoint.ts';
 import { app } from './http/app.ts';
 import { routeMcp } from './mcp/route.ts';
 import { routeUpstreamSignIn } from './oauth/upstream-sign-in.ts';
 
 routeMcp(app);
+routeA2a(app);
 routeUpstreamSignIn(app);
 
 export default app;
 
-/** A binding also reaches the routes, for sockets and MCP. */
+/** A binding also reaches the routes, for sockets, MCP and A2A. */
 export class Leasehold extends Binding {
   override async fetch(request: Request): Promise<Response> {
     return app.fetch(request, this.env, this.ctx);

@@ -1,3 +1,4 @@
+import { Id } from '../../src/contract/fields.ts';
 import { utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
@@ -81,6 +82,22 @@ export class Deliveries extends Store {
 
   payload(seq: number): string {
     return this.db.column<string>('SELECT payload FROM deliveries WHERE seq = ?', seq)[0] ?? 'null';
+  }
+
+  /** Undefined unless the payload has one that could be an id. */
+  contextId(seq: number): string | undefined {
+    const query = `SELECT payload ->> '$.contextId' AS id FROM deliveries
+      WHERE seq = ? AND json_type(payload, '$.contextId') = 'text'`;
+    return Id.safeParse(this.db.column<string>(query, seq)[0]).data;
+  }
+
+  newest(most: number, mostBytes: number): Stored[] {
+    return this.db.batch(
+      mostBytes,
+      (row: Stored) => row.payloadBytes,
+      `${SELECT} ORDER BY seq DESC ${LIMIT}`,
+      most,
+    );
   }
 
   /** A page of the rows in these states, and one more if there is one. */

@@ -8,10 +8,15 @@ import { codeOf, routeRefusal } from '../../src/transport/lease.ts';
 import { RECALLED } from '../../src/transport/recall.ts';
 import { toPage } from '../storage/pages.ts';
 import type { Stored } from './deliveries.ts';
-import type { DeliveryStatus, Inspected, Listing, Viewer } from './protocol.ts';
+import type { DeliveryStatus, InContext, Inspected, Listing, Viewer } from './protocol.ts';
 import type { Transaction } from './transaction.ts';
 
-export function inspectOne(tx: Transaction, viewer: Viewer, messageId: string): DeliveryStatus {
+export function inspectOne(
+  tx: Transaction,
+  viewer: Viewer,
+  messageId: string,
+  withContextId = false,
+): DeliveryStatus {
   requireAccess(tx, viewer);
   const row = tx.current(
     tx.deliveries.find(messageId) ?? refuse('not_found', 'The session has no such message.'),
@@ -19,6 +24,7 @@ export function inspectOne(tx: Transaction, viewer: Viewer, messageId: string): 
   const { ending, id } = tx.lease;
   return {
     delivery: show(tx, viewer, row),
+    ...(withContextId && { contextId: tx.deliveries.contextId(row.seq) }),
     routeError: tx.isTakenBack(row) ? RECALLED : ending && routeRefusal(ending.way, { sessionId: id }),
   };
 }
@@ -37,6 +43,15 @@ export function inspectPage(tx: Transaction, viewer: Viewer, query: Listing): Pa
   return toPage(rows, Math.min(query.limit, countThatFit(rows, viewer)), 'seq', (row) =>
     show(tx, viewer, row),
   );
+}
+
+export function inspectRecent(tx: Transaction, sender: string): InContext[] {
+  const viewer = { sender, withoutReplies: true };
+  requireAccess(tx, viewer);
+  return tx.deliveries.newest(LIMITS.a2aList.messages, LIMITS.a2aList.bytes).map((row) => ({
+    delivery: { ...show(tx, viewer, tx.current(row)), reason: null },
+    contextId: tx.deliveries.contextId(row.seq),
+  }));
 }
 
 function requireAccess(tx: Transaction, viewer: Viewer): void {

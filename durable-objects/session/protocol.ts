@@ -94,6 +94,9 @@ export interface SessionReport {
 export interface Watch {
   messageId: string;
   until: 'final' | 'reply';
+  /** Also ends the wait once the delivery is in another state than this. */
+  leaves?: DeliveryState;
+  withContextId?: boolean;
   waitMs: number;
 }
 
@@ -109,8 +112,13 @@ export type Inspected = Omit<Delivery, 'payload' | 'reply'> & {
 
 export type Listing = OrderedQuery & { state?: DeliveryState };
 
-export interface DeliveryStatus {
+export interface InContext {
   delivery: Inspected;
+  /** The `contextId` of its payload, by which A2A groups messages. It is all that a sender is shown of a payload. */
+  contextId?: string;
+}
+
+export interface DeliveryStatus extends InContext {
   /** Set if the session has ended or the message was recalled, after which nothing about the delivery will change. */
   routeError: Refusal | null;
 }
@@ -131,6 +139,8 @@ export interface SessionProtocol {
   sync(terms: SessionTerms, stoppedRuns?: string[]): SessionReport;
   report(): SessionReport;
   list(viewer: Viewer, query: Listing): Page<Inspected>;
+  /** The newest deliveries, as many as an A2A list looks through, without their replies and reasons. */
+  listRecent(sender: string): InContext[];
   /** Answers when the delivery gets that far, when it no longer can, or when the time is up. */
   watch(viewer: Viewer, watch: Watch): DeliveryStatus;
 

@@ -20,7 +20,7 @@ import { accept, findReceipts } from './accept.ts';
 import { acknowledge } from './acknowledge.ts';
 import { Deliveries } from './deliveries.ts';
 import { dispatch, holderOf, release } from './dispatch.ts';
-import { inspectOne, inspectPage } from './inspect.ts';
+import { inspectOne, inspectPage, inspectRecent } from './inspect.ts';
 import { type Effect, MEMBERSHIP, nextState, RECALLS, type State } from './next-state.ts';
 import { Notices } from './notices.ts';
 import {
@@ -28,6 +28,7 @@ import {
   type Acknowledgement,
   type DeliveryStatus,
   type Dispatched,
+  type InContext,
   type Inspected,
   type Listing,
   type Pull,
@@ -140,15 +141,21 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
     return this.#step((tx) => inspectPage(tx, viewer, query));
   }
 
-  async watch(viewer: Viewer, { messageId, until, waitMs }: Watch): Promise<Result<DeliveryStatus>> {
-    const look = (by: Viewer): Result<DeliveryStatus> => this.#step((tx) => inspectOne(tx, by, messageId));
+  listRecent(sender: string): Result<InContext[]> {
+    return this.#step((tx) => inspectRecent(tx, sender));
+  }
+
+  async watch(viewer: Viewer, watch: Watch): Promise<Result<DeliveryStatus>> {
+    const { messageId, waitMs, withContextId } = watch;
+    const look = (by: Viewer, inContext = false): Result<DeliveryStatus> =>
+      this.#step((tx) => inspectOne(tx, by, messageId, inContext));
     const untilMs = Date.now() + waitMs;
     for (let waiting = waitMs > 0; waiting;) {
       const seen = look('sender' in viewer ? viewer : { payloadsUnder: null });
-      if (!seen.ok || isSettled(seen.value, until)) break;
+      if (!seen.ok || isSettled(seen.value, watch)) break;
       waiting = await this.#waiters.wait(untilMs - Date.now(), messageId);
     }
-    return look(viewer);
+    return look(viewer, withContextId);
   }
 
   findCause(recipient: string, messageId: string): Result<{ traceId: string }> {
@@ -256,7 +263,8 @@ const initialState = (terms: SessionTerms): State => ({
   reportDueMs: null,
 });
 
-function isSettled({ delivery, routeError }: DeliveryStatus, until: Watch['until']): boolean {
+function isSettled({ delivery, routeError }: DeliveryStatus, { until, leaves }: Watch): boolean {
+  if (leaves && delivery.state !== leaves) return true;
   if (until === 'final') return isFinal(delivery.state);
   return delivery.reply !== null || delivery.state === 'failed' || routeError !== null;
 }

@@ -33,14 +33,19 @@ const CLASSES = [
 export const DECLARED = {
   name: 'leasehold',
   compatibilityDate: '2026-05-03',
-  compatibilityFlags: ['nodejs_compat', 'enable_request_signal', 'no_web_socket_compression'],
+  compatibilityFlags: [
+    'nodejs_compat',
+    'enable_request_signal',
+    'no_web_socket_compression',
+    'global_fetch_strictly_public',
+  ],
   durableObjects: Object.fromEntries(
     CLASSES.map((className) => [className.toUpperCase(), { className, useSQLite: true }]),
   ),
 };
 
 /** Miniflare imitates static assets with three more Workers in front of ours. The API goes round them. */
-export const WORKER_FIRST = ['/v1/*', '/mcp', '/mcp/*'];
+export const WORKER_FIRST = ['/v1/*', '/mcp', '/mcp/*', '/a2a/*'];
 
 /** Serves the built Worker and the dashboard on loopback, on the runtime that Cloudflare runs. */
 export async function startLocalServer({ port, data, bindings, bundle }: LocalOptions): Promise<LocalServer> {

@@ -39,6 +39,8 @@ export const LIMITS = {
   sessionBytes: 8000 * MiB,
   messageSeconds: { default: 4 * DAY, most: 14 * DAY },
   keptSeconds: { finished: 7 * DAY, unreadReply: 30 * DAY },
+  /** An A2A list looks through a pair's newest sessions, and in each the newest messages up to either bound. */
+  a2aList: { sessions: 20, messages: 1000, bytes: 8 * MiB, page: { default: 50, most: 100 } },
 
   // Devices
   deviceTokensPerAgent: 1000,

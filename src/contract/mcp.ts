@@ -46,7 +46,7 @@ export type MayRetry = z.output<typeof MayRetry>;
 const OfTask = z.strictObject({ taskId: z.string() });
 const Uri = line(LIMITS.resourceUriChars);
 
-const forTurn = <In extends z.ZodObject, Out = Relayed>(
+export const forTurn = <In extends z.ZodObject, Out = Relayed>(
   event: string,
   input: In,
   output = z.custom<Out>(),

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { a2aOperations } from './a2a.ts';
 import { agentOperations } from './agents.ts';
 import { approvalOperations } from './approvals.ts';
 import { auditOperations } from './audit.ts';
@@ -54,7 +55,7 @@ export const OPERATIONS = {
 };
 
 /** Everything that Leasehold does. */
-export const ALL_OPERATIONS = { ...OPERATIONS, ...mcpOperations };
+export const ALL_OPERATIONS = { ...OPERATIONS, ...mcpOperations, ...a2aOperations };
 
 export type Operations = typeof ALL_OPERATIONS;
 export type OperationName = keyof typeof OPERATIONS;

@@ -1,10 +1,9 @@
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
-import type { DeliveryStatus, Inspected, Viewer } from '../../durable-objects/session/protocol.ts';
+import type { DeliveryStatus, Inspected, Viewer, Watch } from '../../durable-objects/session/protocol.ts';
 import { millis } from '../contract/fields.ts';
 import { parseJson } from '../contract/json.ts';
 import type { Delivery } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
-import type { Checked } from '../contract/operations.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { RECALLED } from '../transport/recall.ts';
 import { aboutSession, readSession } from './addresses.ts';
@@ -29,17 +28,19 @@ export const deliveryView = ({ payload, reply, ...delivery }: Inspected): Delive
   ...parsed(payload),
 });
 
+export type Wait = Omit<Watch, 'waitMs'> & { sessionId: string; waitSeconds: number };
+
 /** Waiting and reading are separate calls, so that a reply is neither handed over nor marked read past the gate. */
 export async function watch(
   call: Call,
   viewer: Viewer,
-  { sessionId, messageId, until, waitSeconds }: Omit<Checked<'getDelivery'>, 'include'>,
+  { sessionId, waitSeconds, ...what }: Wait,
 ): Promise<DeliveryStatus> {
   const waitMs = millis(waitSeconds);
   const session = call.objects.within(waitMs + DEADLINES_MS.fromWorker).session(sessionId);
   if (waitMs > 0) {
     const waiter = 'sender' in viewer ? { ...viewer, withoutReplies: true } : { payloadsUnder: null };
-    const { routeError } = await cancellable(call, session.watch(waiter, { messageId, until, waitMs }));
+    const { routeError } = await cancellable(call, session.watch(waiter, { ...what, waitMs }));
     // guard: waiter-passes-the-last-gate
     await lastGate(call).catch((thrown: unknown) => {
       // A stop ends the waiter's turn too, and what became of the message says more.
@@ -47,7 +48,7 @@ export async function watch(
       throw thrown;
     });
   }
-  const status = await session.watch(viewer, { messageId, until, waitMs: 0 });
+  const status = await session.watch(viewer, { ...what, waitMs: 0 });
   const [delivery] = await withholdReasons(call, [status.delivery]);
   return { ...status, delivery: delivery as Inspected };
 }

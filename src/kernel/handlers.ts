@@ -1,4 +1,5 @@
 import type { Operations } from '../contract/operations.ts';
+import { a2aHandlers } from './a2a.ts';
 import { agentHandlers } from './agents.ts';
 import { approvalHandlers } from './approvals.ts';
 import { auditHandlers } from './audit.ts';
@@ -40,6 +41,7 @@ export const HANDLERS: Handlers<Operations> = {
   getDelivery,
   listDeliveries,
   recallMessage,
+  ...a2aHandlers,
   ...inboxHandlers,
   ...fileHandlers,
   ...upstreamHandlers,

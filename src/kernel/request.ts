@@ -1,4 +1,5 @@
 import { isUnavailable } from '../../durable-objects/remote.ts';
+import type { Receipt } from '../contract/messages.ts';
 import { asFailure, refusal, refuse, Refused } from '../contract/refusals.ts';
 import { about, type Handler } from './call.ts';
 import { deliveryView, watch } from './deliveries.ts';
@@ -22,14 +23,16 @@ export const request: Handler<'request'> = async (call, { waitSeconds, ...messag
     } catch (thrown) {
       // The message was accepted, so a wait that breaks off must not look like a send that failed.
       if (isUnavailable(thrown)) return { ...receipt, reply: null, state: null };
-      const { error, ...rest } = asFailure(thrown);
-      throw new Refused({
-        ...rest,
-        error: { ...error, details: { ...error.details, sessionId, messageId } },
-      });
+      throw afterAcceptance(thrown, receipt);
     }
   });
 };
+
+/** A refusal that comes once the message is accepted names the message, so that its sender can look it up. */
+export function afterAcceptance(thrown: unknown, { sessionId, messageId }: Receipt): Refused {
+  const { error, ...rest } = asFailure(thrown);
+  return new Refused({ ...rest, error: { ...error, details: { ...error.details, sessionId, messageId } } });
+}
 
 /** The object that refused has already recorded it under the route's own code. */
 function asNotAccepted(thrown: unknown): never {

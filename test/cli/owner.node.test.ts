@@ -226,7 +226,10 @@ test('conformance runs the suite with the admin key', async () => {
   expect(await text(`${row} --faces http`)).toMatch(
     /^holds +http +plain-grant-revoked: .*\n\nholds: 1, fails: 0/,
   );
-  expect(await json(row)).toMatchObject({ ok: true, results: [{ face: 'http' }, { face: 'mcp' }] });
+  expect(await json(row)).toMatchObject({
+    ok: true,
+    results: [{ face: 'http' }, { face: 'mcp' }, { face: 'a2a' }],
+  });
   expect(await attempt(`${row} --key wrong`)).toMatchObject({ status: 3 });
   expect(await attempt(`${row} --upstream-port 1`)).toMatchObject({ status: 2 });
 });

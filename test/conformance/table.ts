@@ -2,7 +2,7 @@ import { type Face, FACES } from '../../src/conformance/drivers/driver.ts';
 import type { Row } from '../../src/conformance/row.ts';
 import { ROWS } from '../../src/conformance/rows/index.ts';
 
-const HEADINGS: Record<Face, string> = { http: 'HTTP', mcp: 'MCP', binding: 'Binding' };
+const HEADINGS: Record<Face, string> = { http: 'HTTP', mcp: 'MCP', binding: 'Binding', a2a: 'A2A' };
 
 const tableRow = (cells: string[]): string => `| ${cells.join(' | ')} |`;
 

@@ -1,7 +1,7 @@
 import { build } from 'esbuild';
 import { standingIn } from './markers.mjs';
 
-const FACES = ['http', 'mcp', 'binding'];
+const FACES = ['http', 'mcp', 'binding', 'a2a'];
 
 // Node 20 cannot import TypeScript.
 const outfile = 'dist/guards/deployment.mjs';

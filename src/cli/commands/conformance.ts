@@ -45,7 +45,7 @@ export function addConformance(program: Command, context: Context): void {
     .description(
       'Check that a deployment keeps its promises. It takes the admin key, and works in workspaces of its own',
     )
-    .addOption(new Option('--faces <face...>', 'The default is both.').choices(['http', 'mcp']))
+    .addOption(new Option('--faces <face...>', 'The default is all three.').choices(['http', 'mcp', 'a2a']))
     .option('--only <id...>', 'Run only these rows.')
     .option(
       '--upstream-port <number>',

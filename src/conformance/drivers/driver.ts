@@ -2,7 +2,7 @@ import type { BoundName } from '../../contract/binding.ts';
 import type { Input, Output } from '../../contract/operations.ts';
 import type { McpConnection } from './mcp-connection.ts';
 
-export const FACES = ['http', 'mcp', 'binding'] as const;
+export const FACES = ['http', 'mcp', 'binding', 'a2a'] as const;
 export type Face = (typeof FACES)[number];
 
 /** Each operation gives its answer or throws `LeaseholdError`, whichever way it went. */

@@ -1,11 +1,9 @@
 import { LeaseholdError, type Refusal } from '../../client/index.ts';
-import { refusal } from '../../contract/refusals.ts';
 import { META } from '../../contract/tools.ts';
+import { type Post, postRpc } from './rpc.ts';
 
 export const MCP_VERSION = '2026-07-28';
 export const TASKS_EXTENSION = { 'io.modelcontextprotocol/tasks': {} };
-
-const TIMEOUT_MS = 120_000;
 
 export interface McpResult {
   isError?: boolean;
@@ -24,10 +22,10 @@ interface Answer {
 
 /** MCP without an SDK, which would check a call against the listed tools and so never send what a row must send. */
 export class McpConnection {
-  readonly #post: (init: RequestInit) => Promise<Response>;
+  readonly #post: Post;
   readonly #credential: string;
 
-  constructor(post: (init: RequestInit) => Promise<Response>, credential: string) {
+  constructor(post: Post, credential: string) {
     this.#post = post;
     this.#credential = credential;
   }
@@ -54,20 +52,16 @@ export class McpConnection {
       'io.modelcontextprotocol/protocolVersion': MCP_VERSION,
       'io.modelcontextprotocol/clientCapabilities': { extensions: TASKS_EXTENSION },
     };
-    const response = await this.#post({
-      method: 'POST',
+    const response = await postRpc(this.#post, {
+      credential: this.#credential,
       headers: {
-        authorization: `Bearer ${this.#credential}`,
         accept: 'application/json, text/event-stream',
-        'content-type': 'application/json',
         'mcp-protocol-version': MCP_VERSION,
         'mcp-method': method,
         ...(name !== undefined && { 'mcp-name': name }),
       },
-      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } }),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    }).catch((thrown: unknown) => {
-      throw new LeaseholdError(refusal('unavailable', `No answer from /mcp: ${String(thrown)}`));
+      method,
+      params: { ...params, _meta },
     });
     const { result, error } = await readAnswer(response);
     const why = error?.kind ? error : (error?.data ?? result?._meta)?.[META.error];
