@@ -93,7 +93,10 @@ export default defineConfig(
     NOT_AUTHORITY,
   ),
   layer(['src/tasks/**'], folders([...ABOVE_OBJECTS, 'durable-objects', 'upstream'], ONE_WAY), NO_RUNTIME),
-  layer(['src/{crypto,search,upstream}/**'], folders([...ABOVE_OBJECTS, 'durable-objects'], ONE_WAY)),
+  layer(
+    ['src/{crypto,search,upstream,webhooks}/**'],
+    folders([...ABOVE_OBJECTS, 'durable-objects'], ONE_WAY),
+  ),
   layer(['durable-objects/**'], folders(ABOVE_OBJECTS, ONE_WAY), FROM_BESIDE),
   layer(TRANSPORT_OBJECTS, folders(ABOVE_OBJECTS, ONE_WAY), FROM_BESIDE, NOT_AUTHORITY),
   layer(['src/kernel/**'], folders([...FACES, ...ON_THE_CLIENT, 'client', 'web'], ONE_WAY), FROM_ABOVE, {

@@ -105,6 +105,13 @@ export class Fixture {
     return { tool: (tool) => name + TOOL_SEPARATOR + tool, resource: (tool) => `tools/${name}/${tool}` };
   }
 
+  /** Points a webhook at the suite's tool server. */
+  async webhook(filters: Omit<Input<'createWebhook'>, 'url'>): Promise<Output<'createWebhook'>> {
+    const webhook = await this.owner.createWebhook({ url: this.#target.upstreamUrl ?? '', ...filters });
+    this.#undo.push(() => this.owner.deleteWebhook({ id: webhook.id }));
+    return webhook;
+  }
+
   /** Waits until the log has this many events that match. */
   logged(query: Input<'listAudit'>, least = 1): Promise<AuditEvent[]> {
     return eventually('the audit log', async () => {

@@ -6,7 +6,7 @@ export interface SigningSecrets {
 }
 
 /** What a derived key is for. Each use has its own key, so that nothing made for one passes as another. */
-export type Use = 'credential-tag' | 'signature' | 'stored-headers' | 'upstream-login' | 'handle';
+export type Use = 'credential-tag' | 'signature' | 'stored-headers' | 'upstream-login' | 'webhook' | 'handle';
 
 const derived = new Map<string, Uint8Array>();
 

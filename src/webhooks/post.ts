@@ -4,7 +4,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { AuditEvent } from '../contract/audit.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { WebhookBody } from '../contract/webhooks.ts';
-import { openHeaders, sealHeaders } from '../crypto/sealed-headers.ts';
+import { seal, unseal } from '../crypto/sealed.ts';
 import type { SigningSecrets } from '../crypto/secrets.ts';
 import { boundedFetch, FetchFailed } from '../upstream/bounded-fetch.ts';
 import { sentenceOf } from './sentence.ts';
@@ -16,7 +16,7 @@ export const mintSecret = (): string => SECRET_PREFIX + randomBytes(32).toString
 
 /** Encrypts a URL or a secret, so that it opens for this webhook only. */
 export const sealFor = (env: SigningSecrets, id: string, value: string): Promise<string> =>
-  sealHeaders(env, id, { value });
+  seal(env, 'webhook', id, { value });
 
 export interface Destination {
   id: string;
@@ -30,7 +30,7 @@ export async function destinationOf(
   { id, sealedUrl, sealedSecret }: Subscription,
 ): Promise<Destination> {
   const open = async (sealed: string): Promise<string | undefined> =>
-    (await openHeaders(env, id, sealed))?.value;
+    (await unseal<{ value: string }>(env, 'webhook', id, sealed))?.value;
   return { id, url: await open(sealedUrl), secret: await open(sealedSecret) };
 }
 

@@ -12,6 +12,7 @@ import { planOwnerKeys } from './owner-keys.ts';
 import { planSessions } from './sessions.ts';
 import { all, type ApplyOptions, type Planning, type Step } from './step.ts';
 import { planUpstreams } from './upstreams.ts';
+import { planWebhooks } from './webhooks.ts';
 
 const TAKING_BACK: Step['action'][] = ['narrow', 'suspend', 'revoke', 'delete'];
 
@@ -35,6 +36,7 @@ async function plan(context: Context, manifest: Manifest, options: ApplyOptions)
     ...(await planUpstreams(planning)),
     ...(await planGrants(planning)),
     ...(await planSessions(planning)),
+    ...(await planWebhooks(planning)),
   ];
   if (problems.length > 0) refuseFile(problems);
   const rank = ({ action }: Step): number => (TAKING_BACK.includes(action) ? 0 : 1);
@@ -79,7 +81,7 @@ async function apply(context: Context, file: string, options: ApplyOptions): Pro
 export function addApply(program: Command, context: Context): void {
   program
     .command('apply')
-    .description('Make agents, owner keys, named grants, sessions and upstreams agree with a file')
+    .description('Make agents, owner keys, named grants, sessions, upstreams and webhooks agree with a file')
     .argument('<file>', 'YAML or JSON, or "-" for standard input')
     .option('--dry-run', 'Say what would change, and change nothing.')
     .option('--prune', 'Take back what is not listed, for each heading that the file has.')
@@ -88,5 +90,6 @@ export function addApply(program: Command, context: Context): void {
       '--update-headers',
       "Send upstreams' headers and client secrets again. Their stored values cannot be compared.",
     )
+    .option('--update-urls', "Send webhooks' URLs again. Only the host of a stored one can be compared.")
     .action((file: string, options: ApplyOptions) => apply(context, file, options));
 }

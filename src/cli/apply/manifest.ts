@@ -48,6 +48,7 @@ const Sections = z.strictObject({
       error: 'must be a URL',
     }),
   ),
+  webhooks: section(OPERATIONS.createWebhook.input.extend({ name: Label })),
 });
 type Sections = z.output<typeof Sections>;
 export type Entry<Section extends keyof Sections> = NonNullable<Sections[Section]>[number];
@@ -100,6 +101,7 @@ function repeats({
   grants = [],
   sessions = [],
   upstreams = [],
+  webhooks = [],
 }: Sections): [Place, string][] {
   const keys = {
     agents: agents.map(({ id }) => id),
@@ -107,6 +109,7 @@ function repeats({
     grants: grants.map(grantKey),
     sessions: sessions.map(pairKey),
     upstreams: upstreams.map(({ name }) => name),
+    webhooks: webhooks.map(({ name }) => name),
   };
   return Object.entries(keys).flatMap(([name, list]) =>
     list.flatMap((key, index): [Place, string][] =>

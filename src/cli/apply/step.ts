@@ -6,6 +6,7 @@ export interface ApplyOptions {
   prune?: boolean;
   reopen?: boolean;
   updateHeaders?: boolean;
+  updateUrls?: boolean;
 }
 
 export interface Change {
@@ -18,7 +19,7 @@ export interface Change {
 }
 
 export interface Step extends Change {
-  kind: 'agent' | 'key' | 'grant' | 'session' | 'upstream';
+  kind: 'agent' | 'key' | 'grant' | 'session' | 'upstream' | 'webhook';
   name: string;
   /** Its entry in the file. What is pruned has none. */
   place?: Place;
@@ -42,6 +43,13 @@ export const hasPassed = (time: string | undefined): boolean =>
 
 /** A take-back's calls in flight are reported only if there were any. */
 export const callsOf = ({ calls }: { calls: number }): object => (calls > 0 ? { calls } : {});
+
+/** Fills `${NAME}` from the environment, which keeps secrets out of the file. A dry run needs none of them. */
+export const filledIn = ({ env, dryRun, problem }: Planning, text: string, place: Place): string =>
+  text.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+    if (!env[name] && !dryRun) problem(place, `${name} is not set in the environment`);
+    return env[name]?.trim() ?? '';
+  });
 
 export async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   const list: Item[] = [];

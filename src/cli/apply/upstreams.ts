@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Upstream, UPSTREAM_DEFAULTS } from '../../contract/upstreams.ts';
 import { inline } from '../format.ts';
 import type { Entry, Place } from './manifest.ts';
-import { all, callsOf, type Planning, type Step, TO_REOPEN } from './step.ts';
+import { all, callsOf, filledIn, type Planning, type Step, TO_REOPEN } from './step.ts';
 
 /** A client secret is never shown, so only its presence can be compared. */
 function comparable(oauth: NonNullable<Entry<'upstreams'>['oauth']> | Upstream['oauth']): object | null {
@@ -53,17 +53,12 @@ function summary(entry: Entry<'upstreams'>, stored?: Upstream): string | undefin
   return sentences.filter(Boolean).join('. ') || undefined;
 }
 
-/** Fills `${NAME}` from the environment, which keeps secrets out of the file. A dry run needs none of them. */
 function filled(
-  { env, dryRun, problem }: Planning,
+  planning: Planning,
   { headers, oauth }: Entry<'upstreams'>,
   place: Place,
 ): Pick<Entry<'upstreams'>, 'headers' | 'oauth'> {
-  const fill = (value: string, ...field: Place): string =>
-    value.replace(/\$\{(\w+)\}/g, (_, name: string) => {
-      if (!env[name] && !dryRun) problem([...place, ...field], `${name} is not set in the environment`);
-      return env[name]?.trim() ?? '';
-    });
+  const fill = (value: string, ...field: Place): string => filledIn(planning, value, [...place, ...field]);
   return {
     headers: Object.fromEntries(
       Object.entries(headers).map(([name, value]) => [name, fill(value, 'headers', name)]),

@@ -5,6 +5,7 @@ import { gatewayRows } from './gateway.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
 import { keyRows } from './keys.ts';
+import { recordRows } from './record.ts';
 import { routeRows } from './routes.ts';
 import { runRows } from './runs.ts';
 import { toolRows } from './tools.ts';
@@ -19,6 +20,7 @@ const BY_ID = {
   ...runRows,
   ...toolRows,
   ...gatewayRows,
+  ...recordRows,
 };
 
 /** The rows whose promise turns on what becomes of a send to a named agent, which is all that A2A can say. */
