@@ -32,7 +32,7 @@ test('each role is offered just what it may do, and no page asks for what it may
   };
   const { traceId } = (await owner.listDeliveries({ sessionId: busy })).items[0]!;
   for (const role of ['viewer', 'approver', 'operator'] as const) {
-    const page = await rig.open(owner.as((await owner.createOwnerKey({ id, role })).key) as typeof owner);
+    const page = await rig.open({ ...owner, token: (await owner.createOwnerKey({ id, role })).key });
     const forbidden: string[] = [];
     page.on('response', (response) => response.status() === 403 && forbidden.push(response.url()));
     const links = await page.getByRole('navigation').getByRole('link').all();
@@ -68,8 +68,9 @@ test.for(WIDTHS)(
       ...look,
       permissions: ['clipboard-read', 'clipboard-write'],
     });
-    const slow = Promise.withResolvers<void>();
-    await page.route('**/v1/workspaces/*/keys', (route) => slow.promise.then(() => route.continue()));
+    let answer = () => {};
+    const slow = new Promise<void>((resolve) => (answer = resolve));
+    await page.route('**/v1/workspaces/*/keys', (route) => slow.then(() => route.continue()));
     await button(page, 'New owner key').press('Enter');
     const dialog = page.getByRole('dialog');
     await dialog.getByLabel('Label').fill('on call');
@@ -80,7 +81,7 @@ test.for(WIDTHS)(
     await button(dialog, 'Working…').waitFor();
     for (let presses = 0; presses < 3; presses++) await page.keyboard.press('Escape');
     await page.goBack();
-    slow.resolve();
+    answer();
 
     const field = dialog.getByLabel('The new key');
     const key = await field.inputValue();

@@ -4,8 +4,8 @@ import type { Role } from '../../src/client/index.ts';
 import type { Operation } from '../../src/contract/operation.ts';
 import { ALL_OPERATIONS, type OperationName } from '../../src/contract/operations.ts';
 import { perform } from '../../src/kernel/perform.ts';
-import { result } from '../mcp/caller.ts';
-import { setting } from '../mcp/setting.ts';
+import { mayCall, result } from '../mcp/caller.ts';
+import { mcp, setting } from '../mcp/setting.ts';
 import { intercept, skip } from '../support/faults.ts';
 import { as, can, env, refused, take, type Workspace, workspace } from '../support/world.ts';
 
@@ -18,7 +18,8 @@ const FOR_OWNERS = EVERY_OPERATION.filter(([, { who }]) => who.includes('owner')
 const EXCEPTIONS: [Role[], string][] = [
   [['owner'], 'getFile getTask'],
   [ROLES, 'explain identifyKey'],
-  [['approver', 'owner'], 'approveSession'],
+  [['approver', 'owner'], 'approveSession approveCall'],
+  [['approver', 'operator', 'owner'], 'denyCall'],
   [
     ['operator', 'owner'],
     'suspendAgent haltAgent revokeKey narrowGrant revokeGrant closeTurn stopRun revokeSession revokeCollaboration recallMessage',
@@ -66,7 +67,7 @@ test('a dry run is open to a viewer only while it is one', async () => {
   await turn.getReach();
 });
 
-test('no lesser role gets a payload, a reply, a file, an outcome or an argument from any operation', async () => {
+test('no lesser role gets a payload, a reply, a file, an outcome or arguments, but an approver those that wait', async () => {
   const { w, up, client, logged } = await setting();
   const { bob, device, turn, sessionId, alice } = await w.pair();
   const { messageId } = await turn.send({ sessionId, payload: 'PRIVATE payload' });
@@ -80,9 +81,13 @@ test('no lesser role gets a payload, a reply, a file, an outcome or an argument 
   up.finish('PRIVATE outcome');
   skip(1000);
   await client.poll(task);
+  const clerk = await w.agent('clerk');
+  await w.grant('clerk', [mayCall('up')], { rules: [{ argument: 'text', maxLength: 1, otherwise: 'ask' }] });
+  await mcp(clerk).call('up__echo', { text: 'PRIVATE argument' });
+  const [approval] = (await w.listApprovals()).items;
   const collaboration = await w.createCollaboration({ name: 'launch' });
   const webhook = await w.createWebhook({ url: `${up.url}/PRIVATE`, types: ['ceiling.set'] });
-  await logged('tool.call', 'planner', 'alice');
+  await logged('tool.call', 'planner', 'alice', 'clerk');
 
   const ids: Record<string, string> = {
     agents: 'alice',
@@ -93,6 +98,7 @@ test('no lesser role gets a payload, a reply, a file, an outcome or an argument 
     sessions: sessionId,
     collaborations: collaboration.id,
     tasks: task.taskId,
+    approvals: approval!.id,
     webhooks: webhook.id,
   };
   const known = {
@@ -125,9 +131,10 @@ test('no lesser role gets a payload, a reply, a file, an outcome or an argument 
     for (const [name, more] of CONTENT) expect((await shown(name, token, more)).code).toBe('role_forbids');
     const allowed = FOR_OWNERS.filter(([, { roles }]) => roles?.includes(role));
     // What takes back comes last, so that the reads find everything as it was.
-    for (const [name, { method }] of allowed.sort(([, a], [, b]) => a.method.localeCompare(b.method))) {
+    for (const [name, { method, path }] of allowed.sort(([, a], [, b]) => a.method.localeCompare(b.method))) {
       const { code, text } = await shown(name, token);
-      expect(text, `${name} for ${role}`).not.toContain('PRIVATE');
+      const mayRead = role === 'approver' && path.startsWith('/v1/approvals');
+      expect(text.includes('PRIVATE'), `${name} for ${role}`).toBe(mayRead);
       if (method === 'GET') expect(code, `${name} for ${role}`).toBeUndefined();
     }
   }

@@ -9,7 +9,7 @@ import { useOwner } from '../state/api.ts';
 import { everything } from '../state/lists.ts';
 import { Check, Field, FormDialog, Select } from '../ui/form.tsx';
 import { TakeBack } from '../ui/take-back.tsx';
-import { Ago } from '../ui/text.tsx';
+import { Ago, Foreign } from '../ui/text.tsx';
 
 export function NewSecret(props: { secret: string; about: string; kind?: 'key' | 'secret' }): VNode {
   const { secret, about, kind = 'key' } = props;
@@ -112,7 +112,7 @@ export const IdentifyKey = (): VNode => (
   </FormDialog>
 );
 
-export function RevokeKey({ of: { id, agent, kind, status, lastUsedAt } }: { of: Key }): VNode {
+export function RevokeKey({ of: { id, agent, kind, label, status, lastUsedAt } }: { of: Key }): VNode {
   const { workspace } = useOwner();
   const isActive = status === 'active';
   return (
@@ -132,7 +132,14 @@ export function RevokeKey({ of: { id, agent, kind, status, lastUsedAt } }: { of:
           <>
             {isActive ? (
               <p>
-                <code>{id}</code>,{' '}
+                <code>{id}</code>
+                {label && (
+                  <>
+                    {' '}
+                    (<Foreign text={label} />)
+                  </>
+                )}
+                ,{' '}
                 {lastUsedAt ? (
                   <>
                     last used <Ago at={lastUsedAt} />

@@ -54,18 +54,22 @@ export function MadeLists({ made }: { made: Made }): VNode {
       ) : (
         isEmpty && <p>Nothing that was made with it still stands.</p>
       )}
-      <Some title="Keys that still work" of={liveKeys} show={within('keys')} />
-      <Some title="Agents that still stand" of={agents} show={(id) => <AgentLink id={id} />} />
-      <Some title="Grants that still stand" of={grants} show={named((id) => href('grants', { find: id }))} />
-      <Some title="Sessions that still stand" of={sessions} show={within('sessions')} />
+      <Some title="Keys made with it, which still work" of={liveKeys} show={within('keys')} />
+      <Some title="Agents made with it, which still stand" of={agents} show={(id) => <AgentLink id={id} />} />
       <Some
-        title="Upstreams that still stand"
+        title="Grants issued with it, which still stand"
+        of={grants}
+        show={named((id) => href('grants', { find: id }))}
+      />
+      <Some title="Sessions opened with it, which still stand" of={sessions} show={within('sessions')} />
+      <Some
+        title="Upstreams set with it, which still stand"
         of={upstreams}
         show={(name) => <a href={href(`tools/${name}`)}>{name}</a>}
       />
-      <Some title="Webhooks that still stand" of={webhooks} show={within('webhooks')} />
+      <Some title="Webhooks set with it, which still stand" of={webhooks} show={within('webhooks')} />
       <Some
-        title="Keys that are revoked or have expired"
+        title="Keys made with it, which are revoked or have expired"
         of={keys.filter((id) => !live.has(id))}
         show={within('keys')}
       />
