@@ -219,7 +219,7 @@ export interface AgentProtocol {
   refuseCall(call: CallRefused, audit: AuditContext): ReceiptClaims;
   findJob(id: string): ToolJob | null;
   getTask(id: string): TaskReport & { outcome: string | null };
-  listTasks(query: PageQuery & { status?: TaskStatus }): Page<TaskReport>;
+  listTasks(query: PageQuery & { status?: TaskStatus; newest?: number }): Page<TaskReport>;
   listReceipts(taskId: string, query: PageQuery): Page<ReceiptClaims>;
 
   /** The holder's session. If there is none it is opened here, so that concurrent calls open one. */

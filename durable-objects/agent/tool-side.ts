@@ -86,7 +86,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
     return this.read((stores) => taskInFull(stores, id));
   }
 
-  listTasks(query: PageQuery & { status?: TaskStatus }): Result<Page<TaskReport>> {
+  listTasks(query: PageQuery & { status?: TaskStatus; newest?: number }): Result<Page<TaskReport>> {
     return this.db.exists ? this.read((stores) => tasksPage(stores, query)) : ok({ items: [], next: null });
   }
 

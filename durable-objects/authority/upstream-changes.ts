@@ -1,9 +1,9 @@
 import { reachesUpstream } from '../../src/authority/capabilities.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
+import { resourceOf } from '../../src/contract/capabilities.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { resourceOf } from '../../src/upstream/names.ts';
 import { LONGEST_TURN_MS } from './announcements.ts';
 import { retireLogin } from './logins.ts';
 import {

@@ -27,6 +27,10 @@ export const upstreamCapabilities = (
 ): Capability[] =>
   trees.map((tree) => ({ resource: `${tree}/${name}`, actions: [...ACTIONS[tree]], scope: 'descendants' }));
 
+/** A tool or a prompt is always one segment, so that a grant of `repo` does not take in a tool called `repo/delete`. */
+export const resourceOf = (tree: 'tools' | 'prompts', upstream: string, name: string): string =>
+  `${tree}/${upstream}/${encodeURIComponent(name)}`;
+
 const isTree = (name: string): name is keyof typeof ACTIONS => Object.hasOwn(ACTIONS, name);
 const treeOf = (resource: string): string => resource.split('/', 1)[0] ?? '';
 

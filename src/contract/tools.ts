@@ -110,7 +110,14 @@ export const taskOperations = {
     roles: EVERY_ROLE,
     event: 'task.list',
     summary: 'List tool tasks',
-    input: PageQuery.extend({ agent: AgentId.optional(), status: TaskStatus.optional() }),
+    input: PageQuery.extend({
+      agent: AgentId.optional(),
+      status: TaskStatus.optional(),
+      newest: PageQuery.shape.limit
+        .unwrap()
+        .optional()
+        .describe("Leave out all but this many of each agent's newest."),
+    }),
     output: pageOf(Task),
   }),
   getTask: route('GET', '/v1/tasks/{id}', {

@@ -1,5 +1,5 @@
 import { preferred, refusalOf } from '../authority/rules.ts';
-import { resourceOf } from '../upstream/names.ts';
+import { resourceOf } from '../contract/capabilities.ts';
 import type { Handler } from './call.ts';
 import { lastGate } from './last-gate.ts';
 import { fetchCatalog, storedCatalog } from './tools/catalog.ts';

@@ -5,12 +5,12 @@ import { covers, intersect, reachesUpstream } from '../authority/capabilities.ts
 import { toolsOf } from '../authority/rule-reach.ts';
 import { keysOf } from '../authority/rules.ts';
 import type { Capability } from '../contract/capabilities.ts';
+import { resourceOf } from '../contract/capabilities.ts';
 import type { Grant } from '../contract/grants.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure } from '../contract/refusals.ts';
 import type { Rule } from '../contract/rules.ts';
 import { isObject, member } from '../upstream/json.ts';
-import { resourceOf } from '../upstream/names.ts';
 import type { Call } from './call.ts';
 import { lastGate } from './last-gate.ts';
 import { fetchCatalog, storedCatalog } from './tools/catalog.ts';

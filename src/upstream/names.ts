@@ -8,10 +8,6 @@ const DIGEST_CHARS = 8;
 export const isToolName = (name: string): boolean =>
   /^[^\p{Cc}\p{Cs}]{1,128}$/u.test(name) && !/^\.\.?$/.test(name);
 
-/** A tool or a prompt is always one segment, so that a grant of `repo` does not take in a tool called `repo/delete`. */
-export const resourceOf = (tree: 'tools' | 'prompts', upstream: string, name: string): string =>
-  `${tree}/${upstream}/${encodeURIComponent(name)}`;
-
 /** A tool's name at `/mcp`. One that had to be respelled ends in a digest of the real name, which keeps it distinct. */
 export function joinedName(upstream: string, tool: string): string {
   const name = upstream + TOOL_SEPARATOR + tool;

@@ -86,7 +86,7 @@ test('a removal counts its calls, and a task says whether its cancel was confirm
 
   const page = await rig.open(owner, 'tools');
   const dialog = await openDialog(page, button(page, 'Remove'));
-  await dialog.getByRole('checkbox').check();
+  expect(await dialog.getByRole('checkbox').isChecked()).toBe(true);
   await photograph(page, 'dialog-remove', false);
   await button(dialog, 'Remove upstream').click();
   await expectText(dialog).toMatch(/Complete\..*Took back 1 call in flight/);

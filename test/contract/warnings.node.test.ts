@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { Capability } from '../../src/contract/capabilities.ts';
+import { Capability, resourceOf } from '../../src/contract/capabilities.ts';
 import { warningsAbout } from '../../src/contract/warnings.ts';
-import { resourceOf } from '../../src/upstream/names.ts';
 
 const about = (resource: string, scope?: string) =>
   warningsAbout({ capabilities: [Capability.parse({ resource, actions: ['*'], scope })] });

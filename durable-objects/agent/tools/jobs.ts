@@ -71,6 +71,17 @@ export class Jobs extends Store {
     return this.#select('n', most, ["n > ? AND stage IN ('task', 'closed')", n], ['status = ?', status]);
   }
 
+  rowBeforeNewest(count: number, status?: TaskStatus): number {
+    const [clause, ...bindings] = where(["stage IN ('task', 'closed')"], ['status = ?', status]);
+    return (
+      this.db.number(
+        `SELECT n FROM jobs WHERE ${clause} ORDER BY n DESC LIMIT 1 OFFSET ?`,
+        ...bindings,
+        count,
+      ) ?? 0
+    );
+  }
+
   nextDueMs(): number | null {
     return this.db.number('SELECT min(due_ms) FROM jobs');
   }

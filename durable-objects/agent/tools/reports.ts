@@ -27,8 +27,12 @@ export function taskInFull(stores: Stores, id: string): TaskReport & { outcome: 
 }
 
 /** A page ends early once its closing records are long. */
-export function tasksPage(stores: Stores, query: PageQuery & { status?: TaskStatus }): Page<TaskReport> {
-  const tasks = stores.jobs.tasksAfter(rowAfter(query), query.limit + 1, query.status);
+export function tasksPage(
+  stores: Stores,
+  query: PageQuery & { status?: TaskStatus; newest?: number },
+): Page<TaskReport> {
+  const skipped = query.newest ? stores.jobs.rowBeforeNewest(query.newest, query.status) : 0;
+  const tasks = stores.jobs.tasksAfter(Math.max(rowAfter(query), skipped), query.limit + 1, query.status);
   let receipts = 0;
   const full = tasks.findIndex(({ exchanges }) => (receipts += exchanges) > LIMITS.exchangesPerTask);
   return toPage(tasks, full < 0 ? query.limit : Math.max(1, full), 'n', (task) => reportOf(stores, task));

@@ -1,9 +1,10 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { Offer, OfferedTool, Upstream } from '../../client/index.ts';
 import { reveal, withheldOf } from '../../client/review.ts';
-import { AcceptChanges, RemoveUpstream } from '../dialogs/tools.tsx';
+import { AcceptChanges, GrantTools, RemoveUpstream, SignIn } from '../dialogs/tools.tsx';
+import { EditUpstream } from '../dialogs/upstream-settings.tsx';
 import { number } from '../model/format.ts';
-import { Changes, Health, PinBadge, Revealed, Trust } from '../parts/upstreams.tsx';
+import { Changes, GRANT_NAMES, Health, PinBadge, Revealed, Trust, wantsPerson } from '../parts/upstreams.tsx';
 import { href } from '../state/address.ts';
 import { refreshAll, useLive } from '../state/live.ts';
 import { DialogButton } from '../ui/dialog.tsx';
@@ -13,8 +14,8 @@ import { type Columns, Table } from '../ui/table.tsx';
 import { Ago, Foreign, ForeignCode } from '../ui/text.tsx';
 
 const TOOL_COLUMNS: Columns<OfferedTool> = {
-  Tool: ({ name }) => <ForeignCode text={reveal(name)} />,
-  State: ({ state }) => <PinBadge state={state} />,
+  Tool: { cell: ({ name }) => <ForeignCode text={reveal(name)} />, by: ({ name }) => name },
+  State: { cell: ({ state }) => <PinBadge state={state} />, by: ({ state }) => state },
   Description: ({ description }) => (
     <span class="brief">
       <Revealed text={description} />
@@ -29,6 +30,16 @@ const toolDetail = ({ definition, digest }: OfferedTool): VNode => (
   </div>
 );
 
+const oauthFacts = (oauth: NonNullable<Upstream['oauth']>): Record<string, ComponentChildren> => ({
+  OAuth: GRANT_NAMES[oauth.grant],
+  'Last sign-in': oauth.signedInAt && <Ago at={oauth.signedInAt} />,
+  Client: oauth.clientId && <ForeignCode text={oauth.clientId} />,
+  'Client secret': oauth.hasSecret && (
+    <Foreign text={oauth.secretIssuer ? `goes only to ${oauth.secretIssuer}` : 'not used yet'} />
+  ),
+  Scope: oauth.scope && <ForeignCode text={oauth.scope} />,
+});
+
 const Settings = (upstream: Upstream): VNode => (
   <Facts
     of={{
@@ -37,6 +48,7 @@ const Settings = (upstream: Upstream): VNode => (
       'Failing since': upstream.failing && <Ago at={upstream.failing.since} />,
       Trust: <Trust {...upstream} />,
       'Secret headers': <Foreign text={upstream.headerNames.join(', ')} />,
+      ...(upstream.oauth && oauthFacts(upstream.oauth)),
       'Cost per exchange': number(upstream.cost.perExchange),
       Pinned: upstream.pin ? 'yes' : 'no',
       'Arguments checked': upstream.checkArguments ? 'yes' : 'no',
@@ -89,7 +101,16 @@ function Offered({ name, offer }: { name: string; offer: Offer }): VNode {
   return (
     <>
       <Review name={name} offer={offer} />
-      <Panel title="Its tools">
+      <Panel
+        title="Its tools"
+        actions={
+          <DialogButton
+            label="Grant tools"
+            does="createGrant"
+            dialog={<GrantTools name={name} tools={items} />}
+          />
+        }
+      >
         <Table
           rows={items}
           columns={TOOL_COLUMNS}
@@ -134,6 +155,17 @@ export function UpstreamPage({ id: name }: PageProps): VNode {
       <button type="button" onClick={refreshAll}>
         Ask again
       </button>
+      {upstream.data && wantsPerson(upstream.data) && (
+        <DialogButton
+          label="Sign in"
+          does="authorizeUpstream"
+          look={offer.data?.status === 'unauthorized' ? 'primary' : undefined}
+          dialog={<SignIn name={name} />}
+        />
+      )}
+      {upstream.data && (
+        <DialogButton label="Edit" does="putUpstream" dialog={<EditUpstream upstream={upstream.data} />} />
+      )}
       <DialogButton
         label="Remove"
         look="danger"

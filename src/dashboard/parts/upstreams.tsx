@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { PinState, Upstream } from '../../client/index.ts';
 import { reveal, type Withheld } from '../../client/review.ts';
+import type { OAuthGrant } from '../../contract/upstreams.ts';
 import { Badge, type Tone } from '../ui/badge.tsx';
 import { Foreign, ForeignCode } from '../ui/text.tsx';
 
@@ -15,9 +16,23 @@ export const PinBadge = ({ state }: { state: PinState }): VNode => (
   <Badge tone={PIN_TONES[state]} label={state} />
 );
 
-/** No failure on record is not proof of health: nobody may have asked. */
-export const Health = ({ failing }: Upstream): VNode =>
-  failing ? <Badge tone="bad" label={failing.status} /> : <span class="muted nowrap">no known fault</span>;
+export const GRANT_NAMES: Record<OAuthGrant, string> = {
+  authorization_code: 'a person signs in',
+  client_credentials: 'a client signs in by itself',
+};
+
+export const wantsPerson = ({ oauth }: Upstream): boolean => oauth?.grant === 'authorization_code';
+
+export function Health(upstream: Upstream): VNode {
+  const { oauth, failing } = upstream;
+  if (wantsPerson(upstream) && !oauth?.signedInAt) return <Badge tone="urgent" label="not signed in" />;
+  // No failure on record is not proof of health: nobody may have asked.
+  return failing ? (
+    <Badge tone="bad" label={failing.status} />
+  ) : (
+    <span class="muted nowrap">no known fault</span>
+  );
+}
 
 export const Trust = ({ trust }: Upstream): VNode => (
   <Badge tone={trust === 'trusted' ? 'good' : 'quiet'} label={trust} />

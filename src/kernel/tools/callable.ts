@@ -2,7 +2,7 @@ import type { Tool } from '@modelcontextprotocol/server';
 import type { StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { covers } from '../../authority/capabilities.ts';
 import { appliesTo, deciding, judgeRules } from '../../authority/rules.ts';
-import { resourceOf } from '../../upstream/names.ts';
+import { resourceOf } from '../../contract/capabilities.ts';
 import type { Call } from '../call.ts';
 import { live, orUnresolved } from '../failures.ts';
 import { reachByGrant } from '../reach.ts';

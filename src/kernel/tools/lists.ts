@@ -2,7 +2,7 @@
 import type { Prompt, Resource, ResourceTemplateType } from '@modelcontextprotocol/server';
 import type { StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { covers, reachesUpstream } from '../../authority/capabilities.ts';
-import { type Capability, isOfUpstream, type UpstreamTree } from '../../contract/capabilities.ts';
+import { type Capability, isOfUpstream, type UpstreamTree, resourceOf } from '../../contract/capabilities.ts';
 import { millis } from '../../contract/fields.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import type { Lists } from '../../contract/mcp.ts';
@@ -10,7 +10,6 @@ import type { Operations } from '../../contract/operations.ts';
 import { asFailure } from '../../contract/refusals.ts';
 import { causeOf, diagnose } from '../../upstream/failures.ts';
 import { listPrompts, listResources, listResourceTemplates } from '../../upstream/lists.ts';
-import { resourceOf } from '../../upstream/names.ts';
 import type { Call, Handlers } from '../call.ts';
 import { live, orUnresolved } from '../failures.ts';
 import { remember } from '../flow.ts';

@@ -1,10 +1,10 @@
 // Tools and prompts by the names that a client knows them by.
 import type { StoredUpstream } from '../../../durable-objects/authority/protocol.ts';
 import { reachesUpstream } from '../../authority/capabilities.ts';
-import { ACTIONS } from '../../contract/capabilities.ts';
+import { ACTIONS, resourceOf } from '../../contract/capabilities.ts';
 import { refuse } from '../../contract/refusals.ts';
 import { TOOL_SEPARATOR, UpstreamName } from '../../contract/upstreams.ts';
-import { isToolName, joinedName, mayBeRespelled, resourceOf, splitName } from '../../upstream/names.ts';
+import { isToolName, joinedName, mayBeRespelled, splitName } from '../../upstream/names.ts';
 import type { Call } from '../call.ts';
 import { reachOf } from '../reach.ts';
 import { findUpstream } from './find-upstream.ts';

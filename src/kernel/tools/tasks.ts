@@ -89,7 +89,7 @@ function readCursor(after: string | undefined): { agent?: string; row?: string }
 }
 
 /** Tasks live with their agents, so an owner's list asks a batch of agents. A page may be short. */
-const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, limit, after }) => {
+const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, newest, limit, after }) => {
   const only = named ?? agentOf(call);
   if (!maySee(call, only)) refuse('not_found', 'There is no such agent.');
   const from = readCursor(after);
@@ -102,7 +102,12 @@ const listTasks: Handler<'listTasks'> = async (call, { agent: named, status, lim
 
   const items: Task[] = [];
   for (const [index, agent] of agents.entries()) {
-    const query = { status, limit: limit - items.length, after: agent === from.agent ? from.row : undefined };
+    const query = {
+      status,
+      newest,
+      limit: limit - items.length,
+      after: agent === from.agent ? from.row : undefined,
+    };
     const page = await call.objects.agent(agent).listTasks(query);
     items.push(...(await Promise.all(page.items.map((task) => taskView(call, agent, task)))));
     if (page.next !== null) return { items, next: `${agent}/${page.next}` };
