@@ -109,6 +109,10 @@ export async function openDialog(page: Page, opener: Locator) {
   return page.getByRole('dialog');
 }
 
+/** The next such request reaches the service and takes effect, and the page gets no answer. */
+export const loseNextAnswer = (page: Page, url: string) =>
+  page.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+
 /** Whatever makes the page, a table or a dialog scroll sideways. Only the map may. */
 export const overflowing = (page: Page) =>
   page

@@ -216,7 +216,7 @@ test('a filter waits for Enter, outlasts a refresh, and a bad one is named', asy
   await expect.poll(() => page.locator('[data-head=Agent]').allInnerTexts()).toEqual(['writer']);
   await field.fill('not an agent');
   await field.press('Enter');
-  await expectText(page.getByRole('alert')).toMatch(/agent: must be .* invalid_request/);
+  await expectText(page.getByRole('alert')).toMatch(/Agent must be .* invalid_request/);
 });
 
 test('the theme follows the system until one is chosen', async () => {

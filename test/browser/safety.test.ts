@@ -1,8 +1,9 @@
 // The key, the content security policy, other people's text, the keyboard, and a service that stops answering.
-import type { Locator, Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { SECRETS } from '../support/server.ts';
 import { button, expectText, go, openDialog, PHONE, settled, useBrowser } from './harness.ts';
+import { hasFocus, tabTo } from './keyboard.ts';
 import { agent, mail, may, pair } from './scenes.ts';
 
 const rig = useBrowser();
@@ -141,15 +142,6 @@ test('a bad address gets an explanation', async () => {
   await expectText(page.getByRole('alert')).toContain('invalid_request');
 });
 
-const hasFocus = (target: Locator) => target.evaluate((element) => element === document.activeElement);
-
-async function tabTo(page: Page, target: Locator) {
-  await target.waitFor();
-  for (let presses = 0; presses < 40 && !(await hasFocus(target)); presses++)
-    await page.keyboard.press('Tab');
-  expect(await hasFocus(target)).toBe(true);
-}
-
 test('a session is found and revoked with the keyboard alone', async () => {
   const owner = await rig.server.workspace();
   const { sessionId } = await pair(owner);
@@ -159,8 +151,8 @@ test('a session is found and revoked with the keyboard alone', async () => {
   await page.keyboard.press('/');
   await page.keyboard.type('review');
   await expect.poll(() => page.locator('.map .name').allTextContents()).toEqual(['planner', 'reviewer']);
-  await tabTo(page, page.locator('.map').getByRole('link', { name: 'reviewer, 5 waiting' }));
-  await tabTo(page, button(page, 'Revoke'));
+  await tabTo(page.locator('.map').getByRole('link', { name: 'reviewer, 5 waiting' }));
+  await tabTo(button(page, 'Revoke'));
 
   // A refresh leaves the focus alone, and so does a dialog. A second Enter cancels: it never confirms.
   await page.waitForResponse(/\/v1\/agents/);
@@ -175,7 +167,7 @@ test('a session is found and revoked with the keyboard alone', async () => {
 
   await page.keyboard.press('Enter');
   await expectText(dialog).toContain('3 will be stopped');
-  await tabTo(page, button(dialog, 'Revoke session'));
+  await tabTo(button(dialog, 'Revoke session'));
   await page.keyboard.press('Enter');
   await expectText(dialog).toContain('Complete.');
   await button(page, 'Revoke').waitFor({ state: 'detached' });

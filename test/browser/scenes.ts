@@ -7,6 +7,8 @@ const PATIENCE = { timeout: 120_000, interval: 250 };
 
 export const may = (resource: string, ...actions: Input<'explain'>['action'][]) => [{ resource, actions }];
 
+export const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString();
+
 /** An agent that may message anyone. Unless `device` is null, it has one. */
 export async function agent(
   owner: Owner,
@@ -85,7 +87,7 @@ export async function team(owner: Owner) {
 
   const release = await owner.createCollaboration({
     name: 'Release 4.2',
-    expiresAt: new Date(Date.now() + 3 * 86_400_000).toISOString(),
+    expiresAt: inHours(72),
   });
   await owner.openSession({ from: 'planner', to: 'writer', collaborationId: release.id });
   await mail(triage, planner, { done: 31 });

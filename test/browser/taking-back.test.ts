@@ -13,7 +13,7 @@ test('revoking a session counts what its bar ends too, and cancelling changes no
 
   const dialog = await openDialog(page, button(page, 'Revoke'));
   await expectText(dialog).toMatch(
-    /3 will be stopped.*2 already exposed.*1 delivered.*The bar also ends these/,
+    /3 will be stopped.*2 already exposed.*1 finished.*The bar also ends these/,
   );
   await button(dialog, 'Cancel').click();
   expect((await owner.listSessions({ status: 'active' })).items).toHaveLength(2);
@@ -21,7 +21,7 @@ test('revoking a session counts what its bar ends too, and cancelling changes no
   await openDialog(page, button(page, 'Revoke'));
   await dialog.getByLabel('Reason').fill('It was looping');
   await button(dialog, 'Revoke session').click();
-  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 delivered.*may have been acted on/);
+  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 finished.*may have been acted on/);
   expect(await owner.getSession({ id })).toMatchObject({ status: 'revoked', reason: 'It was looping' });
   expect((await owner.listSessions({ status: 'active' })).items).toEqual([]);
 });
@@ -95,7 +95,7 @@ test('suspend, resume and halt name what the agent spawned and delegated', async
     /cannot be undone.*2 keys, 3 grants and 1 session.*3 will be stopped.*planner\.scout/,
   );
   await button(dialog, 'Halt for good').click();
-  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 delivered/);
+  await expectText(dialog).toMatch(/Complete\..*3 stopped.*2 exposed.*1 finished/);
   expect(await status()).toBe('halted');
 });
 
@@ -120,8 +120,8 @@ test('a collaboration ends with its sessions', async () => {
   await dialog.getByLabel('Name').fill('Launch');
   await button(dialog, 'Create collaboration').click();
   await openDialog(page, button(page, 'Add session'));
-  await dialog.getByLabel('From').fill('planner');
-  await dialog.getByLabel('To', { exact: true }).fill('reviewer');
+  await dialog.getByLabel('Sender').fill('planner');
+  await dialog.getByLabel('Recipient').fill('reviewer');
   await button(dialog, 'Open session').click();
   await page.getByRole('heading', { name: 'planner → reviewer' }).waitFor();
   await mail(planner, reviewer, { taken: 1, queued: 4 });
@@ -195,7 +195,7 @@ test('an agent is created, granted and has its key revoked', async () => {
   const dialog = await openDialog(page, button(page, 'New agent'));
   await dialog.getByLabel('Name').fill('no spaces');
   await button(dialog, 'Create agent').click();
-  await expectText(dialog.getByRole('alert')).toContain('id: must be letters');
+  await expectText(dialog.getByRole('alert')).toContain('Name must be letters');
   await dialog.getByLabel('Name').fill('planner');
   await button(dialog, 'Create agent').click();
   const planner = owner.as(await dialog.getByLabel('The new key').inputValue());

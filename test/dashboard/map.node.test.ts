@@ -97,3 +97,19 @@ test('a bar takes what spawned agents opened, and spares look-alikes, the way ba
   ];
   expect(endedWith([target], [target, spawned, ...spared])).toEqual([target, spawned]);
 });
+
+test('whatever is left off the map has no larger a backlog than what is drawn', () => {
+  fc.assert(
+    fc.property(sessions, (all) => {
+      const links = linksOf(all);
+      const drawn = graphOf(links, [], { ...UNLIMITED, links: 5 }).links.map(({ backlog }) => backlog);
+      expect(drawn).toEqual(
+        links
+          .map(({ backlog }) => backlog)
+          .sort((a, b) => b - a)
+          .slice(0, 5),
+      );
+    }),
+    SEEDED,
+  );
+});
