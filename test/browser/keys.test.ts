@@ -51,7 +51,7 @@ test('each role is offered just what it may do, and no page asks for what it may
       for (const label of await page.locator('main [aria-haspopup=dialog]').allInnerTexts())
         offered.add(label);
     }
-    expect([...offered].sort(), role).toEqual([...ACTIONS[role], 'Identify a key'].sort());
+    expect([...offered].sort(), role).toEqual([...ACTIONS[role], 'Export', 'Identify a key'].sort());
     expect(forbidden, role).toEqual([]);
     await go(page, 'keys');
     await expectText(page.getByRole('banner')).toContain(`Role: ${role}`);
