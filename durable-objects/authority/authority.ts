@@ -27,6 +27,7 @@ import { bypassesOf } from './bypasses.ts';
 import type { Ceiling } from './ceilings.ts';
 import { CleaningUp } from './cleaning-up.ts';
 import { confirm, release } from './confirming.ts';
+import * as connections from './connections.ts';
 import * as decisions from './decisions.ts';
 import * as grantChanges from './grant-changes.ts';
 import { grantInFull, grantsPage, grantView, heldFlowCeiling } from './grant-views.ts';
@@ -42,6 +43,7 @@ import type {
   By,
   Bypass,
   Confirmation,
+  Consent,
   Decision,
   Explained,
   Unconfirmed,
@@ -53,6 +55,7 @@ import type {
   KeyRevoke,
   KnownRun,
   MadeHere,
+  NewConnection,
   NewKey,
   NewUpstream,
   NewWebhook,
@@ -201,6 +204,31 @@ export class Authority extends CleaningUp implements Served<AuthorityProtocol> {
 
   listKeys(query: Checked<'listKeys'>): Result<Page<Key>> {
     return this.read(({ keys, nowMs }) => keys.list(query, nowMs));
+  }
+
+  // Connections
+
+  findConnectionLineages(keyId: string): Result<string[]> {
+    return this.read((stores) => connections.lineages(stores, keyId));
+  }
+
+  allowConnection(consent: Consent, audit: AuditContext): Result<void> {
+    return this.transaction({ audit }, (stores) => connections.allow(stores, consent, audit));
+  }
+
+  addConnection(consent: Consent, key: NewConnection): Promise<Result<number | null>> {
+    const added = this.transaction((stores) => connections.add(stores, consent, key));
+    return this.announced(connections.topicOf(added), added, (_, _complete, { expiresMs }) => expiresMs);
+  }
+
+  refreshConnection(hash: string, serial: number): Promise<Result<number | null>> {
+    const renewed = this.transaction((stores) => connections.refresh(stores, hash, serial));
+    return this.announced(connections.topicOf(renewed), renewed, (_, _complete, { expiresMs }) => expiresMs);
+  }
+
+  endConnection(hash: string): Promise<Result<boolean>> {
+    const ended = this.transaction((stores) => connections.revoke(stores, hash));
+    return this.announced(connections.topicOf(ended), ended, (_, complete) => complete);
   }
 
   // Agents

@@ -17,8 +17,10 @@ export function revokeKey(
   const named = keys.require(id);
   // guard: cascade-revokes-what-was-made
   const made = cascade ? keys.madeWith(id, announce.agentsOwed()) : [];
+  // guard: agent-key-takes-its-connections
+  const connections = cascade || named.agent === null ? [] : keys.connectionsMadeWith(id, stores.nowMs);
   // guard: cascade-spares-the-caller
-  const all = [named, ...made.filter((key) => key.id !== actor.keyId)];
+  const all = [named, ...connections, ...made.filter((key) => key.id !== actor.keyId)];
   const { role } = keys.require(actor.keyId);
   // guard: operator-revokes-no-owner-key
   if (role !== 'owner' && all.some((key) => key.agent === null))

@@ -1,5 +1,5 @@
 import { timeOrNull, timeText } from '../../src/contract/fields.ts';
-import type { Key } from '../../src/contract/keys.ts';
+import type { Connection, Key } from '../../src/contract/keys.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
@@ -13,6 +13,9 @@ export interface StoredKey extends NewKey {
   n: number;
   role: Key['role'];
   runId: string | null;
+  connection: string | null;
+  /** How often a connection's refresh token has been replaced. */
+  refreshes: number;
   madeUnder: string | null;
   /** 1 if it may have made things whose maker was not recorded. */
   predatesMakers: number;
@@ -27,12 +30,15 @@ const USE_NOTED_EVERY_MS = 60_000;
 
 const SELECT = `SELECT n, id, hash, agent, role, label, device, run_id AS runId, created_ms AS createdMs,
   expires_ms AS expiresMs, used_ms AS usedMs, revoked_ms AS revokedMs, made_under AS madeUnder,
-  predates_makers AS predatesMakers FROM keys`;
+  predates_makers AS predatesMakers, connection, refreshes FROM keys`;
 
 export function keyStatus({ revokedMs, expiresMs }: StoredKey, nowMs: number): Key['status'] {
   if (revokedMs !== null) return 'revoked';
   return expiresMs !== null && expiresMs <= nowMs ? 'expired' : 'active';
 }
+
+export const connectionOf = ({ connection }: StoredKey): Connection | null =>
+  connection === null ? null : (JSON.parse(connection) as Connection);
 
 export const keyView = (key: StoredKey, nowMs: number): Key => ({
   id: key.id,
@@ -42,6 +48,7 @@ export const keyView = (key: StoredKey, nowMs: number): Key => ({
   label: key.label,
   device: key.device,
   runId: key.runId,
+  connection: connectionOf(key),
   status: keyStatus(key, nowMs),
   madeUnder: key.madeUnder,
   createdAt: timeText(key.createdMs),
@@ -50,16 +57,18 @@ export const keyView = (key: StoredKey, nowMs: number): Key => ({
   revokedAt: timeOrNull(key.revokedMs),
 });
 
+/** A client cannot shed a stop or a forget by disconnecting, so a restart applies even then. */
+export const isRestartable = (key: StoredKey): boolean =>
+  key.revokedMs === null || Boolean(connectionOf(key)?.endedBy);
+
 export class Keys extends Store {
   add(key: NewKey, madeUnder: string | null, nowMs: number): void {
-    const { id, hash, agent, label, device, runId = null, expiresMs = null } = key;
-    if (this.countLive(agent, nowMs) >= LIMITS.keysPerHolder) {
-      refuse('limit_reached', `${agent ?? 'The workspace'} already has ${LIMITS.keysPerHolder} live keys.`);
-    }
+    const { id, hash, agent, label, device, runId = null, expiresMs = null, connection = null } = key;
+    this.requireRoom(agent, connection === null ? 'keys' : 'connections', nowMs);
     const role = agent === null ? (key.role ?? 'owner') : null;
-    const insert = `INSERT INTO keys (id, hash, agent, role, label, device, run_id, created_ms, expires_ms, made_under)
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
-    this.db.run(insert, id, hash, agent, role, label, device, runId, nowMs, expiresMs, madeUnder);
+    const insert = `INSERT INTO keys (id, hash, agent, role, label, device, run_id, created_ms, expires_ms, made_under,
+      connection) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    this.db.run(insert, id, hash, agent, role, label, device, runId, nowMs, expiresMs, madeUnder, connection);
   }
 
   byHash(hash: string): StoredKey | undefined {
@@ -72,10 +81,13 @@ export class Keys extends Store {
     );
   }
 
-  /** Of an agent, or with null of the owners. */
-  countLive(agent: string | null, nowMs: number): number {
-    const live = 'revoked_ms IS NULL AND (expires_ms IS NULL OR expires_ms > ?)';
-    return this.db.number(`SELECT count(*) FROM keys WHERE agent IS ? AND ${live}`, agent, nowMs) ?? 0;
+  /** For an agent, or with null for the owners. Connections have a limit of their own. */
+  requireRoom(agent: string | null, kind: 'keys' | 'connections', nowMs: number): void {
+    const most = kind === 'keys' ? LIMITS.keysPerHolder : LIMITS.connectionsPerAgent;
+    const count = `SELECT count(*) FROM keys WHERE agent IS ? AND (connection IS NULL) = ?
+      AND revoked_ms IS NULL AND (expires_ms IS NULL OR expires_ms > ?)`;
+    if ((this.db.number(count, agent, Number(kind === 'keys'), nowMs) ?? 0) >= most)
+      refuse('limit_reached', `${agent ?? 'The workspace'} already has ${most} live ${kind}.`);
   }
 
   /** Whether a live key has the role `owner` and no expiry. */
@@ -97,6 +109,27 @@ export class Keys extends Store {
       `${made} ${SELECT} WHERE id IN made AND id != ? ORDER BY n`,
       id,
       JSON.stringify(stillHalting),
+      id,
+    );
+  }
+
+  /** Those that have ended are included, until they would have expired. */
+  connectionsMadeWith(id: string, nowMs: number): StoredKey[] {
+    return this.db.all(
+      `${SELECT} WHERE made_under = ? AND connection IS NOT NULL AND expires_ms > ?`,
+      id,
+      nowMs,
+    );
+  }
+
+  noteRefresh(id: string, expiresMs: number): void {
+    this.db.run('UPDATE keys SET refreshes = refreshes + 1, expires_ms = ? WHERE id = ?', expiresMs, id);
+  }
+
+  noteEndedBy(id: string, endedBy: Connection['endedBy']): void {
+    this.db.run(
+      "UPDATE keys SET connection = json_set(connection, '$.endedBy', ?) WHERE id = ?",
+      endedBy,
       id,
     );
   }
@@ -138,6 +171,7 @@ export class Keys extends Store {
       (key: StoredKey) => keyView(key, nowMs),
       ['agent = ?', query.agent],
       ofKind,
+      ['(connection IS NOT NULL) = ?', query.connection === undefined ? undefined : Number(query.connection)],
     );
   }
 }

@@ -6,7 +6,7 @@ import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Action, Capability, Need } from '../../src/contract/capabilities.ts';
 import { timeText } from '../../src/contract/fields.ts';
 import type { Grant, Withdrawal } from '../../src/contract/grants.ts';
-import type { Key, Made } from '../../src/contract/keys.ts';
+import type { Connection, Key, Made } from '../../src/contract/keys.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import type { Refusal } from '../../src/contract/refusals.ts';
@@ -65,12 +65,26 @@ export interface NewKey extends Pick<Key, 'id' | 'agent' | 'label' | 'device'> {
   runId?: string | null;
   /** For an owner key, `owner` by default. */
   role?: Role | null;
+  /** A `Connection`, as JSON text. */
+  connection?: string | null;
   expiresMs?: number | null;
 }
 
 /** Sessions are the directory's to list. */
 export type MadeHere = Omit<Made, 'sessions'>;
 export type KeyRevoke = Omit<Output<'revokeKey'>, 'sessions'>;
+
+/** What a person has agreed to. */
+export interface Consent extends Omit<Connection, 'endedBy'> {
+  agent: string;
+  /** The id of the key that they showed. */
+  madeWith: string;
+}
+
+export type NewConnection = Required<Pick<NewKey, 'id' | 'hash' | 'runId'>>;
+
+export const AWAITS_RESTART =
+  'An earlier connection made with this key was stopped. An owner must restart it before the key can make another.';
 
 export interface Attempt extends Spend {
   /** Minted by the Worker for this attempt alone, so that a repeated call takes nothing more. */
@@ -320,6 +334,15 @@ export interface AuthorityProtocol {
   findKey(hash: string): Key | null;
   listKeys(query: Checked<'listKeys'>): Page<Key>;
 
+  /** The lineages that must be proved before this key may consent. */
+  findConnectionLineages(keyId: string): string[];
+  allowConnection(consent: Consent, audit: AuditContext): void;
+  /** This and the next give the connection's expiry, or null if the code or token was spent and so has ended it. */
+  addConnection(consent: Consent, key: NewConnection): number | null;
+  refreshConnection(hash: string, serial: number): number | null;
+  /** Whether every object concerned has heard. */
+  endConnection(hash: string): boolean;
+
   enrol(enrolment: Enrolment, by: By): Enrolled;
   editAgent(change: Checked<'updateAgent'>, by: By): AgentChanged;
   setSuspended(order: Suspension, by: By): AgentChanged;
@@ -384,6 +407,7 @@ export interface AuthorityProtocol {
 // prettier-ignore
 export const AUTHORITY_CALLS: CallRules<AuthorityProtocol> = {
   repeatable: [
+    'addConnection', 'refreshConnection', 'endConnection',
     'create', 'authenticate', 'admit', 'confirm', 'release', 'reachOf', 'recheck', 'explain', 'addKey', 'enrol',
     'stopRun', 'recentAgents', 'issue', 'readUpstreams', 'noteUpstream', 'bindSecret', 'noteSignIn', 'noteOffered', 'haltAll', 'deleteAgents', 'createWebhook',
   ],

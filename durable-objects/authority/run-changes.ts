@@ -9,6 +9,7 @@ import { haltFamily } from './agent-changes.ts';
 import { TOPICS } from './announcements.ts';
 import { revokeDelegated } from './grant-changes.ts';
 import { LONGEST_CALL_MS } from './grants.ts';
+import { isRestartable } from './keys.ts';
 import type { By, Identity, Joining, KnownRun, StopOrder, StopOutcome } from './protocol.ts';
 import type { StoredStop } from './runs.ts';
 import type { AuthorityStores, Stores } from './stores.ts';
@@ -113,7 +114,7 @@ export function restartKey(
 ): StoredStop {
   const key = stores.keys.require(id);
   if (key.runId === null) refuse('conflict', 'Only a key that was made with sharedRun has a run to restart.');
-  if (key.revokedMs !== null) refuse('conflict', 'The key has been revoked.');
+  if (!isRestartable(key)) refuse('conflict', 'The key has been revoked.');
   stores.keys.setRun(id, runId);
   stores.journal.record(audit, { details: { restartedKeyId: id, holder: key.agent } });
   recordSharedRun(stores, { ...key, runId });

@@ -157,4 +157,7 @@ export const AUTHORITY_SCHEMA: Migrations = [
      WHERE spawned_by IS NOT NULL GROUP BY 1;
    INSERT INTO family_counts SELECT substr(issuer, 1, instr(issuer || '.', '.') - 1), 'delegations', count(*) FROM grants
      WHERE issuer IS NOT NULL GROUP BY 1;`,
+
+  `ALTER TABLE keys ADD COLUMN connection TEXT; -- JSON, for a key that a client got by signing in.
+   ALTER TABLE keys ADD COLUMN refreshes INTEGER NOT NULL DEFAULT 0;`,
 ];

@@ -1,8 +1,8 @@
 import { millis } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { asFailure, ok, refusal, refuse, type Result, unwrap } from '../../src/contract/refusals.ts';
-import { isSameSecret } from '../../src/crypto/credentials.ts';
 import { openClientSecret } from '../../src/crypto/login-secrets.ts';
+import { isSameSecret } from '../../src/crypto/tags.ts';
 import { causeOf, fail } from '../../src/upstream/failures.ts';
 import type { AccessToken, Protected } from '../../src/upstream/oauth/bearer.ts';
 import type { Issuer } from '../../src/upstream/oauth/discovery.ts';

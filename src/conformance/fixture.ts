@@ -3,6 +3,7 @@ import type { Role } from '../contract/roles.ts';
 import { TOOL_SEPARATOR } from '../contract/upstreams.ts';
 import { eventually } from './checks.ts';
 import type { Actor, Driver } from './drivers/driver.ts';
+import { OAuthClient } from './oauth-client.ts';
 
 type Capability = Input<'createGrant'>['capabilities'][number];
 type Constraints = Input<'createGrant'>['constraints'];
@@ -43,6 +44,10 @@ export class Fixture {
 
   as(credential: string): Actor {
     return this.#target.driver.as(credential);
+  }
+
+  oauthClient(): OAuthClient {
+    return new OAuthClient(this.#target.driver.routes);
   }
 
   /** The same fixture in another workspace, where the same names are other agents. */

@@ -3,6 +3,17 @@ import { AgentId, Calls, Complete, Label, Time } from './fields.ts';
 import { ById, model, pageOf, PageQuery, route, TAKES_BACK } from './operation.ts';
 import { EVERY_ROLE, OPERATORS, OWNERS, Role } from './roles.ts';
 
+export const Connection = z.object({
+  client: z.string().describe('The name that the client gave itself.'),
+  host: z.string().describe('Where the browser was sent with the code.'),
+  endpoint: z.string().describe('The MCP endpoint that its tokens are for.'),
+  endedBy: z
+    .enum(['client', 'reuse'])
+    .nullable()
+    .describe('Set if its client revoked it, or a spent code or refresh token was used again.'),
+});
+export type Connection = z.output<typeof Connection>;
+
 export const Key = model('Key', {
   id: z.string(),
   kind: z.enum(['owner', 'agent']),
@@ -11,6 +22,7 @@ export const Key = model('Key', {
   label: z.string().nullable(),
   device: z.string().nullable().describe('The only device that it may register.'),
   runId: z.string().nullable().describe('For a shared key, the run that all its work belongs to.'),
+  connection: Connection.nullable().describe('Set for a key that an MCP client got by signing in.'),
   status: z.enum(['active', 'revoked', 'expired']),
   madeUnder: z
     .string()
@@ -67,7 +79,11 @@ export const keyOperations = {
     roles: EVERY_ROLE,
     event: 'key.list',
     summary: 'List keys',
-    input: PageQuery.extend({ agent: AgentId.optional(), kind: Key.shape.kind.optional() }),
+    input: PageQuery.extend({
+      agent: AgentId.optional(),
+      kind: Key.shape.kind.optional(),
+      connection: z.boolean().optional().describe('Only connections, or only the other keys.'),
+    }),
     output: pageOf(Key),
   }),
   getKey: route('GET', '/v1/keys/{id}', {
@@ -112,7 +128,8 @@ export const keyOperations = {
     who: ['owner'],
     roles: OPERATORS,
     event: 'key.revoke',
-    summary: 'Revoke a key, with its turns, device tokens and sockets, and list what was made with it',
+    summary:
+      'Revoke a key, with its turns, device tokens, sockets and connections, and list what was made with it',
     input: ById.extend({
       cascade: z
         .boolean()

@@ -93,6 +93,21 @@ export const LIMITS = {
   /** For each owner-made agent, with all that it spawned. */
   pendingApprovals: 100,
 
+  // Signing in
+  signIn: {
+    codeSeconds: MINUTE,
+    accessSeconds: HOUR,
+    refreshSeconds: 30 * DAY,
+    urlChars: 8 * KiB,
+    clientIdChars: 2 * KiB,
+    /** A form, a registration or a metadata document. */
+    bodyBytes: 32 * KiB,
+    documentSeconds: 5,
+  },
+  connectionsPerAgent: 100,
+  /** Made with one agent key, counting those that have ended until they would have expired. */
+  connectionsPerKey: 1000,
+
   // Files
   fileBytes: MiB,
   queryChars: 1000,

@@ -11,6 +11,7 @@ import { mcpOperations } from './mcp.ts';
 import { messageOperations } from './messages.ts';
 import { runOperations } from './runs.ts';
 import { sessionOperations } from './sessions.ts';
+import { signInOperations } from './sign-in.ts';
 import { taskOperations } from './tools.ts';
 import { turnOperations } from './turns.ts';
 import { upstreamOperations } from './upstreams.ts';
@@ -21,7 +22,7 @@ import { workspaceOperations } from './workspaces.ts';
 export const OPERATION_GROUPS = {
   Workspaces: workspaceOperations,
   Agents: agentOperations,
-  Keys: keyOperations,
+  Keys: { ...keyOperations, ...signInOperations },
   Grants: grantOperations,
   Approvals: approvalOperations,
   Turns: turnOperations,
@@ -40,6 +41,7 @@ export const OPERATIONS = {
   ...workspaceOperations,
   ...agentOperations,
   ...keyOperations,
+  ...signInOperations,
   ...grantOperations,
   ...approvalOperations,
   ...turnOperations,

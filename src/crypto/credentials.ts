@@ -1,8 +1,9 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { randomHex } from './ids.ts';
+import { keyHashOf, readToken } from './oauth-tokens.ts';
 import { sha256 } from './sha256.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
+import { keyOfTag, tagOf } from './tags.ts';
 
 export type CredentialKind = 'owner' | 'agent' | 'turn' | 'device';
 
@@ -16,28 +17,26 @@ interface Claims {
 /** A credential that this deployment made. Whether it is still good is for the object that stores its hash. */
 export interface Credential extends Claims {
   hash: string;
+  /** Set for an access token, which stands for its connection's key at one MCP endpoint, for a time. */
+  access?: { endpoint: string; expiresMs: number };
 }
 
 // lh_<kind>_<workspace>.<agent>.<secret>.<tag>, in characters that a WebSocket subprotocol may hold.
 const FORM =
   /^(lh_(owner|agent|turn|device)_(ws_[0-9a-f]{32})\.([a-z0-9_.-]{0,256})\.[0-9a-f]{64})\.([0-9a-f]{32})$/;
 
-export const tagOf = (body: string, key: Uint8Array): string =>
-  createHmac('sha256', key).update(body).digest('hex').slice(0, 32);
-
-const encoder = new TextEncoder();
-const equalInLength = (a: string, b: string): boolean =>
-  timingSafeEqual(encoder.encode(a), encoder.encode(b));
-
-/** Compares in a time that says nothing about where they differ. */
-export const isSameSecret = (given: string, known: string): boolean =>
-  equalInLength(sha256(given), sha256(known));
-
 /** The token is shown once. Only the hash is stored. */
 export function mintCredential(secrets: SigningSecrets, claims: Claims): { token: string; hash: string } {
   const body = `lh_${claims.kind}_${claims.workspace}.${claims.agent}.${randomHex()}${randomHex()}`;
   const [key] = keysFor(secrets, 'credential-tag');
   return { token: `${body}.${tagOf(body, key)}`, hash: sha256(body) };
+}
+
+function readAccessToken(secrets: SigningSecrets, token: string): Credential | undefined {
+  const claims = readToken(secrets, 'access', token);
+  if (!claims) return undefined;
+  const { workspace, agent, endpoint, expiresMs } = claims;
+  return { kind: 'agent', workspace, agent, hash: keyHashOf(claims), access: { endpoint, expiresMs } };
 }
 
 // A tag that matched a key always will. Whether the credential is still good is never kept.
@@ -50,8 +49,8 @@ export function readCredential(secrets: SigningSecrets, token: string): Credenti
   if (known && keys.includes(known.key)) return known.credential;
 
   const [, body, kind, workspace, agent = '', tag] = FORM.exec(token) ?? [];
-  if (!body || !workspace || !tag) return undefined;
-  const key = keys.find((each) => equalInLength(tag, tagOf(body, each)));
+  if (!body || !workspace || !tag) return readAccessToken(secrets, token);
+  const key = keyOfTag(keys, body, tag);
   if (!key) return undefined;
   const credential = { kind: kind as CredentialKind, workspace, agent, hash: sha256(body) };
   verified.set(token, { key, credential });

@@ -1,8 +1,8 @@
 // The secrets of signing in to an upstream.
-import { isSameSecret, tagOf } from './credentials.ts';
 import { randomHex } from './ids.ts';
 import { seal, unseal } from './sealed.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
+import { isSameSecret, tagOf } from './tags.ts';
 
 const audienceOf = (upstream: string): string => `the client secret of ${upstream}`;
 

@@ -1,6 +1,6 @@
-import { isSameSecret, tagOf } from './credentials.ts';
 import { mintId } from './ids.ts';
 import { keysFor, type SigningSecrets } from './secrets.ts';
+import { isSameSecret, tagOf } from './tags.ts';
 
 const PREFIX = 'lh_round';
 

@@ -5,6 +5,7 @@ import { AgentPage } from './pages/agent.tsx';
 import { AgentsPage } from './pages/agents.tsx';
 import { AuditPage } from './pages/audit.tsx';
 import { CollaborationsPage } from './pages/collaborations.tsx';
+import { ConnectPage } from './pages/connect.tsx';
 import { FilesPage } from './pages/files.tsx';
 import { GrantsPage } from './pages/grants.tsx';
 import { KeyPage } from './pages/key.tsx';
@@ -29,7 +30,8 @@ import { Empty, Page, type PageProps } from './ui/page.tsx';
 
 interface Section {
   path: string;
-  label: string;
+  /** Without one, it is not in the menu. */
+  label?: string;
   list: FunctionComponent<PageProps>;
   item?: FunctionComponent<PageProps>;
 }
@@ -46,6 +48,7 @@ const SECTIONS: Section[] = [
   { path: 'tools', label: 'Tools', list: ToolsPage, item: UpstreamPage },
   { path: 'files', label: 'Files', list: FilesPage },
   { path: 'audit', label: 'Audit log', list: AuditPage },
+  { path: 'connect', list: ConnectPage },
   { path: 'webhooks', label: 'Webhooks', list: WebhooksPage, item: WebhookPage },
 ];
 
@@ -119,7 +122,7 @@ function Sidebar({ section, onSignOut }: { section: string; onSignOut: () => voi
         </div>
       </div>
       <nav aria-label="Pages">
-        {SECTIONS.map(({ path, label }) => (
+        {SECTIONS.filter(({ label }) => label).map(({ path, label }) => (
           <a href={href(path)} aria-current={path === section ? 'page' : undefined}>
             {label}
             {path === 'sessions' && waiting > 0 && (

@@ -8,12 +8,14 @@ import { LIMITS } from '../contract/limits.ts';
 import { type CallerKind, validate } from '../contract/operation.ts';
 import { refuse, unwrap } from '../contract/refusals.ts';
 import { roleRefusal, type RoleRule, rolesFor } from '../contract/roles.ts';
-import { type Credential, isSameSecret, readCredential } from '../crypto/credentials.ts';
+import { type Credential, readCredential } from '../crypto/credentials.ts';
 import { mintAgentsId } from '../crypto/ids.ts';
 import { mintRunId } from '../crypto/run-ids.ts';
+import { isSameSecret } from '../crypto/tags.ts';
 import { about, type ActiveTurn, type Call, type Caller, type Presented } from './call.ts';
 import { live, orUnresolved, unresolved } from './failures.ts';
 import { prove } from './lineage.ts';
+import { endpointOf, isWithin } from './sign-in/endpoints.ts';
 import { knownSnapshot, readSnapshot } from './snapshots.ts';
 
 /** What each kind of credential is called, and what it can serve as. */
@@ -27,10 +29,20 @@ const KINDS: Record<Presented['kind'], { name: string; serves: CallerKind[] }> =
 
 const PurposeHeader = z.object({ 'Leasehold-Purpose': Purpose.default(DEFAULT_PURPOSE) });
 
+/** From here on an access token is its connection's key. `mcpUrl` is the request's, if it came to an MCP endpoint. */
+function checkAccess({ endpoint, expiresMs }: NonNullable<Credential['access']>, mcpUrl = ''): void {
+  // guard: access-token-expires
+  if (expiresMs <= Date.now()) refuse('invalid_credential', 'The access token has expired.');
+  // guard: access-token-has-one-endpoint
+  if (!isWithin(endpointOf(mcpUrl), endpoint))
+    refuse('invalid_credential', `The access token works only at ${endpoint}.`);
+}
+
 /** Recognises a credential that this deployment made. It touches no object. */
-export function recognise(env: Env, token: string | undefined): Presented {
+export function recognise(env: Env, token: string | undefined, mcpUrl?: string): Presented {
   if (!token) return refuse('invalid_credential', 'The request has no credential.');
   const credential = readCredential(env, token);
+  if (credential?.access) checkAccess(credential.access, mcpUrl);
   if (credential) return credential;
   if (env.ADMIN_KEY && isSameSecret(token, env.ADMIN_KEY)) return { kind: 'admin', workspace: '', agent: '' };
   return refuse('invalid_credential', 'The credential was not made by this deployment.');

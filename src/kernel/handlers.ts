@@ -15,6 +15,7 @@ import { request } from './request.ts';
 import { runHandlers } from './runs.ts';
 import { send, sendBatch } from './send.ts';
 import { sessionHandlers } from './sessions.ts';
+import { signInHandlers } from './sign-in/consent.ts';
 import { callTool } from './tools/call-tool.ts';
 import { contentHandlers } from './tools/content.ts';
 import { followUpHandlers } from './tools/follow-up.ts';
@@ -29,6 +30,7 @@ export const HANDLERS: Handlers<Operations> = {
   ...workspaceHandlers,
   ...agentHandlers,
   ...keyHandlers,
+  ...signInHandlers,
   ...grantHandlers,
   ...approvalHandlers,
   ...turnHandlers,

@@ -5,6 +5,7 @@ import type { keyOperations, Made } from '../contract/keys.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { mintCredential, readCredential } from '../crypto/credentials.ts';
 import { mintId } from '../crypto/ids.ts';
+import { keyHashOf, readToken } from '../crypto/oauth-tokens.ts';
 import { mintRunId } from '../crypto/run-ids.ts';
 import { by, type Handlers } from './call.ts';
 
@@ -55,8 +56,9 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
   listKeys: ({ objects }, query) => objects.authority.listKeys(query),
   getKey: ({ objects }, { id }) => objects.authority.getKey(id),
   async identifyKey({ env, objects }, { key }) {
-    const credential = readCredential(env, key);
-    const found = credential && (await objects.authority.findKey(credential.hash));
+    const token = readToken(env, 'refresh', key) ?? readToken(env, 'code', key);
+    const hash = token ? keyHashOf(token) : readCredential(env, key)?.hash;
+    const found = hash === undefined ? null : await objects.authority.findKey(hash);
     return found ?? refuse('not_found', 'That is not an owner key or an agent key of this workspace.');
   },
   getKeyMade: async ({ objects }, { id }) => withSessions(objects, id, await objects.authority.findMade(id)),

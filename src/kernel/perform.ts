@@ -19,6 +19,8 @@ export interface Incoming {
   purpose?: string;
   signal?: AbortSignal;
   client?: McpClient;
+  /** The URL of a request to an MCP endpoint, where alone an access token works. */
+  mcpUrl?: string;
   /** For a face that must know of the admission before it can begin its answer. The request waits for it. */
   whenAdmitted?: () => Promise<Channel>;
   /** Set where a refusal comes with a receipt. */
@@ -42,7 +44,7 @@ export async function perform<Name extends keyof Operations>(
   const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
   let call: Omit<Call, 'caller'> | undefined;
   try {
-    const credential = recognise(env, token);
+    const credential = recognise(env, token, incoming.mcpUrl);
     const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker);
     call = {
       env,

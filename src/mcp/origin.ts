@@ -19,7 +19,7 @@ const hostnameOf = (origin: string): string =>
 const allowOrigin = cors({
   origin: (origin) => origin,
   allowMethods: ['POST', 'DELETE'],
-  exposeHeaders: [SESSION_HEADER],
+  exposeHeaders: [SESSION_HEADER, 'www-authenticate'],
 });
 
 /** A request from a web page is served only if that page is the Worker's own, or one that the deployment names. */

@@ -11,6 +11,7 @@ import { misconfiguration } from '../kernel/configuration.ts';
 import { perform } from '../kernel/perform.ts';
 import { json, refusalAnswer } from '../web/answers.ts';
 import { isUnparsable, readJson } from '../web/body.ts';
+import { challenge } from '../web/challenge.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
 import { clientOf } from './client.ts';
 import { askedBy } from './methods.ts';
@@ -68,6 +69,7 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
       ...incoming,
       signal: AbortSignal.any([request.signal, gone.signal]),
       client,
+      mcpUrl: request.url,
       receiptFor: asked.receiptFor,
       whenAdmitted: asked.isImmediate ? undefined : whenAdmitted,
     },
@@ -93,5 +95,5 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
 
 export function routeMcp(app: Hono<HttpEnv>): void {
   for (const path of ['/mcp', '/mcp/', '/mcp/:upstream', '/mcp/:upstream/'])
-    app.all(path, checkOrigin, serveMcp);
+    app.all(path, checkOrigin, challenge, serveMcp);
 }

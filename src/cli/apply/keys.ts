@@ -24,7 +24,7 @@ export async function planKeys({ owner, manifest, agents, reopen }: Planning): P
   for (const [index, { id, sharedRun }] of (manifest.agents ?? []).entries()) {
     if (!sharedRun || !agents.has(id) || agents.get(id)?.status === 'halted') continue;
     const keys = await all(owner.paginate('listKeys', { agent: id }));
-    const shared = keys.filter(({ runId }) => runId !== null);
+    const shared = keys.filter(({ runId, connection }) => runId !== null && !connection);
     const step = { kind: 'key', name: id, place: ['agents', index] } satisfies Partial<Step>;
     if (shared.some(({ status }) => status === 'active')) steps.push({ ...step, action: 'keep' });
     else if (shared.length > 0 && !reopen)

@@ -31,6 +31,7 @@ export const GROUPS = {
   audit: 'Read, export and verify the audit log',
   webhooks: 'Post audit events to a chat channel or another service',
   keys: 'Create, identify and revoke keys, and see what was made with one',
+  'sign-ins': 'Review and allow an MCP client that is signing in',
   workspaces: 'Create, list and delete workspaces',
 };
 
@@ -239,12 +240,24 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   getKeyMade: { words: 'keys made', say: answers.madeWithKey },
   restartKey: {
     words: 'keys restart',
-    say: ({ id, runId, stoppedRunId }) => [
-      `Stopped the run ${stoppedRunId}. Key ${id} works again, in the new run ${inline(runId)}.`,
+    say: ({ id, status, runId, stoppedRunId }) => [
+      status === 'active'
+        ? `Stopped the run ${stoppedRunId}. Key ${id} works again, in the new run ${inline(runId)}.`
+        : `Stopped the run ${stoppedRunId}. The connection ${id} has ended, and its client may sign in again.`,
       'Start a new conversation in its client: the old one still holds what it read.',
     ],
   },
   revokeKey: { words: 'keys revoke', say: answers.revokedKey },
+
+  reviewSignIn: { words: 'sign-ins review', args: ['url'] },
+  allowSignIn: {
+    words: 'sign-ins allow',
+    args: ['url'],
+    say: ({ client, agent, host, redirectUrl }) => [
+      `${inline(client)} at ${host} may act as ${agent}. Open this within a minute, where the client runs:`,
+      `  ${redirectUrl}`,
+    ],
+  },
 
   createWorkspace: {
     words: 'workspaces create',

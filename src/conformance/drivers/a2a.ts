@@ -44,6 +44,7 @@ export function a2aDriver(url: string): Driver {
 
   return {
     face: 'a2a',
+    routes: http.routes,
     as(credential) {
       const actor = http.as(credential);
       return {

@@ -6,6 +6,7 @@ import { McpConnection } from './mcp-connection.ts';
 
 export const bindingDriver = (binding: LeaseholdBinding): Driver => ({
   face: 'binding',
+  routes: { url: 'https://leasehold', fetch: (url, init) => binding.fetch(url, init) },
   as(credential) {
     const calls = (Object.keys(OPERATIONS) as BoundName[]).map((name) => [
       name,

@@ -13,8 +13,15 @@ export interface Actor extends Calls {
   mcp: McpConnection;
 }
 
+/** The service's HTTP routes, for what is no operation. */
+export interface Routes {
+  url: string;
+  fetch(url: string, init: RequestInit): Promise<Response>;
+}
+
 /** One face of the service. The rows are written against this, and do not know which they have. */
 export interface Driver {
   face: Face;
+  routes: Routes;
   as(credential: string): Actor;
 }

@@ -21,6 +21,7 @@ export function mcpDriver(url: string): Driver {
   const http = httpDriver(url);
   return {
     face: 'mcp',
+    routes: http.routes,
     as(credential) {
       const actor = http.as(credential);
       if (!/^lh_(agent|turn)_/.test(credential)) return actor;

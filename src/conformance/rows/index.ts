@@ -1,4 +1,5 @@
 import type { Row } from '../row.ts';
+import { connectionRows } from './connections.ts';
 import { delegationRows } from './delegation.ts';
 import { fileRows } from './files.ts';
 import { gatewayRows } from './gateway.ts';
@@ -18,6 +19,7 @@ const BY_ID = {
   ...keyRows,
   ...fileRows,
   ...runRows,
+  ...connectionRows,
   ...toolRows,
   ...gatewayRows,
   ...recordRows,

@@ -112,12 +112,16 @@ export const IdentifyKey = (): VNode => (
   </FormDialog>
 );
 
-export function RevokeKey({ of: { id, agent, kind, label, status, lastUsedAt } }: { of: Key }): VNode {
+export function RevokeKey({
+  of: { id, agent, kind, label, status, lastUsedAt, connection },
+}: {
+  of: Key;
+}): VNode {
   const { workspace } = useOwner();
   const isActive = status === 'active';
   return (
     <TakeBack
-      title={agent ? `Revoke a key of ${agent}` : 'Revoke an owner key'}
+      title={agent ? `Revoke a ${connection ? 'connection' : 'key'} of ${agent}` : 'Revoke an owner key'}
       verb={isActive ? 'Revoke key' : 'Revoke its keys'}
       preview={async (api) => {
         const [keys, turns, made] = await Promise.all([
@@ -125,7 +129,9 @@ export function RevokeKey({ of: { id, agent, kind, label, status, lastUsedAt } }
           agent ? everything(api, 'listTurns', { agent }) : [],
           api.getKeyMade({ id }),
         ]);
-        const others = keys.filter((key) => key.id !== id && key.status === 'active');
+        const live = keys.filter((key) => key.id !== id && key.status === 'active');
+        const others = live.filter((key) => !key.connection);
+        const connections = live.filter((key) => agent && key.connection && key.madeUnder === id);
         const theirs = made.liveKeys.filter((key) => key !== workspace.keyId);
         const also = `the ${count(theirs.length, 'live key')} made with it${theirs.length < made.liveKeys.length ? ', apart from yours' : ''}`;
         return (
@@ -159,7 +165,14 @@ export function RevokeKey({ of: { id, agent, kind, label, status, lastUsedAt } }
             {id === workspace.keyId && (
               <p class="notice urgent">You signed in with this key, so you will be signed out.</p>
             )}
-            {isActive && theirs.length > 0 && <Check name="cascade" label={`Also revoke ${also}`} />}
+            {connections.length > 0 && (
+              <p class="notice urgent">
+                That also ends {count(connections.length, 'connection')} made with it.
+              </p>
+            )}
+            {isActive && theirs.length > connections.length && (
+              <Check name="cascade" label={`Also revoke ${also}`} />
+            )}
             <MadeLists made={made} />
           </>
         );

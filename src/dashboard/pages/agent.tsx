@@ -8,7 +8,7 @@ import { withRelatives } from '../model/grants.ts';
 import { AgentActions } from '../parts/agent-actions.tsx';
 import { Events } from '../parts/events.tsx';
 import { GrantTree, NoGrants } from '../parts/grants.tsx';
-import { KeyTable } from '../parts/keys.tsx';
+import { ConnectionTable, KeyTable } from '../parts/keys.tsx';
 import { WhyInactive } from '../parts/reasons.tsx';
 import { PartialNote, SessionTable } from '../parts/sessions.tsx';
 import { href } from '../state/address.ts';
@@ -99,7 +99,10 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
         </Loaded>
       </Panel>
       <Panel title="Keys" actions={addButton('New key', 'createAgentKey', <NewKey agent={id} />)}>
-        <Loaded live={keys}>{(all) => <KeyTable keys={all} />}</Loaded>
+        <Loaded live={keys}>{(all) => <KeyTable keys={all.filter((key) => !key.connection)} />}</Loaded>
+      </Panel>
+      <Panel title="Connections" about="MCP clients that have signed in as it.">
+        <Loaded live={keys}>{(all) => <ConnectionTable keys={all.filter((key) => key.connection)} />}</Loaded>
       </Panel>
       <Panel
         title="Open turns"

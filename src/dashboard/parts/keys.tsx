@@ -6,7 +6,7 @@ import { href } from '../state/address.ts';
 import { useOwner } from '../state/api.ts';
 import { Status } from '../ui/badge.tsx';
 import { DialogButton } from '../ui/dialog.tsx';
-import { NoMatch } from '../ui/page.tsx';
+import { Empty, NoMatch } from '../ui/page.tsx';
 import { type Columns, Table, times } from '../ui/table.tsx';
 import { AgentLink, Foreign, IdLink, RunLink } from '../ui/text.tsx';
 
@@ -31,7 +31,7 @@ export function KeyActions({ of: key, size = '', liveKeys = [] }: ActionProps): 
   const hasLiveKeys = liveKeys.some((id) => id !== workspace.keyId);
   return (
     <>
-      {isActive && key.runId && (
+      {(isActive || key.connection?.endedBy) && key.runId && (
         <DialogButton
           label="Restart"
           look={size}
@@ -66,3 +66,41 @@ const COLUMNS: Columns<Key> = {
 export const KeyTable = ({ keys }: { keys: Key[] }): VNode => (
   <Table rows={keys} columns={COLUMNS} rowKey="id" empty={<NoMatch />} />
 );
+
+const ENDED_BY = { client: 'by its client', reuse: 'a spent code or token was used again' };
+
+const CONNECTION_COLUMNS: Columns<Key> = {
+  Client: {
+    cell: ({ id, connection }) => (
+      <div>
+        <Foreign text={connection?.client} />
+        <small>
+          <KeyLink id={id} />
+        </small>
+      </div>
+    ),
+    by: ({ connection }) => connection?.client ?? null,
+  },
+  Host: ({ connection }) => <Foreign text={connection?.host} />,
+  Endpoint: ({ connection }) => connection && <code>{new URL(connection.endpoint).pathname}</code>,
+  Status: ({ status, connection }) => (
+    <div>
+      <Status of={status} />
+      {connection?.endedBy && <small class="muted">{ENDED_BY[connection.endedBy]}</small>}
+    </div>
+  ),
+  Run: ({ runId }) => <RunLink id={runId} />,
+  'Signed in': times(({ createdAt }) => createdAt),
+  'Last used': times(({ lastUsedAt }) => lastUsedAt),
+  Actions: (key) => <KeyActions of={key} size="small" />,
+};
+
+/** The newest first. */
+export function ConnectionTable({ keys }: { keys: Key[] }): VNode {
+  const none = (
+    <Empty title="No client has signed in">
+      Give an MCP client the address <code>{location.origin}/mcp</code>, and it will ask for consent.
+    </Empty>
+  );
+  return <Table rows={[...keys].reverse()} columns={CONNECTION_COLUMNS} rowKey="id" empty={none} />;
+}
