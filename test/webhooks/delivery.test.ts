@@ -4,9 +4,9 @@ import { Ledger } from '../../durable-objects/ledger/ledger.ts';
 import { RETRIES_AT_ONCE } from '../../durable-objects/ledger/webhook-jobs.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { DAY, eventsOf, feed, ledgerOf, many } from '../durable-objects/ledger/log.ts';
-import { alarmOf, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
+import { alarmOf, hasStorage, intercept, ring, skip, sql, stubOf } from '../support/faults.ts';
 import { as, env, refused, workspace, type Workspace } from '../support/world.ts';
-import { endpoint, held, hookOf, useEndpoints, verify } from './endpoint.ts';
+import { endpoint, eventually, held, hookOf, useEndpoints, verify } from './endpoint.ts';
 
 useEndpoints();
 
@@ -250,6 +250,19 @@ it('refuses a bad address, a filter that matches nothing, a taken name, and one 
   await refused(w.createWebhook({ url }), 'limit_reached');
   await w.updateWebhook({ id, name: 'alerts', types: ['a.b'] });
   await refused((await workspace()).getWebhook({ id }), 'not_found');
+});
+
+it('goes with its workspace, even while it is failing', async () => {
+  const w = await workspace();
+  const hook = await hookOf(w, () => 500);
+  await happen(w, 'a');
+  await hook.shows({ status: 'failing' });
+  await eventually(async () => {
+    skip(2000);
+    for (const namespace of [env.AUTHORITY, env.DIRECTORY]) await ring(stubOf(namespace, w.id));
+    await as(env.ADMIN_KEY!).deleteWorkspace({ id: w.id, confirm: 'test' });
+    expect(await hasStorage(ledgerOf(w))).toBe(false);
+  });
 });
 
 it('counts as made by the key that last set its URL', async () => {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { filesResource, type StoredFile } from '../../contract/files.ts';
+import type { StoredFile } from '../../contract/files.ts';
 import { DeleteFile, DownloadFile, Forget, UploadFile } from '../dialogs/files.tsx';
 import { bytes } from '../model/format.ts';
 import { FileSearch } from '../parts/file-search.tsx';
@@ -36,7 +36,7 @@ const COLUMNS: Columns<StoredFile> = {
   Updated: times(({ updatedAt }) => updatedAt),
   Actions: (file) => (
     <>
-      <a href={href('audit', { resource: filesResource(file.path) })}>History</a>
+      <a href={href('audit', { file: file.path })}>History</a>
       <DialogButton label="Download" look="small" does="getFile" dialog={<DownloadFile path={file.path} />} />
       <DialogButton
         label="Delete"
