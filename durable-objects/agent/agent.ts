@@ -104,9 +104,9 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
     );
   }
 
-  admitKey(hash: string, audit: AuditContext): Result<void> {
+  admitKey(hash: string, audit: AuditContext, options?: { evenIfSuspended: true }): Result<void> {
     const admit = ({ lastRevision, nowMs }: Stores): void => {
-      if (this.db.exists) lastRevision.requireKey(hash, nowMs);
+      if (this.db.exists) lastRevision.requireKey(hash, nowMs, options?.evenIfSuspended);
       this.#rate.admit(nowMs);
     };
     return this.read({ audit, evenIfEmpty: true }, admit);

@@ -50,10 +50,10 @@ export class LastRevision extends Store {
   }
 
   /** Refuses a dead key here, before it can use up the agent's rate or trouble the workspace's objects. */
-  requireKey(hash: string, nowMs: number): void {
+  requireKey(hash: string, nowMs: number, evenIfSuspended = false): void {
     if (this.db.has('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
     const standing = this.#standing.get();
     const error = standing && standingRefusal(standing, nowMs);
-    if (error) refuse(error);
+    if (error && !(evenIfSuspended && error.code === 'agent_suspended')) refuse(error);
   }
 }

@@ -183,7 +183,7 @@ export interface AgentProtocol {
     isAgain?: boolean,
   ): StoredTurn & { snapshot?: string };
   /** The first check of an agent key. The authority has the last word on it. */
-  admitKey(hash: string, audit: AuditContext): void;
+  admitKey(hash: string, audit: AuditContext, options?: { evenIfSuspended: true }): void;
   /** Records a refusal that the Worker gave this agent. */
   recordRefusal(audit: AuditContext, error: Refusal): void;
   releaseLater(release: HoldRelease): void;

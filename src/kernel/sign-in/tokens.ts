@@ -68,7 +68,7 @@ function mintTokens(env: Env, claims: TokenClaims['refresh'], audience: string):
 async function admitted(env: Env, token: ConnectionToken, type: string): Promise<Objects> {
   const { workspace, agent } = token;
   const objects = new Objects(env, workspace, DEADLINES_MS.fromWorker);
-  await objects.agent(agent).admitKey(keyHashOf(token), { type, agent });
+  await objects.agent(agent).admitKey(keyHashOf(token), { type, agent }, { evenIfSuspended: true });
   return objects;
 }
 
