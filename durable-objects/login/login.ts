@@ -2,6 +2,7 @@ import { millis } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { asFailure, ok, refusal, refuse, type Result, unwrap } from '../../src/contract/refusals.ts';
 import { openClientSecret } from '../../src/crypto/login-secrets.ts';
+import { sha256 } from '../../src/crypto/sha256.ts';
 import { isSameSecret } from '../../src/crypto/tags.ts';
 import { causeOf, fail } from '../../src/upstream/failures.ts';
 import type { AccessToken, Protected } from '../../src/upstream/oauth/bearer.ts';
@@ -35,6 +36,7 @@ interface UnderWay extends Known {
   url: string;
   verifier: string;
   untilMs: number;
+  /** The hash of its cookie, once a browser has used the link. */
   browser?: string;
 }
 
@@ -118,15 +120,15 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
 
   leave(ticket: string, browser: string): Promise<Result<string>> {
     return this.#inTurn(async () => {
-      const signIn = await this.#require(ticket, [undefined, browser]);
-      await this.#underWay.set({ ...signIn, browser });
+      const signIn = await this.#require(ticket, [undefined, sha256(browser)]);
+      await this.#underWay.set({ ...signIn, browser: sha256(browser) });
       return signIn.url;
     });
   }
 
   finish(ticket: string, browser: string, { code, iss }: Callback): Promise<Result<SignInWanted>> {
     return this.#inTurn(async () => {
-      const { wanted, issuer, client, verifier } = await this.#require(ticket, [browser]);
+      const { wanted, issuer, client, verifier } = await this.#require(ticket, [sha256(browser)]);
       const { upstream, origin, by } = wanted;
       await this.#underWay.set(null);
       if (!code) fail(upstream.name, 'declined');
@@ -175,8 +177,7 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
     // guard: sign-in-link-expires
     if (Date.now() > signIn.untilMs) refuse(NO_SUCH_SIGN_IN);
     // guard: sign-in-stays-in-one-browser
-    if (!browsers.some((each) => isSameSecret(each ?? 'none', signIn.browser ?? 'none')))
-      refuse(NO_SUCH_SIGN_IN);
+    if (!browsers.includes(signIn.browser)) refuse(NO_SUCH_SIGN_IN);
     return signIn;
   }
 
