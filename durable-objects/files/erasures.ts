@@ -2,11 +2,12 @@ import type { Output } from '../../src/contract/operations.ts';
 import { subtree } from '../../src/search/roots.ts';
 import { BATCH } from '../storage/batches.ts';
 import { Store } from '../storage/store.ts';
-import { FileStore } from './file-store.ts';
+import { FileStore, STEP_BYTES, stepBytes } from './file-store.ts';
+import { INDEXED, type Indexed, MOST_WORDS_SOUGHT, SearchIndex } from './search-index.ts';
 import { spans, within } from './spans.ts';
 
-/** Taking a file out of the index costs a seek for each of its terms, so a batch is smaller than the usual. */
-const BATCH_BYTES = 256 * 1024;
+/** Seeking one word in the index takes as long as a sweep takes for this much of the database. */
+const SWEPT_BYTES_A_WORD = 2000;
 
 /** How long the count of a forget that the alarm finished waits for its caller to ask again. */
 const COUNT_KEPT_MS = 10 * 60_000;
@@ -14,6 +15,7 @@ const COUNT_KEPT_MS = 10 * 60_000;
 /** Forgets under way. One small write hides a subtree, and its files are then erased a batch at a time. */
 export class Erasures extends Store {
   readonly #files = new FileStore(this.db);
+  readonly #index = new SearchIndex(this.db);
 
   countVisible(path: string): number {
     return this.db.number(`SELECT count(*) FROM ${within('visible_files')}`, spans(subtree(path))) ?? 0;
@@ -36,7 +38,7 @@ export class Erasures extends Store {
       erased,
       requestId,
     );
-    return { erased, complete: this.#advance(path, nowMs) };
+    return { erased, complete: this.#advance(path, nowMs, this.#isWorthASweep(path)) };
   }
 
   /** Its caller has been told that it is complete. One that gave a request id may ask again, and one begun since goes on. */
@@ -54,19 +56,27 @@ export class Erasures extends Store {
     if (path !== undefined) this.#advance(path, nowMs);
   }
 
-  /** Erases one batch, and says whether that was the last. */
-  #advance(path: string, nowMs: number): boolean {
-    const hidden = `SELECT files.path, size FROM ${within('files')}
-      WHERE write <= (SELECT last_write FROM erasures WHERE erasures.path = ?) LIMIT ${BATCH.rows}`;
-    const bindings = [spans(subtree(path)), path];
-    const batch = this.db.batch<{ path: string; size: number }>(
-      BATCH_BYTES,
-      (file) => file.size,
-      hidden,
-      ...bindings,
-    );
-    for (const file of batch) this.#files.remove(file.path);
+  /** Whether there are so many words there that rewriting the whole index is quicker than seeking each. */
+  #isWorthASweep(path: string): boolean {
+    const query = `SELECT total(min(length, ${MOST_WORDS_SOUGHT})) FROM ${within('visible_files')}`;
+    const words = this.db.number(query, spans(subtree(path))) ?? 0;
+    return words > Math.max(MOST_WORDS_SOUGHT, this.db.bytes / SWEPT_BYTES_A_WORD);
+  }
+
+  /** Erases one batch, then sweeps a step if words are left, and says whether all is gone. */
+  #advance(path: string, nowMs: number, isWorthASweep = false): boolean {
+    const lastWrite = this.db.number('SELECT last_write FROM erasures WHERE path = ?', path) ?? 0;
+    const hasResidue = (): boolean => this.#index.hasResidue(path, lastWrite);
+    // Once a sweep is owed, seeking any word is wasted.
+    const inBulk = isWorthASweep || hasResidue();
+    const hidden = `SELECT ${INDEXED} FROM ${within('files')} WHERE write <= ? LIMIT ${BATCH.rows}`;
+    const bindings = [spans(subtree(path)), lastWrite];
+    const batch = this.db.batch<Indexed>(STEP_BYTES, (file) => stepBytes(file, inBulk), hidden, ...bindings);
+    this.#files.remove(batch, nowMs, inBulk);
     if (this.db.has(hidden, ...bindings)) return false;
+    if (hasResidue()) this.#index.sweep();
+    // guard: forget-waits-for-the-sweep
+    if (hasResidue()) return false;
     this.db.run('UPDATE erasures SET due_ms = ? WHERE path = ?', nowMs + COUNT_KEPT_MS, path);
     return true;
   }

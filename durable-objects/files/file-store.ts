@@ -1,12 +1,15 @@
 import { timeText } from '../../src/contract/fields.ts';
 import type { StoredFile } from '../../src/contract/files.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
+import type { Document } from '../../src/search/document.ts';
 import type { Root } from '../../src/search/roots.ts';
 import { Cell } from '../storage/cell.ts';
+import { IN_LIST } from '../storage/database.ts';
 import { toPage } from '../storage/pages.ts';
 import { Store } from '../storage/store.ts';
-import { placeFor, rootTerms } from './match.ts';
+import { placeFor } from './match.ts';
 import type { NewFile } from './protocol.ts';
+import { INDEXED, type Indexed, MOST_WORDS_SOUGHT, SearchIndex, wordsSought } from './search-index.ts';
 import { spans } from './spans.ts';
 
 export interface FileRow extends Omit<StoredFile, 'updatedAt'> {
@@ -15,6 +18,13 @@ export interface FileRow extends Omit<StoredFile, 'updatedAt'> {
 }
 
 const SELECT = 'SELECT id, path, size, sha256, updated_ms AS updatedMs FROM visible_files';
+
+/** How much of the files one step in the background takes on, which is less than the usual batch. */
+export const STEP_BYTES = 256 * 1024;
+
+/** A file's share of such a step. Seeking the most words takes all of one. */
+export const stepBytes = (file: Indexed, inBulk = false): number =>
+  file.size + (STEP_BYTES * wordsSought(file, inBulk)) / MOST_WORDS_SOUGHT;
 
 export const fileView = ({ path, size, sha256, updatedMs }: Omit<FileRow, 'id'>): StoredFile => ({
   path,
@@ -26,6 +36,7 @@ export const fileView = ({ path, size, sha256, updatedMs }: Omit<FileRow, 'id'>)
 /** The files, their bytes and their entries in the index, which always change together. */
 export class FileStore extends Store {
   readonly #writes = new Cell<number>(this.db, 'writes');
+  readonly #index = new SearchIndex(this.db);
 
   get lastWrite(): number {
     return this.#writes.get() ?? 0;
@@ -41,34 +52,42 @@ export class FileStore extends Store {
     return new Uint8Array(bytes);
   }
 
-  /** Takes the place of whatever is at the path, even of a file that a forget has hidden and not yet erased. */
-  put({ path, content, sha256, document }: NewFile, nowMs: number): StoredFile {
-    this.remove(path);
-    let id = placeFor(path);
-    while (this.db.has('SELECT 1 FROM files WHERE id = ?', id)) id++;
+  /** The path must be free. */
+  add({ path, content, sha256, document }: NewFile, nowMs: number): StoredFile {
     const write = this.lastWrite + 1;
     this.#writes.set(write);
-    const { length = null, repeats = null } = document ?? {};
+    const id = this.#freeId(path, write);
+    // A Worker of an earlier release gives no `words`, and so its document is made again.
+    const { length = null, repeats = null, words = null } = document ?? {};
     this.db.run(
-      'INSERT INTO files (id, path, write, size, sha256, updated_ms, length, repeats) VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-      ...[id, path, write, content.length, sha256, nowMs, length, repeats],
+      `INSERT INTO files (id, path, write, size, sha256, updated_ms, length, repeats, words)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[id, path, write, content.length, sha256, nowMs, length, repeats, words],
     );
     this.db.run('INSERT INTO contents VALUES (?, ?)', id, content);
-    if (document)
-      this.db.run(
-        'INSERT INTO search (rowid, roots, terms) VALUES (?, ?, ?)',
-        id,
-        rootTerms(path),
-        document.terms,
-      );
+    if (document) this.#index.add(id, path, document);
     return fileView({ path, size: content.length, sha256, updatedMs: nowMs });
   }
 
-  remove(path: string): void {
-    const id = this.db.number('DELETE FROM files WHERE path = ? RETURNING id', path);
-    if (id === null) return;
-    this.db.run('DELETE FROM contents WHERE id = ?', id);
-    this.db.run('DELETE FROM search WHERE rowid = ?', id);
+  /** Whatever is at the path, even a file that a forget has hidden and not yet erased. */
+  at(path: string): Indexed | undefined {
+    return this.db.first(`SELECT ${INDEXED} FROM files WHERE path = ?`, path);
+  }
+
+  remove(files: Indexed[], nowMs: number, inBulk = false): void {
+    const ids = JSON.stringify(files.map(({ id }) => id));
+    for (const table of ['files', 'contents']) this.db.run(`DELETE FROM ${table} WHERE id ${IN_LIST}`, ids);
+    this.#index.remove(files, nowMs, inBulk);
+  }
+
+  reindex(file: Indexed, document: Document, nowMs: number): void {
+    const { length, repeats, words } = document;
+    const id = this.#freeId(file.path, file.write);
+    this.#index.remove([file], nowMs);
+    const update = 'UPDATE files SET id = ?, length = ?, repeats = ?, words = ? WHERE id = ?';
+    this.db.run(update, id, length, repeats, words, file.id);
+    this.db.run('UPDATE contents SET id = ? WHERE id = ?', id, file.id);
+    this.#index.add(id, file.path, document);
   }
 
   /** Goes through the spans in order and stops at a full page, so that a page costs its size. */
@@ -86,5 +105,13 @@ export class FileStore extends Store {
       if (rows.length > limit) break;
     }
     return toPage(rows, limit, 'path', fileView);
+  }
+
+  /** Under an id that has residue, FTS5 would mark a file's words as deletes, which `secure-delete` leaves behind. */
+  #freeId(path: string, write: number): number {
+    const taken = 'SELECT 1 FROM files WHERE id = ?1 UNION ALL SELECT 1 FROM residue WHERE id = ?1';
+    let id = placeFor(path, write);
+    while (this.db.has(taken, id)) id++;
+    return id;
   }
 }

@@ -3,7 +3,7 @@ import { type Hit, namesVersion, namesVersionWeakly, type StoredFile } from '../
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
-import { ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
+import { asFailure, ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
 import type { Root } from '../../src/search/roots.ts';
 import type { StopOrder } from '../authority/protocol.ts';
 import type { Env } from '../env.ts';
@@ -18,13 +18,18 @@ import {
   type Conditions,
   type FilesProtocol,
   isSharedLineage,
+  isWeighedAhead,
   type Lineage,
   type NewFile,
   type Reader,
   type Search,
 } from './protocol.ts';
+import { Reindexing } from './reindexing.ts';
 import { FILES_SCHEMA } from './schema.ts';
-import { findHits } from './search.ts';
+import { currentId, findHits } from './search.ts';
+import { SearchIndex, wordsSought } from './search-index.ts';
+import { WEIGHTS } from './weights.ts';
+import { type Work, WorkLimit } from './work-limit.ts';
 
 const recallsOf = (runId: string): string => `recall/${runId}/`;
 
@@ -51,6 +56,9 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
   readonly #captures = new Captures(this.db);
   readonly #erasures = new Erasures(this.db);
   readonly #history = new History(this.db);
+  readonly #index = new SearchIndex(this.db);
+  readonly #reindexing = new Reindexing(this.db);
+  readonly #limit = new WorkLimit(this.env);
   readonly #outbox = this.openOutbox<{ order: StopOrder; audit: AuditContext }>(async ({ order, audit }) => {
     const { complete } = await this.objects.authority.stopRun(order, { actor: null, audit });
     if (!complete) refuse('unavailable', 'The run is still being stopped.');
@@ -60,60 +68,92 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
     super(ctx, env, { name: 'files', schema: FILES_SCHEMA, whenAbsent: NO_SUCH_FILE });
   }
 
-  put(
+  weighWrite(bytes: number, audit: AuditContext): Result<void> {
+    return this.read({ audit, evenIfEmpty: true }, () => this.#limit.of(audit).admit(WEIGHTS.write(bytes)));
+  }
+
+  async put(
     file: NewFile,
     conditions: Conditions,
     lineage: Lineage,
     audit: AuditContext,
     writer?: Reader | null,
-  ): Result<Output<'putFile'>> {
-    return this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
+  ): Promise<Result<Output<'putFile'>>> {
+    const [work, size] = [this.#limit.of(audit), file.content.length];
+    const stored = this.transaction({ audit, evenIfEmpty: true }, ({ nowMs }) => {
+      if (!isWeighedAhead(size)) work.admit(WEIGHTS.write(size));
       this.#captures.prove(lineage, nowMs);
       const old = this.#files.find(file.path);
       requireVersion(old, conditions);
       if (this.db.bytes > LIMITS.workspaceFileBytes)
         refuse('limit_reached', "The workspace's files and their index have filled its storage.");
       if (writer?.trail?.isFollowed) this.#history.record('write', writer, [file.path], nowMs);
-      this.journal.record(audit, { details: { size: file.content.length } });
-      return { ...this.#files.put(file, nowMs), created: !old, indexed: file.document !== null };
+      this.journal.record(audit, { details: { size } });
+      this.#removeAt(file.path, work);
+      return { ...this.#files.add(file, nowMs), created: !old, indexed: file.document !== null };
     });
+    if (stored.ok) await work.payOff();
+    return stored;
   }
 
-  remove(target: Checked<'deleteFile'>, lineage: Lineage, audit: AuditContext): Result<StoredFile> {
-    return this.transaction({ audit }, ({ nowMs }) => {
+  async remove(
+    target: Checked<'deleteFile'>,
+    lineage: Lineage,
+    audit: AuditContext,
+  ): Promise<Result<StoredFile>> {
+    const work = this.#limit.of(audit);
+    const removed = this.transaction({ audit }, ({ nowMs }) => {
+      work.admit();
       this.#captures.prove(lineage, nowMs);
       const file = this.#require(target);
-      this.#files.remove(file.path);
+      this.#removeAt(file.path, work);
       this.journal.record(audit);
       return fileView(file);
     });
+    if (removed.ok) await work.payOff();
+    return removed;
   }
 
   get(target: Checked<'getFile'>, reader: Reader | null, audit: AuditContext): Result<Output<'getFile'>> {
+    const work = this.#limit.of(audit);
     return this.transaction({ audit }, () => {
+      work.admit();
       const file = this.#require(target);
+      work.add(WEIGHTS.read(file.size));
       this.#noteRead(reader, [file.path]);
       this.journal.record(audit);
       return { ...fileView(file), content: this.#files.content(file.id) };
     });
   }
 
-  search(search: Search, reader: Reader | null, audit: AuditContext): Result<Hit[]> {
+  async search(search: Search, reader: Reader | null, audit: AuditContext): Promise<Result<Hit[]>> {
     if (!reader && !this.db.exists) return ok([]);
-    return this.transaction({ audit, evenIfEmpty: true }, () => {
-      const hits = findHits(this.db, this.#files, search);
+    const work = this.#limit.of(audit);
+    const admitted = this.transaction({ audit, evenIfEmpty: true }, () => work.admit());
+    if (!admitted.ok) return admitted;
+    // The first search after an upgrade may be what wakes this object, and a few files need not wait for the alarm.
+    if (this.#reindexing.dueMs() !== null) this.#reindex();
+    const found = await findHits(this.db, search, work).then(ok, asFailure);
+    if (!found.ok) return found;
+    return this.transaction({ audit }, () => {
+      // guard: search-hands-over-only-what-is-still-there
+      const hits = found.value.filter((hit) => currentId(this.db, hit) !== null);
       const paths = hits.map((hit) => hit.path);
       this.#noteRead(reader, paths);
       this.journal.record(audit, { details: { paths } });
-      return hits;
+      return hits.map(({ path, snippet, score }) => ({ path, snippet, score }));
     });
   }
 
   list(roots: Root[], page: PageQuery, audit: AuditContext | null): Result<Page<StoredFile>> {
     if (!audit) return ok(this.db.exists ? this.#files.list(roots, page) : { items: [], next: null });
+    const work = this.#limit.of(audit);
     return this.transaction({ audit, evenIfEmpty: true }, () => {
+      work.admit();
       this.journal.record(audit);
-      return this.#files.list(roots, page);
+      const listed = this.#files.list(roots, page);
+      work.add(WEIGHTS.roots(roots.length) + WEIGHTS.rows(listed.items.length));
+      return listed;
     });
   }
 
@@ -188,11 +228,28 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
         run: (nowMs) => this.transaction(() => this.#erasures.run(nowMs)),
       },
       {
+        name: 'sweep',
+        dueMs: () => this.#index.nextSweepMs(),
+        run: () => this.transaction(() => this.#index.sweep()),
+      },
+      { name: 'reindexing', dueMs: () => this.#reindexing.dueMs(), run: () => this.#reindex() },
+      {
         name: 'captures',
         dueMs: () => this.#captures.nextPruneMs(),
         run: (nowMs) => this.transaction(() => this.#captures.prune(nowMs)),
       },
     ];
+  }
+
+  #reindex(): Result<void> {
+    return this.transaction(({ nowMs }) => this.#reindexing.run(nowMs));
+  }
+
+  #removeAt(path: string, work: Work): void {
+    const file = this.#files.at(path);
+    if (!file) return;
+    this.#files.remove([file], Date.now());
+    work.add(WEIGHTS.remove(file.size, wordsSought(file)));
   }
 
   #noteRead(reader: Reader | null, paths: string[]): void {

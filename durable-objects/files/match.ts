@@ -9,7 +9,7 @@ const rootTerm = ({ path, scope }: Root): string => `§${sha256(`${scope}:${path
 export const rootTerms = (path: string): string =>
   [...pathsDownTo(path).slice(1).map(subtree), { path, scope: 'exact' } as const].map(rootTerm).join(' ');
 
-/** An id has this many bits from each of its file's first folders, and then from its own path: 52 in all. */
+/** An id has this many bits from each of its file's first folders, and then from the number of its write: 52 in all. */
 const PLACE = { folders: 6, folderBits: 5, fileBits: 22 };
 
 const hashBits = (text: string, bits: number): number =>
@@ -19,19 +19,28 @@ const hashBits = (text: string, bits: number): number =>
  * An id beside those of the other files in the same folders. FTS5 keeps each term's files in order of id, so a search
  * inside a root then reads a few runs and leaps over the rest, however the writes were interleaved.
  */
-export function placeFor(path: string): number {
+export function placeFor(path: string, write: number): number {
   const folders = pathsDownTo(path).slice(1, -1);
   let place = 0;
   for (let depth = 0; depth < PLACE.folders; depth++)
     place = place * 2 ** PLACE.folderBits + hashBits(folders[depth] ?? '', PLACE.folderBits);
-  return place * 2 ** PLACE.fileBits + hashBits(path, PLACE.fileBits);
+  return place * 2 ** PLACE.fileBits + (write % 2 ** PLACE.fileBits);
 }
 
 const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
-/** Makes FTS5 queries for the files inside these roots that hold some phrases. All text goes in as strings. */
-export function matcher(roots: Root[]): (phrases: Phrase[]) => string {
+/** FTS5 looks at every branch of an OR for each file that it finds, so many roots make several queries. */
+const ROOTS_A_QUERY = 50;
+
+/** Makes FTS5 queries that between them find the files inside these roots that hold some phrases. All text goes in as strings. */
+export function matcher(roots: Root[]): (phrases: Phrase[]) => string[] {
   const isWholeTree = roots.some(({ path, scope }) => path === '' && scope === 'descendants');
-  const inside = isWholeTree ? [] : [`(${roots.map(rootTerm).map(quoted).join(' OR ')})`];
-  return (phrases) => [...inside, ...phrases.map((phrase) => quoted(phrase.join(' ')))].join(' AND ');
+  const groups = Map.groupBy(roots.map(rootTerm).map(quoted), (_, index) =>
+    Math.floor(index / ROOTS_A_QUERY),
+  );
+  const insides = isWholeTree ? [''] : Array.from(groups.values(), (group) => `(${group.join(' OR ')}) AND `);
+  return (phrases) => {
+    const holding = phrases.map((phrase) => quoted(phrase.join(' '))).join(' AND ');
+    return insides.map((inside) => inside + holding);
+  };
 }

@@ -41,6 +41,9 @@ export interface NewFile {
   document: Document | null;
 }
 
+/** An agent's write of a file this large is admitted and weighed by `weighWrite`, before the Worker indexes it. */
+export const isWeighedAhead = (bytes: number): boolean => bytes > 64 * 1024;
+
 export interface Search {
   /** At least one, and none inside another. */
   roots: Root[];
@@ -52,6 +55,7 @@ export type Conditions = Pick<Checked<'putFile'>, 'ifMatch' | 'ifNoneMatch'>;
 
 /** The Worker has authorized every call. An owner's lineage is empty, and an owner is no reader. */
 export interface FilesProtocol {
+  weighWrite(bytes: number, audit: AuditContext): void;
   put(
     file: NewFile,
     conditions: Conditions,

@@ -63,4 +63,17 @@ export const FILES_SCHEMA: Migrations = [
    INSERT INTO history SELECT path, 'read', id, reader, id, NULL, 0, 0, keep_until_ms, keep_until_ms, '', 0
      FROM captures JOIN turns ON id = turn_id;`,
   'ALTER TABLE erasures ADD COLUMN request_id TEXT;',
+  `ALTER TABLE files ADD COLUMN words INTEGER; -- Its distinct terms. Null while it waits to be indexed again.
+   CREATE INDEX files_outdated ON files (id) WHERE words IS NULL AND length IS NOT NULL;
+   -- Removed files whose words stay in the index until the next sweep.
+   CREATE TABLE residue (
+     n INTEGER PRIMARY KEY,
+     id INTEGER NOT NULL UNIQUE,
+     path TEXT NOT NULL,
+     write INTEGER NOT NULL,
+     at_ms INTEGER NOT NULL
+   );
+   CREATE INDEX residue_by_path ON residue (path);
+   -- So that a sweep of only two segments goes on to its end.
+   INSERT INTO search (search, rank) VALUES ('usermerge', 2);`,
 ];

@@ -5,64 +5,114 @@ import type { Root } from '../../src/search/roots.ts';
 import { snippetOf } from '../../src/search/snippet.ts';
 import { decodeText } from '../../src/search/text.ts';
 import type { Database } from '../storage/database.ts';
-import type { FileStore } from './file-store.ts';
+import { FileStore } from './file-store.ts';
 import { matcher } from './match.ts';
 import type { Search } from './protocol.ts';
+import { SearchIndex } from './search-index.ts';
 import { spans, within } from './spans.ts';
+import { WEIGHTS } from './weights.ts';
+import type { Work } from './work-limit.ts';
 
 interface Match {
   id: number;
   path: string;
+  write: number;
+  size: number;
   length: number;
   /** A JSON object of the query's terms that the file repeats. */
   repeats: string;
 }
 
+type Scored = Match & Pick<Hit, 'score'>;
+export type Found = Scored & Hit;
+
 const MATCHING = 'search CROSS JOIN visible_files ON id = search.rowid WHERE search MATCH ?';
 
 /** A common word may be in more files than the object's memory has room for, so only the best so far are kept. */
-export const MATCHES_AT_ONCE = 1024;
+export const MATCHES_AT_ONCE = 256;
 
-const NEXT_MATCHES = `SELECT id, path, length,
+const NEXT_MATCHES = `SELECT id, path, write, size, length,
     (SELECT json_group_object(term.value, repeats ->> ('$."' || term.value || '"')) FROM json_each(?) AS term) AS repeats
   FROM ${MATCHING} AND search.rowid > CAST(? AS INTEGER) ORDER BY search.rowid LIMIT ${MATCHES_AT_ONCE}`;
 
+/** The file's id, unless it has been replaced, removed or hidden since it was matched. */
+export const currentId = (db: Database, { path, write }: Match): number | null =>
+  db.number('SELECT id FROM visible_files WHERE path = ? AND write = ?', path, write);
+
 /**
  * The roots are part of every query here. FTS5's own `bm25()` is not used: it draws on the whole index, so its scores
- * would tell a caller about files that it cannot see.
+ * would tell a caller about files that it cannot see. Other calls run between the steps of a long search.
  */
-export function findHits(db: Database, fileStore: FileStore, { roots, phrases, limit }: Search): Hit[] {
-  if (phrases.length === 0) return [];
+export async function findHits(
+  db: Database,
+  { roots, phrases, limit }: Search,
+  work: Work,
+): Promise<Found[]> {
   // guard: search-stays-in-its-roots
   const holdingAll = matcher(roots);
-  const matchesAfter = (id: number): Match[] =>
-    db.all(NEXT_MATCHES, JSON.stringify([...new Set(phrases.flat())]), holdingAll(phrases), id);
-  let matches = matchesAfter(-1);
-  if (matches.length === 0) return [];
+  work.add(WEIGHTS.roots(roots.length) + WEIGHTS.rows(roots.length * phrases.flat().length));
+  if (phrases.length === 0) return [];
+  const queries = holdingAll(phrases).filter((query) => db.has(`SELECT 1 FROM ${MATCHING}`, query));
+  if (queries.length === 0) return [];
 
-  const holding = phrases.map((phrase) =>
-    phrases.length === 1 && matches.length < MATCHES_AT_ONCE
-      ? matches.length
-      : (db.number(`SELECT count(*) FROM ${MATCHING}`, holdingAll([phrase])) ?? 0),
-  );
+  const holding: number[] = [];
   // guard: scores-come-from-the-roots
   const corpus = { ...measure(db, roots), holding };
-  let best: (Match & { score: number })[] = [];
-  while (matches.length > 0) {
-    best = matches
-      .map((match) => ({ ...match, score: score(corpus, match.length, frequencies(match, phrases)) }))
-      .concat(best)
+  work.add(WEIGHTS.rows(corpus.files));
+  for (const phrase of phrases) holding.push(await countMatches(db, holdingAll([phrase]), work));
+
+  let best: Scored[] = [];
+  for await (const matches of batchesOfMatches(db, queries, [...new Set(phrases.flat())], work)) {
+    const scored = matches.map((match) => ({
+      ...match,
+      score: score(corpus, match.length, frequencies(match, phrases)),
+    }));
+    best = [...scored, ...best]
       .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
       .slice(0, limit);
-    const lastOfFull = matches[MATCHES_AT_ONCE - 1];
-    matches = lastOfFull ? matchesAfter(lastOfFull.id) : [];
   }
+  return withSnippets(db, best, phrases[holding.indexOf(Math.min(...holding))] ?? [], work);
+}
 
-  const rarest = phrases[holding.indexOf(Math.min(...holding))] ?? [];
-  return best.map(({ id, path, score }) => {
-    const [terms = ''] = db.column<string>('SELECT terms FROM search WHERE rowid = ?', id);
-    return { path, snippet: snippetOf(decodeText(fileStore.content(id)), terms, rarest), score };
-  });
+async function countMatches(db: Database, queries: string[], work: Work): Promise<number> {
+  let all = 0;
+  for (const query of queries) {
+    const count = db.number(`SELECT count(*) FROM ${MATCHING}`, query) ?? 0;
+    all += count;
+    await work.step(WEIGHTS.rows(count));
+  }
+  return all;
+}
+
+async function* batchesOfMatches(
+  db: Database,
+  queries: string[],
+  terms: string[],
+  work: Work,
+): AsyncGenerator<Match[]> {
+  for (const query of queries) {
+    for (let after: number | undefined = -1; after !== undefined;) {
+      const matches: Match[] = db.all(NEXT_MATCHES, JSON.stringify(terms), query, after);
+      yield matches;
+      after = matches[MATCHES_AT_ONCE - 1]?.id;
+      const bytes = matches.reduce((sum, { size }) => sum + size, 0);
+      await work.step(WEIGHTS.rows(matches.length * (1 + terms.length)) + WEIGHTS.score(bytes, terms.length));
+    }
+  }
+}
+
+async function withSnippets(db: Database, best: Scored[], phrase: Phrase, work: Work): Promise<Found[]> {
+  const [files, index] = [new FileStore(db), new SearchIndex(db)];
+  // By path, since a file that is reindexed during the search can be matched under both its ids.
+  const found = new Map<string, Found>();
+  for (const match of best) {
+    const id = currentId(db, match);
+    if (id === null) continue;
+    const snippet = snippetOf(decodeText(files.content(id)), index.termsOf(id), phrase);
+    found.set(match.path, { ...match, snippet });
+    await work.step(WEIGHTS.snippet(match.size));
+  }
+  return [...found.values()];
 }
 
 function measure(db: Database, roots: Root[]): Omit<Corpus, 'holding'> {

@@ -110,6 +110,8 @@ export const LIMITS = {
 
   // Files
   fileBytes: MiB,
+  /** What a family's file calls may weigh: its rate of requests, with this burst. An overdrawn change is held this long. */
+  fileWork: { burstSeconds: 20, heldSeconds: 3 },
   queryChars: 1000,
   searchRoots: 100,
   /** A list or search that names no roots covers at most this many. */

@@ -10,6 +10,7 @@ import { faulted } from '../kernel/failures.ts';
 import { perform } from '../kernel/perform.ts';
 import { answer, json, PRIVATE, refusalAnswer } from '../web/answers.ts';
 import { discardUnread } from '../web/body.ts';
+import { giveWay } from '../web/give-way.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
 import { routeFiles } from './files.ts';
 import { openApiDocument } from './openapi.ts';
@@ -33,7 +34,7 @@ const forPages: typeof anyOrigin = (c, next) =>
 const onMethodNotAllowed = (_: unknown, allowed: string[]): Response =>
   refusalAnswer(refusal('method_not_allowed', `This path takes only ${allowed.join(', ')}.`, { allowed }));
 
-app.use(discardUnread, methodNotAllowed({ app, onMethodNotAllowed }));
+app.use(giveWay, discardUnread, methodNotAllowed({ app, onMethodNotAllowed }));
 for (const path of ['/v1/*', '/openapi.json', '/health', '/.well-known/jwks.json']) app.use(path, forPages);
 
 for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Operation][]) {

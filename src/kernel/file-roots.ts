@@ -3,7 +3,7 @@ import type { Capability, Need } from '../contract/capabilities.ts';
 import { filesResource } from '../contract/files.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
-import { encloses, outermostFirst, type Root, subtree } from '../search/roots.ts';
+import { outermostFirst, pathsDownTo, type Root, subtree } from '../search/roots.ts';
 import { confirmLive, obtainPermit, type Permit } from './authorize.ts';
 import { about, type Call, isTurn } from './call.ts';
 import { reachOf } from './reach.ts';
@@ -48,13 +48,14 @@ async function outermost(
   wanted: Root[],
   allow: (root: Root) => Promise<Root | null> | Root,
 ): Promise<Root[]> {
-  const roots: Root[] = [];
+  const roots = new Map<string, Root>();
+  const isSubtree = (path: string): boolean => roots.get(path)?.scope === 'descendants';
   for (const root of wanted.toSorted(outermostFirst)) {
-    if (roots.some((outer) => encloses(outer, root) || outer.path === root.path)) continue;
+    if (roots.has(root.path) || pathsDownTo(root.path).some(isSubtree)) continue;
     const allowed = await allow(root);
-    if (allowed) roots.push(allowed);
+    if (allowed) roots.set(allowed.path, allowed);
   }
-  return roots;
+  return [...roots.values()];
 }
 
 /** One refused root refuses the call. Under an `exact` capability, a root is the file at that path alone. */

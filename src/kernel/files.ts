@@ -1,4 +1,10 @@
-import { type Lineage, type Reader, sharedLineageOf } from '../../durable-objects/files/protocol.ts';
+import {
+  isWeighedAhead,
+  type Lineage,
+  type Reader,
+  sharedLineageOf,
+} from '../../durable-objects/files/protocol.ts';
+import { isUnavailable } from '../../durable-objects/remote.ts';
 import type { Action } from '../contract/capabilities.ts';
 import { type fileOperations, filesResource } from '../contract/files.ts';
 import type { Output } from '../contract/operations.ts';
@@ -46,10 +52,18 @@ async function noteCapture(call: FileCall): Promise<void> {
   await call.objects.agent(call.caller.agent).markCaptured(call.caller.id);
 }
 
+/** Indexing a large file is work too, which an agent past its rate must not cause. The write itself can go without. */
+async function weighAhead({ objects, audit }: FileCall, bytes: number): Promise<void> {
+  await objects.files.weighWrite(bytes, audit).catch((thrown: unknown) => {
+    if (!isUnavailable(thrown)) throw thrown;
+  });
+}
+
 export const fileHandlers: Handlers<typeof fileOperations> = {
   putFile(call, { path, content, ...conditions }) {
     const text = decodeText(content);
     const store = async (call: FileCall): Promise<Output<'putFile'>> => {
+      if (isTurn(call) && isWeighedAhead(content.length)) await weighAhead(call, content.length);
       const document = isBinary(text) ? null : toDocument(text);
       const file = { path, content, sha256: sha256(content), document };
       const stored = await call.objects.files.put(

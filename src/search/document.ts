@@ -1,4 +1,5 @@
 import type { Phrase } from './query.ts';
+import { readable } from './readable.ts';
 import { tokens } from './terms.ts';
 
 /** What the index keeps of a text. */
@@ -7,6 +8,8 @@ export interface Document {
   terms: string;
   /** How many there are. */
   length: number;
+  /** How many of them are distinct. */
+  words: number;
   /** A JSON object that counts each term that occurs more than once. */
   repeats: string;
 }
@@ -20,7 +23,7 @@ export function toDocument(text: string): Document {
   const counts = new Map<string, number>();
   const parts: string[] = [];
   let lines = 0;
-  for (const { term, start } of tokens(text.normalize('NFC'))) {
+  for (const { term, start } of tokens(readable(text))) {
     const breaksLine = start >= (lines + 1) * STRIDE_CHARS;
     if (breaksLine) lines++;
     parts.push(breaksLine ? '\n' : ' ', term);
@@ -35,6 +38,7 @@ export function toDocument(text: string): Document {
   return {
     terms: terms.slice(0, read),
     length: parts.length / 2,
+    words: counts.size,
     repeats: JSON.stringify(Object.fromEntries([...counts].filter(([, count]) => count > 1))),
   };
 }

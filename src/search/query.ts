@@ -1,3 +1,4 @@
+import { readable } from './readable.ts';
 import { tokens } from './terms.ts';
 
 /** Terms that must stand next to each other, in this order. A plain word is a phrase of one. */
@@ -8,7 +9,7 @@ const PART = /["“”„＂]([^"“”„＂]*)["“”＂]|[^\s"“”„＂,�
 
 /** The distinct phrases of a query, all of which a file must hold. There are no operators. */
 export function parseQuery(query: string): Phrase[] {
-  const phrases = Array.from(query.normalize('NFC').matchAll(PART), ([whole, quoted]) =>
+  const phrases = Array.from(readable(query).matchAll(PART), ([whole, quoted]) =>
     Array.from(tokens(quoted ?? whole), ({ term }) => term),
   );
   const distinct = new Map(phrases.map((phrase) => [phrase.join(' '), phrase]));

@@ -12,11 +12,6 @@ export const pathsDownTo = (path: string): string[] => [
   ...path.split('/').map((_, index, segments) => segments.slice(0, index + 1).join('/')),
 ];
 
-export const encloses = (outer: Root, inner: Root): boolean =>
-  outer.scope === 'descendants'
-    ? outer.path === '' || `${inner.path}/`.startsWith(`${outer.path}/`)
-    : inner.scope === 'exact' && inner.path === outer.path;
-
 /** A root comes before all that it encloses. */
 export const outermostFirst = (a: Root, b: Root): number =>
   a.path === b.path ? Number(a.scope === 'exact') - Number(b.scope === 'exact') : a.path < b.path ? -1 : 1;

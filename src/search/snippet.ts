@@ -1,5 +1,6 @@
 import { offsetBefore } from './document.ts';
 import type { Phrase } from './query.ts';
+import { readable } from './readable.ts';
 import { type Token, tokens } from './terms.ts';
 
 const SNIPPET_CHARS = { before: 60, all: 200 };
@@ -17,7 +18,7 @@ function findPhrase(text: string, phrase: Phrase): number {
 
 /** One line of plain text from around the first place where a phrase stands. `terms` are the text's indexed ones. */
 export function snippetOf(stored: string, terms: string, phrase: Phrase): string {
-  const text = stored.normalize('NFC');
+  const text = readable(stored);
   const from = offsetBefore(terms, phrase);
   const at = from + findPhrase(text.slice(from), phrase);
   const start = Math.max(0, Math.min(at - SNIPPET_CHARS.before, text.length - SNIPPET_CHARS.all));
