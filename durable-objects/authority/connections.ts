@@ -4,6 +4,8 @@ import { millis } from '../../src/contract/fields.ts';
 import type { Connection } from '../../src/contract/keys.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse, type Result } from '../../src/contract/refusals.ts';
+import { consentProof } from '../../src/crypto/oauth-tokens.ts';
+import { isSameSecret } from '../../src/crypto/tags.ts';
 import { sharedLineageOf } from '../files/protocol.ts';
 import { addKey, requireActor } from './access.ts';
 import { TOPICS } from './announcements.ts';
@@ -83,6 +85,9 @@ export function add(stores: Stores, consent: Consent, key: NewConnection): Renew
 
   const maker = requireConsent(stores, consent);
   const { agent, client, host, endpoint } = consent;
+  // guard: code-proves-its-consent
+  if (!isSameSecret(key.proof, consentProof(maker.hash, agent, key.hash)))
+    refuse('invalid_credential', 'That key did not consent to this.');
   const connection = JSON.stringify({ client, host, endpoint, endedBy: null } satisfies Connection);
   const expiresMs = renewedUntil(stores.nowMs);
   addKey(

@@ -81,7 +81,7 @@ export interface Consent extends Omit<Connection, 'endedBy'> {
   madeWith: string;
 }
 
-export type NewConnection = Required<Pick<NewKey, 'id' | 'hash' | 'runId'>>;
+export type NewConnection = Required<Pick<NewKey, 'id' | 'hash' | 'runId'>> & { proof: string };
 
 export const AWAITS_RESTART =
   'An earlier connection made with this key was stopped. An owner must restart it before the key can make another.';

@@ -14,7 +14,11 @@ export interface ConnectionToken {
   expiresMs: number;
 }
 
-export const keyHashOf = ({ secret }: ConnectionToken): string => sha256(secret);
+export const keyHashOf = ({ secret }: Pick<ConnectionToken, 'secret'>): string => sha256(secret);
+
+/** Only the holder of a key and its store know its hash, so the signing secret is not enough to forge a consent. */
+export const consentProof = (makerHash: string, agent: string, connectionHash: string): string =>
+  sha256(`${makerHash} ${agent} ${connectionHash}`);
 
 export interface TokenClaims {
   client: { name: string; redirects: string[] };
@@ -24,6 +28,7 @@ export interface TokenClaims {
     challenge: string;
     /** The id of the key that consented. */
     madeWith: string;
+    proof: string;
     client: string;
     host: string;
   };

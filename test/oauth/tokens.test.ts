@@ -4,6 +4,7 @@ import { Agent } from '../../durable-objects/agent/agent.ts';
 import { Authority } from '../../durable-objects/authority/authority.ts';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
+import { mintToken, readToken } from '../../src/crypto/oauth-tokens.ts';
 import { intercept, ring, skip, stubOf } from '../support/faults.ts';
 import { as, env, http, ORIGIN, refused, workspace } from '../support/world.ts';
 import { answerOf, ping, registered } from './client.ts';
@@ -70,11 +71,27 @@ describe('a code', () => {
     expect(await connections()).toMatchObject([{ status: 'revoked', connection: { endedBy: 'reuse' } }]);
   });
 
+  test('cannot be made with the signing secret alone', async () => {
+    const { w, client, alice } = await setting();
+    const claims = readToken(env, 'code', await client.code(alice))!;
+    expect(await client.redeem(mintToken(env, 'code', { ...claims, madeWith: w.keyId }))).toMatchObject(DEAD);
+    expect((await client.redeem(mintToken(env, 'code', claims))).status).toBe(200);
+  });
+
   test('dies with the key that consented', async () => {
     const { w, client, alice } = await setting();
     const code = await client.code(alice);
     await w.untilComplete('revokeKey', { id: alice.keyId });
     expect(await client.redeem(code)).toMatchObject(DEAD);
+  });
+
+  test('is refused to a key that has made too many connections, even ended ones', async () => {
+    const { client, alice } = await setting();
+    vi.spyOn(LIMITS as { connectionsPerKey: number }, 'connectionsPerKey', 'get').mockReturnValue(1);
+    await client.revoke((await client.signIn(alice)).access_token);
+    await refused(alice.allowSignIn({ url: client.url() }), 'limit_reached');
+    skip(30 * DAY_MS);
+    await client.signIn(alice);
   });
 
   test('meets a limit that is apart from that on keys', async () => {

@@ -4,8 +4,9 @@ import { LIMITS } from '../../contract/limits.ts';
 import { refuseField } from '../../contract/operation.ts';
 import { asFailure, refuse } from '../../contract/refusals.ts';
 import type { signInOperations } from '../../contract/sign-in.ts';
+import type { Credential } from '../../crypto/credentials.ts';
 import { randomHex } from '../../crypto/ids.ts';
-import { mintToken } from '../../crypto/oauth-tokens.ts';
+import { consentProof, keyHashOf, mintToken } from '../../crypto/oauth-tokens.ts';
 import { sha256 } from '../../crypto/sha256.ts';
 import type { Call, Handlers } from '../call.ts';
 import { prove } from '../lineage.ts';
@@ -27,7 +28,7 @@ export const signInHandlers: Handlers<typeof signInOperations> = {
 
   /** The connection is made when the client redeems the code, so a sign-in that is abandoned leaves no key. */
   async allowSignIn(call, input) {
-    const { env, objects, caller, audit } = call;
+    const { env, objects, caller, credential, audit } = call;
     const agent = agentFor(call, input.agent);
     const request = await readSignIn(env, input.url);
     const { host, endpoint, challenge } = request;
@@ -41,10 +42,12 @@ export const signInHandlers: Handlers<typeof signInOperations> = {
     });
     await objects.authority.allowConnection(consent, audit);
 
+    const secret = randomHex() + randomHex();
     const code = mintToken(env, 'code', {
       ...consent,
       workspace: objects.workspace,
-      secret: randomHex() + randomHex(),
+      secret,
+      proof: consentProof((credential as Credential).hash, agent, keyHashOf({ secret })),
       expiresMs: Date.now() + millis(LIMITS.signIn.codeSeconds),
       clientHash: sha256(request.clientId),
       redirectHash: sha256(request.redirect),

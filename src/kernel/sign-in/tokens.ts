@@ -82,11 +82,11 @@ export async function redeemCode(env: Env, fields: URLSearchParams): Promise<Tok
   if (challenge !== code.challenge) invalidGrant('The code_verifier does not match the code_challenge.');
   const audience = audienceOf(fields, code);
 
-  const { workspace, agent, madeWith, client, host, endpoint } = code;
+  const { workspace, agent, madeWith, client, host, endpoint, proof } = code;
   const { authority } = await admitted(env, code, 'key.create');
   const expiresMs = await authority.addConnection(
     { agent, madeWith, client, host, endpoint },
-    { id: mintId('key'), hash: keyHashOf(code), runId: mintRunId(workspace, agent, 'listed') },
+    { id: mintId('key'), hash: keyHashOf(code), runId: mintRunId(workspace, agent, 'listed'), proof },
   );
   return expiresMs === null
     ? invalidGrant('The code had been used already, so its connection has ended.')

@@ -23,6 +23,7 @@ export default [
   { name: 'code-needs-its-verifier', tests: [[TOKENS, 'needs its verifier']] },
   { name: 'code-or-refresh-expires', tests: [[TOKENS, 'needs its verifier']] },
   { name: 'code-or-refresh-has-one-client', tests: [[TOKENS, 'needs its verifier']] },
+  { name: 'code-proves-its-consent', tests: [[TOKENS, 'signing secret alone']] },
   { name: 'code-works-once', tests: [[TOKENS, 'works once']] },
   { name: 'access-token-expires', tests: [[TOKENS, 'lasts an hour']] },
   { name: 'token-is-no-wider-than-the-consent', tests: [[TOKENS, 'can only narrow']] },
