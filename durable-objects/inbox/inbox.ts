@@ -37,6 +37,7 @@ import { FALLBACK_PUSH_MS, ReadySessions } from './ready-sessions.ts';
 import { relayAcks } from './relay-acks.ts';
 import { INBOX_SCHEMA } from './schema.ts';
 import { Socket, Sockets } from './sockets.ts';
+import { Tickets } from './tickets.ts';
 
 type Effect = { sessionId: string } & (
   | { type: 'route'; route: Route }
@@ -49,6 +50,7 @@ const NORMAL_CLOSURE = 1000;
 /** An agent's current device, and which sessions have mail for it. Payloads pass through and are never stored. */
 export class Inbox extends StoredObject implements Served<InboxProtocol> {
   readonly #devices = new Devices(this.db, this.ownId);
+  readonly #tickets = new Tickets(this.db);
   readonly #ready = new ReadySessions(this.db);
   readonly #sockets = new Sockets(this.ctx);
   readonly #rate = new RateLimit(this.env);
@@ -89,6 +91,15 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     if (!claimed.ok) return claimed;
     this.#dropRefused();
     return ok({ route: claimed.value, complete: await this.#outbox.deliverUnder(ROUTE_KEYS) });
+  }
+
+  addTicket(proof: Proof, hash: string, audit: AuditContext): Result<number> {
+    const admitted = this.#admit(proof, audit);
+    if (!admitted.ok) return admitted;
+    return this.transaction(({ journal, nowMs }) => {
+      journal.record(audit, { keyId: admitted.value.keyId });
+      return this.#tickets.add(hash, proof, nowMs);
+    });
   }
 
   async receive(
@@ -165,9 +176,13 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
   }
 
   override fetch(request: Request): Response {
-    const { proof, ackMs, audit } = JSON.parse(
-      decodeURIComponent(request.headers.get(CONNECT_HEADER) ?? ''),
-    ) as Connect;
+    const {
+      proof: given,
+      ackMs,
+      audit,
+    } = JSON.parse(decodeURIComponent(request.headers.get(CONNECT_HEADER) ?? '')) as Connect;
+    const redeemed = this.transaction(({ nowMs }) => this.#tickets.redeem(given, nowMs));
+    const proof = redeemed.ok ? redeemed.value : given;
     const admitted = this.#admit(proof, audit);
     if (!admitted.ok) return Response.json(admitted);
     this.#push.reclaim();

@@ -49,6 +49,8 @@ export interface InboxProtocol {
     tokenHash: string,
     audit: AuditContext,
   ): { route: Route; complete: boolean };
+  /** Answers when the ticket expires. */
+  addTicket(proof: Proof, hash: string, audit: AuditContext): number;
   receive(proof: Proof, poll: Poll, audit: AuditContext): Dispatched[];
   /** The answer to this poll never reached the Worker, so whatever it held has not left. */
   undoPoll(id: string): void;

@@ -17,4 +17,5 @@ export const INBOX_SCHEMA: Migrations = [
 
    CREATE TABLE holdings (socket TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (socket, session_id)) WITHOUT ROWID;
    CREATE INDEX holdings_by_session ON holdings (session_id);`,
+  'CREATE TABLE tickets (hash TEXT PRIMARY KEY, proof TEXT NOT NULL, expires_ms INTEGER NOT NULL) WITHOUT ROWID',
 ];

@@ -1,5 +1,4 @@
 // What a request must look like. The SDK checks next to nothing, and would turn an object into "[object Object]".
-import { isLegacyJsonRpcMethod, isV1JsonRpcMethod } from '@a2a-js/sdk/compat/v0_3';
 import * as z from 'zod';
 import { Id, Time } from '../contract/fields.ts';
 import { Payload } from '../contract/json.ts';
@@ -136,9 +135,7 @@ export function checkRequest(body: unknown, version: string): Record<string, unk
   const { method, params } = envelope.value;
   const schema = entryOf(methods, method);
   if (!schema) {
-    // Every other method that A2A has is about push notifications.
-    if ((version === '1.0' ? isV1JsonRpcMethod : isLegacyJsonRpcMethod)(method))
-      reject('PUSH_NOTIFICATION_NOT_SUPPORTED', NO_PUSH);
+    if (/pushNotificationConfig/i.test(method)) reject('PUSH_NOTIFICATION_NOT_SUPPORTED', NO_PUSH);
     const problem = `is not one of A2A ${version}. ${VERSION_HEADER} names the version, and the default is 0.3`;
     return reject('METHOD_NOT_FOUND', fieldRefusal('method', problem));
   }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { AgentId, Path, Purpose, Time } from './fields.ts';
+import { AgentId, pathAfter, Purpose, Time } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { Quota, Rule } from './rules.ts';
 
@@ -56,10 +56,12 @@ function flawInResource(resource: string): string | undefined {
   return undefined;
 }
 
-export const Resource = Path.overwrite(canonicalResource).superRefine((resource, context) => {
-  const message = flawInResource(resource);
-  if (message) context.addIssue({ code: 'custom', message });
-});
+export const Resource = pathAfter('files/')
+  .overwrite(canonicalResource)
+  .superRefine((resource, context) => {
+    const message = flawInResource(resource);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
 
 export const Action = z.enum([...new Set(Object.values(ACTIONS).flat())]);
 export type Action = z.output<typeof Action>;

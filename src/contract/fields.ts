@@ -74,22 +74,26 @@ function trimSlashes(text: string): string {
   return text.slice(start, end);
 }
 
-/** A path, or with no segments the root of the tree. */
-export const PathOrRoot = z
-  .string()
-  .overwrite((text) => trimSlashes(text).normalize('NFC'))
-  .superRefine((path, context) => {
-    const reject = (message: string, params = {}): void =>
-      context.addIssue({ code: 'custom', message, params });
-    if (utf8Length(path) > LIMITS.pathBytes)
-      return reject(`is longer than ${LIMITS.pathBytes} bytes`, TOO_LARGE);
-    const segments = path === '' ? [] : path.split('/');
-    if (segments.length > LIMITS.pathSegments)
-      return reject(`has more than ${LIMITS.pathSegments} segments`, TOO_LARGE);
-    if (UNPRINTABLE.test(path)) return reject('must not hold control characters');
-    if (segments.some((segment) => ['', '.', '..'].includes(segment)))
-      reject('must not have an empty, "." or ".." segment');
-  });
+/** A path that may be longer by a prefix, such as "files/". With no segments it is the root of the tree. */
+export const pathAfter = (prefix: string): z.ZodString =>
+  z
+    .string()
+    .overwrite((text) => trimSlashes(text).normalize('NFC'))
+    .superRefine((whole, context) => {
+      const reject = (message: string, params = {}): void =>
+        context.addIssue({ code: 'custom', message, params });
+      const path = whole.startsWith(prefix) ? whole.slice(prefix.length) : whole;
+      if (utf8Length(path) > LIMITS.pathBytes)
+        return reject(`is longer than ${LIMITS.pathBytes} bytes`, TOO_LARGE);
+      const segments = path === '' ? [] : path.split('/');
+      if (segments.length > LIMITS.pathSegments)
+        return reject(`has more than ${LIMITS.pathSegments} segments`, TOO_LARGE);
+      if (UNPRINTABLE.test(path)) return reject('must not hold control characters');
+      if (segments.some((segment) => ['', '.', '..'].includes(segment)))
+        reject('must not have an empty, "." or ".." segment');
+    });
+
+export const PathOrRoot = pathAfter('');
 
 export const Path = PathOrRoot.refine((path) => path !== '', 'must not be empty');
 

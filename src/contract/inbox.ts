@@ -116,6 +116,19 @@ export const inboxOperations = {
     output: z.object({ items: z.array(Acked) }),
     idempotent: true,
   }),
+  createSocketTicket: route('POST', '/v1/inbox/tickets', {
+    who: ['device'],
+    event: 'socket.ticket',
+    summary: 'Get a ticket that opens one socket, for a client that cannot set headers',
+    input: z.strictObject({}),
+    output: z.object({
+      ticket: z.string().describe('Offer it as a subprotocol, after "leasehold".'),
+      expiresAt: Time,
+    }),
+    statuses: [201],
+    idempotent: true,
+  }),
+
   openSocket: route('GET', '/v1/inbox/socket', {
     who: ['device'],
     event: 'socket.open',

@@ -8,6 +8,8 @@ const DAY = 24 * HOUR;
 export const LIMITS = {
   // Requests
   bodyBytes: 4 * MiB,
+  /** A body has stalled if this much more of it, or its end, does not come in this time. */
+  bodyPace: { bytes: 64 * KiB, seconds: 30 },
   jsonDepth: 64,
   page: { default: 100, most: 1000 },
   requestsPerSecond: 200,
@@ -45,6 +47,7 @@ export const LIMITS = {
   // Devices
   deviceTokensPerAgent: 1000,
   socketsPerAgent: 100,
+  ticketSeconds: 30,
   /** What a socket is sent before it must say something back. */
   socketWindowBytes: 8 * MiB,
 

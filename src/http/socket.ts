@@ -2,6 +2,7 @@ import type { Hono } from 'hono';
 import { SOCKET } from '../contract/inbox.ts';
 import { refuseField } from '../contract/operation.ts';
 import { OPERATIONS } from '../contract/operations.ts';
+import { fromTicket } from '../crypto/tickets.ts';
 import { perform } from '../kernel/perform.ts';
 import { refusalAnswer } from '../web/answers.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
@@ -9,10 +10,10 @@ import { readQuery } from './request.ts';
 
 export function routeSocket(app: Hono<HttpEnv>): void {
   app.get(OPERATIONS.openSocket.path, async (c) => {
-    // A browser cannot set headers on a socket, so it offers its token as a second subprotocol.
+    // A browser cannot set headers on a socket, so it offers a ticket as a second subprotocol. A token works too.
     const offered = (c.req.header('sec-websocket-protocol') ?? '').split(',').map((name) => name.trim());
     const incoming = incomingOf(c);
-    const token = incoming.token ?? offered.find((name) => name !== SOCKET.subprotocol);
+    const token = incoming.token ?? fromTicket(offered.find((name) => name !== SOCKET.subprotocol) ?? '');
     const result = await perform('openSocket', { ...incoming, token }, () => {
       if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
         refuseField('Upgrade', 'must be "websocket"');

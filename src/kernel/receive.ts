@@ -1,11 +1,12 @@
 import { DEADLINES_MS } from '../../durable-objects/objects.ts';
 import { isUnavailable } from '../../durable-objects/remote.ts';
-import { millis } from '../contract/fields.ts';
+import { millis, timeText } from '../contract/fields.ts';
 import type { inboxOperations } from '../contract/inbox.ts';
 import { parseJson } from '../contract/json.ts';
 import { asFailure } from '../contract/refusals.ts';
 import { mintCredential } from '../crypto/credentials.ts';
 import { mintId } from '../crypto/ids.ts';
+import { asTicket } from '../crypto/tickets.ts';
 import type { Handlers } from './call.ts';
 import { live } from './failures.ts';
 import { lastGate } from './last-gate.ts';
@@ -57,6 +58,12 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
   ack: async ({ objects, caller, audit }, { acks }) => ({
     items: await objects.inbox(caller.agent).acknowledge(caller.proof, acks, audit),
   }),
+
+  async createSocketTicket({ env, objects, caller: { agent, proof }, audit }) {
+    const { token, hash } = mintCredential(env, { kind: 'device', workspace: objects.workspace, agent });
+    const expiresMs = await objects.inbox(agent).addTicket(proof, hash, audit);
+    return { ticket: asTicket(token), expiresAt: timeText(expiresMs) };
+  },
 
   openSocket: ({ objects, caller, audit }, { ackSeconds }) =>
     objects.connectSocket(caller.agent, { proof: caller.proof, ackMs: millis(ackSeconds), audit }),

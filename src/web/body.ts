@@ -3,43 +3,54 @@ import { parseJson } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
 import { type Refusal, refuse } from '../contract/refusals.ts';
+import { waitAtMost } from '../upstream/waiting.ts';
 
 const broken = (): never => refuseField('body', 'broke off before its end');
+
+/** Waits for more of a body, and refuses one that has broken off or stalled. */
+function waitFor<T>(read: Promise<T>, untilMs: number): Promise<T> {
+  const stalled = (): never => refuseField('body', `stalled for ${LIMITS.bodyPace.seconds} s before its end`);
+  // guard: stalled-body-is-ended
+  return waitAtMost(untilMs - Date.now(), read.catch(broken), stalled);
+}
+
+const nextDeadlineMs = (): number => Date.now() + LIMITS.bodyPace.seconds * 1000;
 
 /** Reads a body, and stops reading as soon as it is known to be too large. */
 export async function readBytes(request: Request, mostBytes: number): Promise<Uint8Array> {
   const tooLarge = (): never =>
     refuse('too_large', `The body may be ${mostBytes} bytes at most.`, { mostBytes });
   if (!request.body) return new Uint8Array();
-  const declared = request.headers.get('content-length');
-  if (declared !== null) {
-    if (Number(declared) > mostBytes) tooLarge();
-    const bytes = new Uint8Array(await request.arrayBuffer().catch(broken));
+  const declared = Number(request.headers.get('content-length') ?? NaN);
+  if (declared > mostBytes) tooLarge();
+  // Most bodies are small, and one read costs less than a stream.
+  if (declared <= LIMITS.bodyPace.bytes) {
+    const bytes = new Uint8Array(await waitFor(request.arrayBuffer(), nextDeadlineMs()));
     return bytes.length > mostBytes ? tooLarge() : bytes;
   }
   const chunks: Uint8Array[] = [];
-  const isWhole = await readUpTo(request, mostBytes, (chunk) => chunks.push(chunk)).catch(broken);
+  const isWhole = await readUpTo(request, mostBytes, (chunk) => chunks.push(chunk));
   return isWhole ? new Uint8Array(await new Blob(chunks).arrayBuffer()) : tooLarge();
 }
 
-/** False if the body goes on past the limit. */
+/** False if the body goes on past the limit. One that has stalled stays locked, so that nothing waits for it again. */
 async function readUpTo(
   request: Request,
   mostBytes: number,
   take: (chunk: Uint8Array) => void,
 ): Promise<boolean> {
   const reader = (request.body as ReadableStream<Uint8Array>).getReader();
-  try {
-    for (let size = 0; size <= mostBytes;) {
-      const { done, value } = await reader.read();
-      if (done) return true;
-      take(value);
-      size += value.length;
-    }
-    return false;
-  } finally {
-    reader.releaseLock();
+  let [dueBytes, untilMs] = [0, 0];
+  for (let size = 0; size <= mostBytes;) {
+    // A byte now and then does not buy more time.
+    if (size >= dueBytes) [dueBytes, untilMs] = [size + LIMITS.bodyPace.bytes, nextDeadlineMs()];
+    const { done, value } = await waitFor(reader.read(), untilMs);
+    if (done) return true;
+    take(value);
+    size += value.length;
   }
+  reader.releaseLock();
+  return false;
 }
 
 const MOST_DISCARDED_BYTES = 4 * LIMITS.bodyBytes;

@@ -1,31 +1,49 @@
 import { SOCKET } from '../../contract/inbox.ts';
 import { type Input, OPERATIONS } from '../../contract/operations.ts';
 import { fetchWithRetry } from '../fetch.ts';
+import { operationMethods } from '../operations.ts';
 import type { CallOptions, ClientOptions, WebSocketClass, WebSocketLike } from '../options.ts';
-import { tokenOf, urlWithQuery } from '../wire.ts';
+import { identityHeaders, urlWithQuery } from '../wire.ts';
 
 type Upgraded = { webSocket: WebSocketLike & { accept: () => void } };
 
 /** Held in a variable, so that no bundler for a browser or a Worker follows the import. */
 const NODE_SOCKETS = 'ws';
 
-async function socketClass(): Promise<WebSocketClass> {
-  const { WebSocket } = globalThis as { WebSocket?: WebSocketClass };
-  if (WebSocket) return WebSocket;
-  const ws: unknown = await import(/* webpackIgnore: true */ /* @vite-ignore */ NODE_SOCKETS);
-  return (ws as { WebSocket: WebSocketClass }).WebSocket;
-}
+/** Node's own class and that of `ws` each take headers in a way that the standard lacks. */
+type NodeSocket = new (url: string, options: { headers: Record<string, string> }) => WebSocketLike;
 
-/** Starts a socket to the inbox, in whatever way this runtime has. It may not be open yet. */
+const runtime = globalThis as object as {
+  WebSocket?: WebSocketClass & NodeSocket;
+  navigator?: { userAgent?: string };
+};
+
+/**
+ * Starts a socket to the inbox, in whatever way this runtime has. It may not be open yet. The credential travels only
+ * in `Authorization`, since Cloudflare's logs do not redact a subprotocol.
+ */
 export async function openSocket(
   client: ClientOptions,
   input: Input<'openSocket'>,
   options: CallOptions,
 ): Promise<WebSocketLike> {
   const url = urlWithQuery(client, OPERATIONS.openSocket, input);
-  if (!client.WebSocket && 'WebSocketPair' in globalThis) return upgrade(client, url, options);
-  const Socket = client.WebSocket ?? (await socketClass());
-  return new Socket(url.href.replace(/^http/, 'ws'), [SOCKET.subprotocol, tokenOf(client)]);
+  const address = url.href.replace(/^http/, 'ws');
+  const withTicket = async (Socket: WebSocketClass): Promise<WebSocketLike> => {
+    const { ticket } = await operationMethods(client).createSocketTicket({}, { ...options, retries: 0 });
+    return new Socket(address, [SOCKET.subprotocol, ticket]);
+  };
+  if (client.WebSocket) return withTicket(client.WebSocket);
+  if ('WebSocketPair' in globalThis) return upgrade(client, url, options);
+  const { WebSocket: Own, navigator } = runtime;
+  if (Own && !navigator?.userAgent?.startsWith('Node.js')) return withTicket(Own);
+  const Socket = Own ?? (await loadWs());
+  return new Socket(address, { headers: identityHeaders(client) });
+}
+
+async function loadWs(): Promise<NodeSocket> {
+  const ws: unknown = await import(/* webpackIgnore: true */ /* @vite-ignore */ NODE_SOCKETS);
+  return (ws as { WebSocket: NodeSocket }).WebSocket;
 }
 
 /** A Worker opens sockets with `fetch`, which lets them go through a service binding too. */
