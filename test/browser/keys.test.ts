@@ -28,7 +28,7 @@ test('each role is offered just what it may do, and no page asks for what it may
   const ACTIONS = {
     viewer: [],
     approver: ['Approve'],
-    operator: ['Halt', 'Recall', 'Revoke', 'Stop', 'Suspend'],
+    operator: ['Halt', 'Narrow', 'Recall', 'Revoke', 'Stop', 'Suspend'],
   };
   const { traceId } = (await owner.listDeliveries({ sessionId: busy })).items[0]!;
   for (const role of ['viewer', 'approver', 'operator'] as const) {

@@ -7,8 +7,10 @@ import { useLive } from '../state/live.ts';
 import { Some } from '../ui/figures.tsx';
 import { AgentLink, Foreign, pairText, ShortId } from '../ui/text.tsx';
 
-export const keyName = ({ agent, role, label }: Key): string =>
-  (agent ? `Key of ${agent}` : `Key with the role ${role ?? ''}`) + (label ? `: ${label}` : '');
+export function keyName({ agent, role, label, connection }: Key): string {
+  if (connection) return `Connection as ${agent ?? ''}: ${connection.client}`;
+  return (agent ? `Key of ${agent}` : `Key with the role ${role ?? ''}`) + (label ? `: ${label}` : '');
+}
 
 const grantName = ({ subject, name, capabilities }: ItemOf<'listGrants'>): string =>
   `To ${subject}: ${name ?? capabilities.map((each) => `${actionsOf(each)} on ${each.resource}`).join('; ')}`;
