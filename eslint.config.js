@@ -119,7 +119,9 @@ export default defineConfig(
   layer(
     ['src/cli/apply/grants.ts', 'src/dashboard/model/grants.ts'],
     folders(
-      SERVER_ONLY.map((name) => name.replace(/^authority$/, 'authority(?!/(terms|capabilities)\\.ts$)')),
+      SERVER_ONLY.map((name) =>
+        name.replace(/^authority$/, 'authority(?!/(terms|capabilities|rule-reach)\\.ts$)'),
+      ),
       ON_THE_API,
     ),
   ),

@@ -10,16 +10,25 @@ export const toolsOf = ({ on = 'tools' }: Rule): [Capability] => [
   { resource: on, actions: ['call'], scope: 'descendants' },
 ];
 
-/** A rule that is aimed at nothing would let every call through in silence, so it is refused. */
-export function requireSoundRules(added: Rule[] = [], capabilities: Capability[], all = added): void {
+/** A rule that is aimed at nothing would let every call through in silence, so it is a fault. */
+export function flawsInRules(
+  added: Rule[] = [],
+  capabilities: Capability[],
+  all = added,
+): { path: (string | number)[]; problem: string }[] {
+  const path = ['constraints', 'rules'];
   if (all.length > LIMITS.rulesPerGrant)
-    refuseField('constraints.rules', `would be ${all.length}, and a grant may have ${LIMITS.rulesPerGrant}`);
-  for (const [index, rule] of added.entries()) {
-    if (rule.on === undefined) continue;
+    return [{ path, problem: `would be ${all.length}, and a grant may have ${LIMITS.rulesPerGrant}` }];
+  return added.flatMap((rule, index) => {
     const tools = toolsOf(rule);
-    const isReached = intersect(capabilities, tools).length > 0;
+    const isReached = rule.on === undefined || intersect(capabilities, tools).length > 0;
     const problem =
       aboutCapability(tools[0]) ?? (isReached ? undefined : 'names no tool that the grant covers');
-    if (problem) refuseField(`constraints.rules.${index}.on`, problem);
-  }
+    return problem ? { path: [...path, index, 'on'], problem } : [];
+  });
+}
+
+export function requireSoundRules(...given: Parameters<typeof flawsInRules>): void {
+  const [flaw] = flawsInRules(...given);
+  if (flaw) refuseField(flaw.path.join('.'), flaw.problem);
 }

@@ -2,7 +2,7 @@
 import { isJsonObject } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refusal, type Refusal, refuse } from '../contract/refusals.ts';
-import { type Rule, type RuleVerdict, whatPasses } from '../contract/rules.ts';
+import { keysOf, type Rule, type RuleVerdict, whatPasses } from '../contract/rules.ts';
 import { passes } from './argument-tests.ts';
 import type { Held } from './grant.ts';
 
@@ -26,11 +26,6 @@ export const rulesOf = (chain: readonly Pick<Held, 'id' | 'terms'>[], tool?: str
       (terms.constraints.rules ?? []).map((rule, index) => ({ grantId: id, index, rule })),
     )
     .filter(({ rule }) => tool === undefined || appliesTo(rule, tool));
-
-export const keysOf = (argument: string): string[] =>
-  argument
-    .split('/')
-    .map((key) => (key.includes('~') ? key.replaceAll('~1', '/').replaceAll('~0', '~') : key));
 
 const escaped = (key: string): string => key.replaceAll('~', '~0').replaceAll('/', '~1');
 

@@ -1,4 +1,5 @@
 import type { Capability, Refusal } from '../client/index.ts';
+import { type Rule, ruleText } from '../contract/rules.ts';
 import { escapeText } from './terminal.ts';
 
 /** A longer cell is shown whole, and pushes only its own row out of line. */
@@ -23,6 +24,7 @@ export function inline(value: unknown): string {
   if (Array.isArray(value)) return value.map(inline).join(' ') || '-';
   if (!isRecord(value)) return JSON.stringify(value);
   if ('resource' in value && 'actions' in value) return capabilityText(value as Capability);
+  if ('otherwise' in value) return `[${ruleText(value as Rule)}]`;
   const fields = Object.entries(value).filter(([, each]) => each !== null);
   return inline(fields.map(([name, each]) => `${name}=${inline(each)}`));
 }

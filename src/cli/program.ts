@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { LeaseholdError } from '../client/index.ts';
 import { addApply } from './apply/apply.ts';
+import { addApprovals } from './commands/approvals.ts';
 import { addAudit } from './commands/audit.ts';
 import { addConformance } from './commands/conformance.ts';
 import { addConnect } from './commands/connect.ts';
@@ -19,7 +20,7 @@ import type { Terminal } from './terminal.ts';
 
 const HEADINGS = {
   'Run it:': [addDev, addDemo, addInit, addSecrets, addConformance],
-  'As an owner:': [addApply, addConnect, addOwnerCommands, addFiles, addAudit],
+  'As an owner:': [addApply, addConnect, addOwnerCommands, addApprovals, addFiles, addAudit],
   'As an agent:': [addMessages],
 };
 

@@ -6,6 +6,10 @@ export function noteOn({ type, outcome, resource, details }: AuditEvent): string
   switch (type) {
     case 'tool.lost':
       return 'no answer, and it may have run';
+    case 'rule.log':
+      return 'let through, and failed a rule that only logs';
+    case 'approval.end':
+      return String(details.why);
     case 'upstream.fail':
       return `failing: ${String(details.status)}`;
     case 'upstream.recover':

@@ -10,6 +10,7 @@ export * from './verify-audit.ts';
 export * from './verify-receipts.ts';
 
 export type { Agent } from '../contract/agents.ts';
+export type { Approval } from '../contract/approvals.ts';
 export type { AuditEvent, Stats } from '../contract/audit.ts';
 export type { Capability, Constraints } from '../contract/capabilities.ts';
 export type { Hit, StoredFile } from '../contract/files.ts';
@@ -22,6 +23,7 @@ export type { Page } from '../contract/operation.ts';
 export type { Input, OperationName, Output } from '../contract/operations.ts';
 export type { Refusal, RefusalCode, RefusalKind } from '../contract/refusals.ts';
 export type { Role } from '../contract/roles.ts';
+export type { Quota, Rule, RuleVerdict } from '../contract/rules.ts';
 export type { Run, RunInFull } from '../contract/runs.ts';
 export type { Bar, Collaboration, Route, Session, Tally } from '../contract/sessions.ts';
 export type { Closing, ClosingRecord, Meter, ReceiptClaims, Task, TaskStatus } from '../contract/tools.ts';

@@ -62,6 +62,11 @@ const ArgumentPath = line(LIMITS.pathBytes)
   .refine((path) => !/~(?![01])/.test(path), 'must write "~" as "~0", and a "/" within a key as "~1"')
   .refine((path) => path.split('/').length <= LIMITS.ruleDepth, `may have ${LIMITS.ruleDepth} keys at most`);
 
+export const keysOf = (argument: string): string[] =>
+  argument
+    .split('/')
+    .map((key) => (key.includes('~') ? key.replaceAll('~1', '/').replaceAll('~0', '~') : key));
+
 const Tools = PathOrRoot.overwrite((path) =>
   path.replace(/^tools\/[^/]*/, (top) => top.toLowerCase()),
 ).refine((path) => /^tools(\/|$)/.test(path), 'must be tools, tools/UPSTREAM or tools/UPSTREAM/TOOL');
@@ -170,6 +175,13 @@ export function whatPasses(rule: Rule): string {
     domains && `one e-mail address at ${listed(domains)}`,
   ];
   return `${JSON.stringify(argument)} must be ${rule.optional ? 'left out, or ' : ''}${wanted.filter(Boolean).join(', and ')}`;
+}
+
+/** A whole rule in one line, for an owner. */
+export function ruleText(rule: Rule): string {
+  const { on = 'any tool', argument, readOnly, otherwise, waitSeconds } = rule;
+  const held = waitSeconds ? `, holding the call up to ${waitSeconds} s` : '';
+  return `${on}: ${(argument ?? readOnly) ? `${whatPasses(rule)}, or else` : 'always'} ${otherwise}${held}`;
 }
 
 export function quotaText({ uses, budget, seconds }: Quota): string {

@@ -3,6 +3,7 @@ import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { number, timeOfDay } from './model/format.ts';
 import { AgentPage } from './pages/agent.tsx';
 import { AgentsPage } from './pages/agents.tsx';
+import { ApprovalPage, ApprovalsPage } from './pages/approvals.tsx';
 import { AuditPage } from './pages/audit.tsx';
 import { CollaborationsPage } from './pages/collaborations.tsx';
 import { ConnectPage } from './pages/connect.tsx';
@@ -38,6 +39,7 @@ interface Section {
 
 const SECTIONS: Section[] = [
   { path: '', label: 'Map', list: MapPage },
+  { path: 'approvals', label: 'Approvals', list: ApprovalsPage, item: ApprovalPage },
   { path: 'runs', label: 'Runs', list: RunsPage, item: RunPage },
   { path: 'sessions', label: 'Sessions', list: SessionsPage, item: SessionPage },
   { path: 'collaborations', label: 'Collaborations', list: CollaborationsPage },
@@ -108,7 +110,11 @@ function Sidebar({ section, onSignOut }: { section: string; onSignOut: () => voi
   const unapproved = useLive((api) =>
     everything(api, 'listSessions', { status: 'pending', approved: false }),
   );
-  const waiting = unapproved.data?.length ?? 0;
+  const calls = useLive((api) => api.listApprovals({ status: 'pending', limit: 1 }));
+  const waiting: Partial<Record<string, number>> = {
+    sessions: unapproved.data?.length,
+    approvals: calls.data?.pending,
+  };
   return (
     <header class="sidebar">
       <div class="brand">
@@ -125,9 +131,9 @@ function Sidebar({ section, onSignOut }: { section: string; onSignOut: () => voi
         {SECTIONS.filter(({ label }) => label).map(({ path, label }) => (
           <a href={href(path)} aria-current={path === section ? 'page' : undefined}>
             {label}
-            {path === 'sessions' && waiting > 0 && (
+            {Boolean(waiting[path]) && (
               <span class="counter urgent">
-                {number(waiting)}
+                {number(waiting[path] ?? 0)}
                 <span class="sr-only"> waiting for approval</span>
               </span>
             )}

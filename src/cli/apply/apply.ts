@@ -43,7 +43,10 @@ async function plan(context: Context, manifest: Manifest, options: ApplyOptions)
   return steps.sort((a, b) => rank(a) - rank(b));
 }
 
-async function perform({ run, kind, name, place }: Step, manifest: Manifest): Promise<object | undefined> {
+async function perform(
+  { run, kind, name, place }: Step,
+  manifest: Manifest,
+): Promise<{ warnings?: string[] } | undefined> {
   try {
     return await run?.();
   } catch (thrown) {
@@ -66,10 +69,15 @@ async function apply(context: Context, file: string, options: ApplyOptions): Pro
   try {
     for (const step of steps.filter(({ action }) => action !== 'keep')) {
       const { action, kind, name, why } = step;
-      const result = dryRun ? undefined : await perform(step, manifest);
+      const { warnings: given = [], ...result } = (dryRun ? undefined : await perform(step, manifest)) ?? {};
       (action === 'hold' ? held : changes).push({ action, kind, name, why, ...result });
-      const notes = [why, result && Object.keys(result).length > 0 && inline(result)].filter(Boolean);
+      const notes = [why, Object.keys(result).length > 0 && inline(result)].filter(Boolean);
       terminal.say([`${action.padEnd(7)} ${kind} ${name}`, ...notes].join('  '));
+      // The service knows the tools' schemas and the other grants, and repeats what the file alone showed.
+      const placed = given.map((warning) => `${manifest.where(step.place ?? [])}: ${warning}`);
+      const fresh = placed.filter((warning) => !warnings.includes(warning));
+      warnings.push(...fresh);
+      terminal.warn(fresh);
     }
   } finally {
     // Also after a failure: a new agent's key is shown only this once.

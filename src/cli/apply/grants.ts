@@ -1,3 +1,4 @@
+import { flawsInRules } from '../../authority/rule-reach.ts';
 import { excessOf } from '../../authority/terms.ts';
 import { type Client, type Grant, LIMITS, type Output } from '../../client/index.ts';
 import { Failure } from '../failure.ts';
@@ -20,12 +21,21 @@ const REPLACED = 'Replaced by leasehold apply';
 const revoke = (owner: Client, { id }: Grant, reason: string): Promise<Output<'revokeGrant'>> =>
   owner.untilComplete('revokeGrant', { id, reason, closeTurns: true });
 
-const reportOf = (taken: Output<'revokeGrant'>): object => ({ id: taken.grant.id, ...callsOf(taken) });
+const reportOf = (taken: Output<'narrowGrant'>): object => ({
+  id: taken.grant.id,
+  ...callsOf(taken),
+  warnings: taken.warnings,
+});
 
-async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promise<{ id: string }> {
+async function create(owner: Client, entry: Entry<'grants'>): Promise<object> {
+  const { id, warnings } = await owner.createGrant(entry);
+  return { id, warnings };
+}
+
+async function replace(owner: Client, old: Grant, entry: Entry<'grants'>): Promise<object> {
   const { grant, calls } = await revoke(owner, old, REPLACED);
   if (grant.reason !== REPLACED) throw new Failure('conflict', 'An owner has just revoked it.');
-  return { id: (await owner.createGrant(entry)).id, ...callsOf({ calls }) };
+  return { ...(await create(owner, entry)), ...callsOf({ calls }) };
 }
 
 /** `last` is the newest grant that has had the entry's name. */
@@ -56,8 +66,7 @@ function changeFor({ owner, reopen }: Planning, entry: Entry<'grants'>, last?: G
         why: 'It was narrowed, and the file gives more. To issue it anew, rename it or pass --reopen.',
       };
   }
-  if (!last?.live)
-    return { action: 'create', run: async () => ({ id: (await owner.createGrant(entry)).id }) };
+  if (!last?.live) return { action: 'create', run: () => create(owner, entry) };
   const why = 'What was delegated from the old one ends, and uses and budget start again.';
   return { action: 'replace', why, run: () => replace(owner, last, entry) };
 }
@@ -87,6 +96,8 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
     const { notBefore, expiresAt } = entry.constraints;
     if (ceiling && excessOf(entry, { capabilities: ceiling, constraints: entry.constraints }))
       problem([...place, 'capabilities'], 'goes beyond the workspace ceiling');
+    for (const { path, problem: text } of flawsInRules(entry.constraints.rules, entry.capabilities))
+      problem([...place, ...path], text);
     if (notBefore && expiresAt && Date.parse(notBefore) >= Date.parse(expiresAt))
       problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');
   }

@@ -9,7 +9,7 @@ import { warningsAbout } from '../../contract/warnings.ts';
 import { Failure, messageOf } from '../failure.ts';
 import { CAPABILITY_FORM, readCapability } from '../values.ts';
 import { misreadings } from './misread.ts';
-import { plainText, plainValue, strayText } from './spellings.ts';
+import { keepLongIntegers, plainText, plainValue, strayText } from './spellings.ts';
 
 const shortForms = (list: unknown, context: z.RefinementCtx): unknown =>
   !Array.isArray(list)
@@ -134,6 +134,7 @@ export function parseManifest(file: string, text: string): Manifest {
   if (second) refuseFile([`${at(second.range[0])}: starts a second document. Keep everything in one`]);
 
   const where = (place: Place): string => at(offsetOf(document, place));
+  keepLongIntegers(document);
   const misread = misreadings(document, source).map(([offset, warning]) => `${at(offset)}: ${warning}`);
   // What was misread is often the cause of a fault.
   const refuseAt = (problems: [Place, string][]): never =>

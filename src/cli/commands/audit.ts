@@ -1,10 +1,9 @@
 import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { type AuditEvent, type Input, LeaseholdError, verifyAudit } from '../../client/index.ts';
+import { type AuditEvent, type Input, verifyAudit } from '../../client/index.ts';
 import { AuditFilters } from '../../contract/audit.ts';
 import type { Context } from '../context.ts';
 import { Failure, messageOf, Verdict } from '../failure.ts';
@@ -15,8 +14,8 @@ import { commandAt, readList } from '../owner/generate.ts';
 import { readText, unreadable } from '../text-file.ts';
 import { wholeNumber } from '../values.ts';
 import { writeBytes } from './output.ts';
+import { keepPolling } from './polling.ts';
 
-const POLL_MS = 1000;
 const KEYS_WITHIN_MS = 30_000;
 
 async function tail(
@@ -33,18 +32,12 @@ async function tail(
   const recent = { ...filters, order: 'desc', after: String(seq + 1), limit: lines };
   if (lines > 0) (await readList(owner.listAudit, recent)).items.reverse().forEach(print);
 
-  while (await sleep(POLL_MS, true, { signal }).catch(() => false)) {
-    try {
-      for await (const event of owner.paginate('listAudit', { ...filters, after: String(seq) }, { signal })) {
-        print(event);
-        seq = event.seq;
-      }
-    } catch (thrown) {
-      if (signal.aborted) return;
-      if (!(thrown instanceof LeaseholdError && thrown.retryable)) throw thrown;
-      terminal.note(`warning: ${thrown.message} Trying again.`);
+  await keepPolling(context, signal, async () => {
+    for await (const event of owner.paginate('listAudit', { ...filters, after: String(seq) }, { signal })) {
+      print(event);
+      seq = event.seq;
     }
-  }
+  });
 }
 
 const KeySet = z.object({ keys: z.array(z.looseObject({})) });

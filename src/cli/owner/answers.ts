@@ -1,6 +1,7 @@
 // What a person is told of the answers that a list of fields would not explain.
 import { noteOn } from '../../client/event-notes.ts';
 import type { AuditEvent, Grant, Input, Output, Tally } from '../../client/index.ts';
+import { ruleText } from '../../contract/rules.ts';
 import { aligned, count, details, inline, refusalLines, table } from '../format.ts';
 
 export const tally = ({ stopped, exposed, delivered }: Tally): string[] =>
@@ -118,9 +119,12 @@ export function explanation(
   { agent, action, resource }: Input<'explain'>,
 ): string[] {
   const { grantId, refusal, considered } = answer;
-  const grants = considered.map((each) => [
-    `  ${each.grantId}`,
-    each.refusal ? inline(each.refusal.details.cause ?? each.refusal.message) : 'allows it',
+  const grants = considered.flatMap(({ rules = [], ...each }) => [
+    [
+      `  ${each.grantId}`,
+      each.refusal ? inline(each.refusal.details.cause ?? each.refusal.message) : 'allows it',
+    ],
+    ...rules.map(({ verdict, rule }) => [`    ${verdict}`, ruleText(rule)]),
   ]);
   return [
     refusal

@@ -1,6 +1,7 @@
 import type { Input, OperationName, Operations, Output } from '../../contract/operations.ts';
 import { details, inline, table } from '../format.ts';
 import * as answers from './answers.ts';
+import * as approvals from './approvals.ts';
 import type { Entry } from './entry.ts';
 import * as runs from './runs.ts';
 import * as upstreams from './upstreams.ts';
@@ -187,10 +188,15 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   getTask: { words: 'tasks show' },
   listTaskReceipts: { words: 'tasks receipts', columns: ['id', 'receipt'] },
 
-  listApprovals: { words: 'approvals list', columns: ['id', 'status', 'agent', 'resource', 'createdAt'] },
-  getApproval: { words: 'approvals show' },
-  approveCall: { words: 'approvals approve' },
-  denyCall: { words: 'approvals deny' },
+  listApprovals: {
+    words: 'approvals list',
+    summary: 'List the calls that wait for approval, with their arguments',
+    defaults: { status: 'pending' },
+    say: approvals.approvalList,
+  },
+  getApproval: { words: 'approvals show', say: approvals.approvalLines },
+  approveCall: { words: 'approvals approve', say: approvals.approved },
+  denyCall: { words: 'approvals deny', say: approvals.denied },
 
   listAudit: {
     words: 'audit list',

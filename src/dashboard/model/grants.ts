@@ -1,7 +1,8 @@
 import { contains } from '../../authority/capabilities.ts';
 import type { Capability, Constraints, Grant } from '../../client/index.ts';
 import { isOfUpstream } from '../../contract/capabilities.ts';
-import { dateTime } from './format.ts';
+import { quotaText } from '../../contract/rules.ts';
+import { count, dateTime } from './format.ts';
 import { groupBy } from './group.ts';
 
 export type TreeRow = Grant & { depth: number };
@@ -54,12 +55,14 @@ export const actionsOf = ({ actions, scope }: Capability): string =>
 
 /** The constraints in words, less the allowances, which have meters. */
 export function conditionsOf(constraints: Constraints): string[] {
-  const { purposes, notBefore, expiresAt, flowCeiling, delegationDepth } = constraints;
+  const { purposes, notBefore, expiresAt, flowCeiling, delegationDepth, rules, quota } = constraints;
   return [
     purposes && `for ${purposes.join(', ')}`,
     notBefore && `from ${dateTime(Date.parse(notBefore))}`,
     expiresAt && `until ${dateTime(Date.parse(expiresAt))}`,
     flowCeiling === 'trusted' && 'trusted text only',
+    rules && count(rules.length, 'rule'),
+    quota && `at most ${quotaText(quota)}`,
     delegationDepth && `may be passed on ${delegationDepth} deep`,
   ].filter((words) => typeof words === 'string');
 }

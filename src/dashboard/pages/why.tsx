@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
-import { hasCode } from '../../client/errors.ts';
+import { useState } from 'preact/hooks';
+import { fieldError, hasCode } from '../../client/errors.ts';
 import type { Client, Input, RefusalKind } from '../../client/index.ts';
 import { Action } from '../../contract/capabilities.ts';
+import { parseJson } from '../../contract/json.ts';
 import { Refusal, REFUSALS } from '../../contract/refusals.ts';
 import { Events, toneOfKind } from '../parts/events.tsx';
 import { AuthorityVerdict, type Explained, RouteVerdict } from '../parts/verdicts.tsx';
@@ -61,8 +63,16 @@ export function WhyPage({ query }: PageProps): VNode {
   );
 }
 
-async function explain(api: Client, question: Input<'explain'>): Promise<Explained> {
-  const answer = await api.explain(question);
+function argumentsIn(text: string): Input<'explain'>['arguments'] {
+  try {
+    return parseJson(text || '{}') as Input<'explain'>['arguments'];
+  } catch {
+    throw fieldError('arguments', 'must be JSON, such as {"amount": 250}');
+  }
+}
+
+async function explain(api: Client, question: Input<'explain'>, args: string): Promise<Explained> {
+  const answer = await api.explain({ ...question, arguments: argumentsIn(args) });
   const isAnyStopped = answer.considered.some(({ refusal }) => refusal);
   return {
     ...answer,
@@ -74,7 +84,9 @@ function Explanation({ query }: { query: Query }): VNode {
   const { agent, resource, purpose, turnId } = query;
   const action = oneOf(Action.options, query.action);
   const question = agent && resource && action ? { agent, resource, action, purpose } : undefined;
-  const live = useLive(async (api) => question && explain(api, question), [question]);
+  // Not in the address, which is kept and passed around.
+  const [args, setArgs] = useState('');
+  const live = useLive(async (api) => question && explain(api, question, args), [question, args]);
   const typo = hasCode(live.error, 'invalid_request', 'not_found') ? live.error : undefined;
   const recipient = action === 'send' && /^\/*messages\/(.+?)\/*$/.exec(resource ?? '')?.[1];
   return (
@@ -85,7 +97,7 @@ function Explanation({ query }: { query: Query }): VNode {
           key. If it named one, enter it below.
         </p>
       )}
-      <Question query={query} error={typo} />
+      <Question query={query} error={typo} args={args} setArgs={setArgs} />
       {question && !typo && <AuthorityVerdict question={question} live={live as Live<Explained>} />}
       {agent && recipient && live.data && (
         <RouteVerdict from={agent.toLowerCase()} to={recipient.replaceAll('/', '.').toLowerCase()} />
@@ -125,11 +137,21 @@ function ask(values: Values): void {
   else location.hash = address;
 }
 
-const Question = ({ query, error }: { query: Query; error: unknown }): VNode => (
+interface QuestionProps {
+  query: Query;
+  error: unknown;
+  args: string;
+  setArgs: (json: string) => void;
+}
+
+const Question = ({ query, error, args, setArgs }: QuestionProps): VNode => (
   <Form
     key={JSON.stringify(query)}
     look="panel question"
-    onSubmit={ask}
+    onSubmit={(values) => {
+      setArgs(values.text('arguments'));
+      ask(values);
+    }}
     error={error}
     blame={{ not_found: 'agent' }}
   >
@@ -143,6 +165,7 @@ const Question = ({ query, error }: { query: Query; error: unknown }): VNode => 
       required
     />
     <Field label="Purpose" name="purpose" defaultValue={query.purpose} placeholder="general" />
+    <Field label="Arguments (JSON)" name="arguments" defaultValue={args} placeholder="{}" />
     <button class="primary">Explain</button>
   </Form>
 );

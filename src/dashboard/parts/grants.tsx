@@ -11,6 +11,7 @@ import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts } from '../ui/page.tsx';
 import { type Columns, Table } from '../ui/table.tsx';
 import { AgentLink, Foreign, ForeignCode, Moment, None, ShortId } from '../ui/text.tsx';
+import { Rules } from './policy-fields.tsx';
 
 export const Capabilities = ({ of }: { of: Capability[] }): VNode => (
   <ul class="plain">
@@ -51,11 +52,18 @@ function Allowance({ left, of, unit }: { left: number | null; of?: number; unit:
 
 function allowances({ live, remaining, constraints }: Grant): VNode {
   if (!live) return <None />;
-  if (remaining.uses === null && remaining.budget === null) return <span class="muted">no limit</span>;
+  if (remaining.uses === null && remaining.budget === null && !remaining.quota)
+    return <span class="muted">no limit</span>;
   return (
     <div>
       <Allowance left={remaining.uses} of={constraints.maxUses} unit="uses" />
       <Allowance left={remaining.budget} of={constraints.budget} unit="budget" />
+      <Allowance left={remaining.quota?.uses ?? null} of={constraints.quota?.uses} unit="uses for now" />
+      <Allowance
+        left={remaining.quota?.budget ?? null}
+        of={constraints.quota?.budget}
+        unit="budget for now"
+      />
     </div>
   );
 }
@@ -111,6 +119,7 @@ function InEffect({ id }: { id: string }): VNode {
           of={{
             'In effect it allows': capabilities.length > 0 ? <Capabilities of={capabilities} /> : 'nothing',
             Conditions: <Foreign text={conditionsOf(constraints).join(' · ')} />,
+            Rules: constraints.rules && <Rules of={constraints.rules} />,
             Issued: <Moment at={createdAt} />,
             Revoked: revokedAt && <Moment at={revokedAt} />,
             Id: <code>{id}</code>,

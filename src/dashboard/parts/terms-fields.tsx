@@ -1,9 +1,11 @@
 // The fields for a grant's terms, and how they are read. New grant, Narrow and the ceiling share them.
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { Capability, Constraints } from '../../client/index.ts';
 import { ACTIONS } from '../../contract/capabilities.ts';
 import { Check, Checks, Field, Lines, TimeField, type Values } from '../ui/form.tsx';
+import { Repeated } from '../ui/repeated.tsx';
+import { PolicyFields, quotaIn, rulesIn } from './policy-fields.tsx';
 
 const RESOURCES =
   'messages/AGENT, files/PATH, tools/UPSTREAM/TOOL, resources/UPSTREAM, prompts/UPSTREAM/PROMPT or agents.';
@@ -27,6 +29,8 @@ export const constraintsIn = (values: Values): Constraints => ({
   budget: values.number('constraints.budget'),
   delegationDepth: values.number('constraints.delegationDepth'),
   flowCeiling: values.has('constraints.flowCeiling') ? 'trusted' : undefined,
+  rules: rulesIn(values),
+  quota: quotaIn(values),
 });
 
 function OneCapability({ index, given }: { index: number; given?: Capability }): VNode {
@@ -75,42 +79,11 @@ interface CapabilitiesProps {
   least?: number;
 }
 
-export function CapabilityFields({ given, least = 1 }: CapabilitiesProps): VNode {
-  const [keys, setKeys] = useState(given?.map((_, index) => index) ?? [0]);
-  const nextKey = useRef(keys.length);
-  const add = useRef<HTMLButtonElement>(null);
-  function change(next: number[]): void {
-    setKeys(next);
-    // Once it is drawn: the focus goes to a new row, and the form hears of it as of any other edit.
-    setTimeout(() => {
-      const added = next.length > keys.length && add.current?.previousElementSibling?.querySelector('input');
-      (added || add.current)?.focus();
-      add.current?.dispatchEvent(new Event('input', { bubbles: true }));
-    });
-  }
-  return (
-    <div class="stack">
-      {keys.map((key, index) => (
-        <div key={key} class="capability" role="group" aria-label={`Capability ${index + 1}`}>
-          <OneCapability index={index} given={given?.[key]} />
-          {keys.length > least && (
-            <button type="button" class="small" onClick={() => change(keys.filter((each) => each !== key))}>
-              Remove
-            </button>
-          )}
-        </div>
-      ))}
-      <button
-        ref={add}
-        type="button"
-        class="small start"
-        onClick={() => change([...keys, nextKey.current++])}
-      >
-        Add a capability
-      </button>
-    </div>
-  );
-}
+export const CapabilityFields = ({ given, least = 1 }: CapabilitiesProps): VNode => (
+  <Repeated name="Capability" atFirst={given?.length ?? 1} least={least}>
+    {(index, key) => <OneCapability index={index} given={given?.[key]} />}
+  </Repeated>
+);
 
 export function ConstraintFields({ given = {} }: { given?: Constraints }): VNode {
   const amount = (label: string, name: 'maxUses' | 'budget' | 'delegationDepth', unset: string): VNode => (
@@ -143,6 +116,7 @@ export function ConstraintFields({ given = {} }: { given?: Constraints }): VNode
         name="constraints.flowCeiling"
         isOn={given.flowCeiling === 'trusted'}
       />
+      <PolicyFields given={given} />
     </>
   );
 }

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import type { Agent, Bar, Grant, Input, Output, Refusal, Session } from '../../client/index.ts';
 import { DEFAULT_PURPOSE } from '../../contract/grants.ts';
+import { ruleText } from '../../contract/rules.ts';
 import { conditionsOf } from '../model/grants.ts';
 import { conditionOf, isUnder, type Pair } from '../model/sessions.ts';
 import { everything, recentSessions } from '../state/lists.ts';
 import { type Live, useLive } from '../state/live.ts';
-import type { Tone } from '../ui/badge.tsx';
+import { Badge, type Tone } from '../ui/badge.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Panel } from '../ui/page.tsx';
 import { type Columns, Table } from '../ui/table.tsx';
@@ -14,6 +15,7 @@ import { WhyInactive } from './reasons.tsx';
 import { SessionTable } from './sessions.tsx';
 
 const SESSIONS_SHOWN = 5;
+const VERDICT_TONES = { pass: 'good', deny: 'bad', ask: 'urgent', log: 'quiet' } as const;
 
 /** The service's answer, and the agent's grants, which say when and why each ended. */
 export type Explained = Output<'explain'> & { grants: Grant[] };
@@ -65,6 +67,15 @@ const consideredColumns = (grants: Grant[]): Columns<Explained['considered'][num
     ) : (
       'Nothing'
     ),
+  Rules: ({ rules = [] }) => (
+    <ul class="plain">
+      {rules.map(({ verdict, rule }) => (
+        <li>
+          <Badge tone={VERDICT_TONES[verdict]} label={verdict} /> <Foreign text={ruleText(rule)} />
+        </li>
+      ))}
+    </ul>
+  ),
 });
 
 export function AuthorityVerdict({
