@@ -174,8 +174,8 @@ test("a 2025 server gets the token with its handshake, a listener's reply, a can
   const client = await oldMcp(agent);
   const call = await begin(() => client.call('up__slow'));
   issuer.access.clear();
-  call.send({ id: 'ping-1', method: 'ping' });
-  await eventually(() => expect(up.log.some(({ id }) => id === 'ping-1')).toBe(true));
+  call.send({ id: 'asked', method: 'roots/list' });
+  await eventually(() => expect(up.log.some(({ id }) => id === 'asked')).toBe(true));
   issuer.access.clear();
   await w.deleteUpstream({ name: 'up', cancel: true });
   await call.answer;

@@ -1,0 +1,162 @@
+import type { Locator, Page } from 'playwright-core';
+import { expect, test } from 'vitest';
+import { mayCall, refusal, result } from '../mcp/caller.ts';
+import { workspaceOn } from '../mcp/gateway.ts';
+import { says } from '../mcp/scripted.ts';
+import { protectedUpstream } from '../upstream/oauth/protected.ts';
+import {
+  button,
+  DESKTOP,
+  expectText,
+  openDialog,
+  overflowing,
+  panel,
+  PHONE,
+  photograph,
+  useBrowser,
+} from './harness.ts';
+
+const rig = useBrowser();
+const SIZES = Object.entries({ desktop: DESKTOP, phone: PHONE });
+
+/** Reaches a control by Tab alone, and then presses a key on it. */
+async function press(page: Page, control: Locator, key = 'Enter') {
+  await control.waitFor();
+  for (let tabs = 0; !(await control.evaluate((one) => one === document.activeElement)); tabs++) {
+    expect(tabs).toBeLessThan(60);
+    await page.keyboard.press('Tab');
+  }
+  await page.keyboard.press(key);
+}
+
+async function type(page: Page, label: string, text: string) {
+  await press(page, page.getByRole('dialog').getByLabel(label, { exact: true }), 'Control+A');
+  await page.keyboard.type(text);
+}
+
+async function look(page: Page, name: string) {
+  expect(await overflowing(page)).toEqual([]);
+  await photograph(page, name, false);
+}
+
+test.each(SIZES)(
+  'an upstream is registered, signed in to and granted by keyboard alone, on a %s',
+  async (size, options) => {
+    const owner = await workspaceOn(rig.server);
+    const { up } = await protectedUpstream(rig.server.url);
+    up.tools['echo/all of it'] = () => says('all');
+    const coder = owner.mcp(await owner.agent('coder'), '/mcp/notes');
+    const page = await rig.open(owner, 'tools', options);
+    const dialog = page.getByRole('dialog');
+
+    await press(page, button(page, 'New upstream'));
+    await type(page, 'Name', 'notes');
+    await type(page, 'URL', up.url.replace('http', 'ftp'));
+    await type(page, 'OAuth', 'a p');
+    await press(page, dialog.getByLabel('Pin its tools'), 'Space');
+    await press(page, button(dialog, 'Register'));
+    await expectText(dialog.getByRole('alert')).toBe('URL must be HTTP or HTTPS.');
+    await look(page, `${size}-upstream-new`);
+    await type(page, 'URL', up.url);
+    await page.keyboard.press('Enter');
+    await press(page, dialog.getByRole('link', { name: 'Sign in to it' }));
+    await expectText(panel(page, 'Settings')).toMatch(/not signed in.*a person signs in.*Pinned yes/);
+    await expectText(page.getByRole('alert')).toContain('needs an owner to sign in');
+    await look(page, `${size}-upstream-signed-out`);
+
+    await press(page, button(page, 'Sign in'));
+    await dialog.getByRole('link').waitFor();
+    await look(page, `${size}-upstream-link`);
+    const [tab] = await Promise.all([
+      page.context().waitForEvent('page'),
+      press(page, dialog.getByRole('link')),
+    ]);
+    await expectText(tab.getByRole('main')).toMatch(/Workspace test Server http.* notes offline_access/);
+    await look(tab, `${size}-upstream-asking`);
+    await press(tab, tab.getByRole('button'));
+    await tab.getByRole('heading', { name: 'Signed in to notes' }).waitFor();
+    await look(tab, `${size}-upstream-signed-in`);
+    await tab.close();
+
+    await press(page, button(page, 'Ask again'));
+    await expectText(panel(page, 'Its tools')).toContain('echo accepted');
+    await photograph(page, `${size}-upstream-tools`);
+    await press(page, button(page, 'Grant tools'));
+    await type(page, 'Agent', 'coder');
+    await page.keyboard.press('Enter');
+    await expectText(dialog.getByRole('alert')).toBe('Tools must have at least one ticked.');
+    for (const tool of ['echo', 'echo/all of it'])
+      await press(page, dialog.getByLabel(tool, { exact: true }), 'Space');
+    await look(page, `${size}-upstream-grant`);
+    await press(page, button(dialog, 'Issue grant'));
+    await press(page, button(dialog, 'Done'));
+    expect(await coder.names()).toEqual(['echo', 'echo/all of it']);
+    result(await coder.call('echo'));
+    refusal(await coder.call('wipe'), 'no_matching_grant');
+
+    await press(page, button(page, 'Remove'));
+    await expectText(dialog).toContain('These grants stay');
+    await press(page, button(dialog, 'Remove upstream'));
+    await expectText(dialog).toMatch(/Complete\..*being told to cancel/);
+  },
+);
+
+test('an edit keeps the secrets, and whatever somebody else changed meanwhile', async () => {
+  const owner = await workspaceOn(rig.server);
+  const git = await owner.upstream('git', { headers: { 'x-key': 'first' } });
+  const page = await rig.open(owner, 'tools/git');
+  const dialog = await openDialog(page, button(page, 'Edit'));
+  await owner.putUpstream({
+    name: 'git',
+    url: git.url,
+    headers: { 'x-key': 'second' },
+    cost: { perExchange: 9 },
+    identify: true,
+  });
+  await dialog.getByLabel('Timeout in seconds').fill('90');
+  await dialog.getByLabel('Refuse arguments').uncheck();
+  await dialog.getByLabel('URL', { exact: true }).fill(`${git.url}/moved`);
+  await button(dialog, 'Save').click();
+  await expectText(dialog.getByRole('alert')).toBe('Secret headers must be given again for a new URL.');
+  await photograph(page, 'upstream-edit', false);
+  await dialog.getByLabel('URL', { exact: true }).fill(git.url);
+  await button(dialog, 'Save').click();
+  await expectText(panel(page, 'Settings')).toMatch(
+    /x-key Cost per exchange 9.*checked no.*who calls yes Timeout 90 s/,
+  );
+  await owner.listUpstreamTools({ name: 'git' });
+  expect(git.log.at(-1)!.headers['x-key']).toBe('second');
+
+  await openDialog(page, button(page, 'Edit'));
+  await dialog.getByLabel('Remove the stored headers').check();
+  await button(dialog, 'Save').click();
+  await expect.poll(async () => (await owner.getUpstream({ name: 'git' })).headerNames).toEqual([]);
+});
+
+test('a new upstream replaces none, and a viewer is offered no change', async () => {
+  const owner = await workspaceOn(rig.server);
+  const git = await owner.upstream('git', { oauth: { grant: 'authorization_code' } });
+  const page = await rig.open(owner, 'tools');
+  const dialog = await openDialog(page, button(page, 'New upstream'));
+  await dialog.getByLabel('Name', { exact: true }).fill('Git');
+  await dialog.getByLabel('URL', { exact: true }).fill(`${git.url}/other`);
+  await button(dialog, 'Register').click();
+  await expectText(dialog.getByRole('alert')).toBe('Name is taken by another upstream.');
+
+  const { key } = await owner.createOwnerKey({ id: (await owner.getWorkspace()).id, role: 'viewer' });
+  const viewer = await rig.open(rig.server.as(key), 'tools/git');
+  await expectText(panel(viewer, 'Settings')).toContain(`${git.url} Health`);
+  await expectText(viewer.getByRole('main').getByRole('button')).toBe('Ask again');
+});
+
+test('tasks come newest first, across agents', async () => {
+  const owner = await workspaceOn(rig.server);
+  await owner.upstream('git');
+  const [ada, bob] = [await owner.agent('ada', mayCall('git')), await owner.agent('bob', mayCall('git'))];
+  const ids = [];
+  for (const agent of [ada, ada, bob, ada]) ids.push(result(await owner.mcp(agent).call('git__job')).taskId);
+  expect((await owner.listTasks({ newest: 2 })).items.map(({ id }) => id)).toEqual([ids[1], ids[3], ids[2]]);
+  const page = await rig.open(owner, 'tools');
+  await expectText(panel(page, 'Tasks').locator('[data-head=Agent]')).toBe('ada bob ada ada');
+  await photograph(page, 'tools');
+});
