@@ -46,6 +46,8 @@ import { Watchers } from './tools/watchers.ts';
 import { closeTurn, endOf, openTurn, pauseTurn, requireOpen, TURN_ENDED } from './turn-changes.ts';
 import { Turns, turnView } from './turns.ts';
 
+const isSpawn = ({ type }: AuditContext): boolean => type === 'agent.create';
+
 /** An agent's turns, pauses and tool tasks, and the untrusted text it has seen. Every request of the agent's starts here. */
 export class Agent extends ToolSide implements Served<AgentProtocol> {
   readonly #outbox: Outbox<Effect> = this.openOutbox<Effect>(async (effect, key) => {
@@ -66,7 +68,7 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
     seen: new Seen(this.db),
     outbox: this.#outbox,
   };
-  readonly #rate = new RateLimit(this.env);
+  readonly #rate = new RateLimit(this.ctx, this.env, this.ownId, (id) => this.objects.agent(id));
 
   /** Set once the authority has said so, which is final. */
   #isGone = false;
@@ -96,7 +98,7 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
       (stores) => {
         const { snapshots, nowMs } = stores;
         if (turn?.status !== 'open') return refuse(endOf(stores, turn));
-        if (!isAgain) this.#rate.admit(nowMs);
+        if (!isAgain) this.#rate.admit(nowMs, isSpawn(audit));
         return turn.snapshotDigest === knownDigest
           ? turn
           : { ...turn, snapshot: snapshots.get(turn.snapshotDigest) };
@@ -107,9 +109,13 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
   admitKey(hash: string, audit: AuditContext, options?: { evenIfSuspended: true }): Result<void> {
     const admit = ({ lastRevision, nowMs }: Stores): void => {
       if (this.db.exists) lastRevision.requireKey(hash, nowMs, options?.evenIfSuspended);
-      this.#rate.admit(nowMs);
+      this.#rate.admit(nowMs, isSpawn(audit));
     };
     return this.read({ audit, evenIfEmpty: true }, admit);
+  }
+
+  chargeFamily(requests: number): Result<number> {
+    return ok(this.#rate.chargeFamily(requests, Date.now()));
   }
 
   async recordRefusal(audit: AuditContext, error: Refusal): Promise<Result<void>> {

@@ -14,6 +14,7 @@ import type { CallerClaims } from '../../src/upstream/identify.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { PastCall } from '../authority/protocol.ts';
 import type { CallRules } from '../remote.ts';
+import type { FamilyRate } from '../storage/rate-limit.ts';
 
 export interface NewTurn extends Pick<Turn, 'id' | 'keyId' | 'purpose' | 'traceId' | 'parentId'> {
   hash: string;
@@ -174,7 +175,7 @@ export interface HoldRelease {
   untilMs: number;
 }
 
-export interface AgentProtocol {
+export interface AgentProtocol extends FamilyRate {
   /** Reads an open turn, and its snapshot unless the Worker has that digest. Admitting a request again takes no rate. */
   admitTurn(
     hash: string,

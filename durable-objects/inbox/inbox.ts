@@ -53,7 +53,7 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
   readonly #tickets = new Tickets(this.db);
   readonly #ready = new ReadySessions(this.db);
   readonly #sockets = new Sockets(this.ctx);
-  readonly #rate = new RateLimit(this.env);
+  readonly #rate = new RateLimit(this.ctx, this.env, this.ownId, (id) => this.objects.inbox(id));
   readonly #outbox = this.openOutbox<Effect>((effect) => this.#tellSession(effect));
   readonly #parts: InboxParts = {
     agent: this.ownId,
@@ -137,6 +137,10 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
         void this.transaction(() => this.journal.recordRefusal({ ...audit, sessionId, messageId }, error)),
     );
     return ok(items);
+  }
+
+  chargeFamily(requests: number): Result<number> {
+    return ok(this.#rate.chargeFamily(requests, Date.now()));
   }
 
   register(sessionId: string, sender: string): Result<Route | null> {

@@ -5,6 +5,7 @@ import type { Route } from '../../src/contract/sessions.ts';
 import type { Party } from '../../src/transport/party.ts';
 import type { CallRules } from '../remote.ts';
 import type { Dispatched } from '../session/protocol.ts';
+import type { FamilyRate } from '../storage/rate-limit.ts';
 
 /** An agent key that the Worker has just authenticated. */
 export interface KeyProof {
@@ -41,7 +42,7 @@ export interface Connect {
 
 export const CONNECT_HEADER = 'leasehold-connect';
 
-export interface InboxProtocol {
+export interface InboxProtocol extends FamilyRate {
   /** `complete` is true once every session that was frozen to an older route has ended. */
   registerDevice(
     key: KeyProof,

@@ -22,6 +22,7 @@ export type UpstreamNames = Record<'tool' | 'resource', (name: string) => string
 
 export interface Target {
   driver: Driver;
+  adminKey: string;
   ownerKey: string;
   /** The owner key of a second workspace, made when first asked for. */
   otherOwnerKey(): Promise<string>;
@@ -55,6 +56,15 @@ export class Fixture {
     const fixture = new Fixture({ ...this.#target, ownerKey: await this.#target.otherOwnerKey() }, this.name);
     this.#undo.push(() => fixture.cleanUp());
     return fixture;
+  }
+
+  /** The same fixture in a workspace made for it alone, and a call that deletes that workspace. */
+  async inOwnWorkspace(): Promise<[Fixture, remove: () => Promise<Output<'deleteWorkspace'>>]> {
+    const admin = this.as(this.#target.adminKey);
+    const { id, name, ownerKey } = await admin.createWorkspace({ name: 'conformance' });
+    const remove = (): Promise<Output<'deleteWorkspace'>> => admin.deleteWorkspace({ id, confirm: name });
+    this.#undo.push(remove);
+    return [new Fixture({ ...this.#target, ownerKey }, this.name), remove];
   }
 
   async agent(role: string): Promise<AgentActor> {

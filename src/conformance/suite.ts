@@ -41,7 +41,13 @@ export async function runSuite(
     const newOwnerKey = async (): Promise<string> =>
       (await driver.as(adminKey).createWorkspace({ name: 'conformance' })).ownerKey;
     ownerKey ??= await newOwnerKey();
-    const target = { driver, ownerKey, otherOwnerKey: () => (otherOwnerKey ??= newOwnerKey()), upstreamUrl };
+    const target = {
+      driver,
+      adminKey,
+      ownerKey,
+      otherOwnerKey: () => (otherOwnerKey ??= newOwnerKey()),
+      upstreamUrl,
+    };
     // Each row waits for an earlier one, so that only a few run at once. Results are reported in the table's order.
     const pending: Promise<RowResult>[] = [];
     for (const row of rows)

@@ -14,6 +14,8 @@ export const LIMITS = {
   page: { default: 100, most: 1000 },
   requestsPerSecond: 200,
   burstSeconds: 5,
+  /** All the agents spawned under one owner-made agent share this many times one agent's rate. */
+  familyRateFactor: 2,
   secretChars: 32,
 
   // Names and text

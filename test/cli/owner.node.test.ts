@@ -40,6 +40,23 @@ test('every operation of an owner has a command, and its help has every field', 
   }
 });
 
+test('a workspace is deleted with the admin key, and only by its name', async () => {
+  const { text, json, attempt } = await workspace();
+  const { id } = await json('workspaces show');
+  const slips = [
+    await attempt(`workspaces delete ${id}`),
+    await attempt(`workspaces delete ${id} --confirm other`),
+  ];
+  expect(slips.map(({ stderr }) => stderr)).toEqual([
+    expect.stringContaining('--confirm'),
+    expect.stringContaining('nothing was deleted'),
+  ]);
+  expect(
+    await text(`workspaces delete ${id} --confirm test`, { env: { LEASEHOLD_KEY: undefined } }),
+  ).toContain('Deleted');
+  expect(await text('workspaces list')).not.toContain(id);
+});
+
 test('an owner can run a workspace from the command line alone', async () => {
   const { text, json, owner, session, planner, url } = await connected();
   const { id: workspaceId } = await json('workspaces show');

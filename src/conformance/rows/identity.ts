@@ -43,6 +43,26 @@ export const identityRows: Rows = {
       await refused(other.owner.revokeSession({ id: sessionId }), 'not_found');
     },
   },
+  'workspace-deleted': {
+    promise: 'A workspace that is being deleted refuses all its credentials, and another workspace goes on.',
+    control: 'Before the deletion, a send under a turn is accepted.',
+    expected:
+      '`invalid_credential` for its keys at once, and `turn_ended` for its turn. The other send is accepted.',
+    async *run(fixture) {
+      const [doomed, remove] = await fixture.inOwnWorkspace();
+      const [{ planner, to }, neighbour] = [await doomed.pair(), await fixture.pair()];
+      const turn = await doomed.turn(planner);
+      await turn.send({ to, payload: 1 });
+
+      yield;
+      await remove();
+      await refused(doomed.owner.createAgent({ id: 'late' }), 'invalid_credential');
+      await completed(remove);
+      await refused(planner.send({ to, payload: 2 }), 'invalid_credential');
+      await refused(turn.send({ to, payload: 3 }), 'turn_ended');
+      await neighbour.planner.send({ to: neighbour.to, payload: 4 });
+    },
+  },
   suspend: {
     promise: 'A suspended agent is refused and its mail is held, and resuming it loses nothing.',
     control: 'Before the suspension, its send is accepted.',

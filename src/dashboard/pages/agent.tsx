@@ -77,6 +77,11 @@ function AgentDetails({ agent }: { agent: Agent }): VNode {
             Created: <Ago at={createdAt} />,
             'Spawned by': spawnedBy && <AgentLink id={spawnedBy} />,
             Expires: expiresAt && <Ago at={expiresAt} />,
+            'Cleaned up': agent.cleanedAt && (
+              <>
+                <Ago at={agent.cleanedAt} />. Its turns, tasks and device are deleted.
+              </>
+            ),
           }}
         />
       </div>

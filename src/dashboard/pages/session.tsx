@@ -125,6 +125,7 @@ function Route({ session }: { session: Session }): VNode {
         of={{
           [`Opened by ${openedBy === 'owner' ? 'an owner' : 'the sender'}`]: when(createdAt),
           [endedAt ? 'Ended' : 'Expires']: when(endedAt ?? expiresAt),
+          'Cleaned up': session.cleanedAt && when(session.cleanedAt),
           Collaboration: collaborationId && (
             <IdLink id={collaborationId} to={href('collaborations', { find: collaborationId })} />
           ),

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { AuditEvent, Delivery, Session } from '../../client/index.ts';
+import { LIMITS } from '../../contract/limits.ts';
 import { DeliveryState } from '../../contract/messages.ts';
 import { Payload } from '../dialogs/payload.tsx';
 import { RecallMessage } from '../dialogs/runs.tsx';
@@ -139,12 +140,19 @@ const COLUMNS: Columns<Delivery> = {
 
 export function Deliveries({ session, query }: { session: Session; query: Query }): VNode {
   const state = oneOf(DeliveryState.options, query.state);
-  const none = (
-    <Empty title="No messages">
-      Each message sent on this route appears here with its states over time. A payload is read only when you
-      ask for it.
-    </Empty>
-  );
+  const { stopped, exposed, delivered } = session.tally;
+  const none =
+    stopped + exposed + delivered > 0 ? (
+      <Empty title="Its messages are no longer kept">
+        A message is deleted {LIMITS.keptSeconds.finished / 86_400} days after it finishes. The figures above
+        still count them.
+      </Empty>
+    ) : (
+      <Empty title="No messages">
+        Each message sent on this route appears here with its states over time. A payload is read only when
+        you ask for it.
+      </Empty>
+    );
   return (
     <Panel
       title="Deliveries"

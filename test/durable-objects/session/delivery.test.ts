@@ -348,9 +348,11 @@ describe('going quiet', () => {
     const others = [inboxStub(w), directoryStub(w)];
     for (const _ of upTo(4)) await pass(60 * SECOND, stub, ...others);
     expect(((await alarmOf(stub))! - Date.now()) / DAY).toBeCloseTo(days, 1);
-    for (const other of others) expect(await alarmOf(other)).toBeNull();
+    expect(await alarmOf(inboxStub(w))).toBeNull();
+    // An ended session is the directory's to clean up.
+    expect((await alarmOf(directoryStub(w))) ?? Infinity).toBeGreaterThan(Date.now() + 29 * DAY);
 
-    for (const _ of upTo(4)) await pass(15 * DAY, stub, ...others);
+    for (const _ of upTo(10)) await pass(15 * DAY, stub, ...others);
     for (const object of [stub, ...others]) expect(await alarmOf(object)).toBeNull();
   });
 });
