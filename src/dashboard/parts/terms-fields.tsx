@@ -50,19 +50,21 @@ function OneCapability({ index, given }: { index: number; given?: Capability }):
         onInput={(event) => setResource(event.currentTarget.value)}
         required
       />
-      {known.length > 0 && (
-        <Checks label="Actions" name={`${name}.actions`}>
-          {offered.map((action) => (
-            <Check
-              key={`${tree} ${action}`}
-              label={action === '*' ? 'every action' : action}
-              name={`${name}.actions`}
-              value={action}
-              isOn={offered.length === 1 || given?.actions.includes(action)}
-            />
-          ))}
-        </Checks>
-      )}
+      <Checks
+        label="Actions"
+        name={`${name}.actions`}
+        hint={known.length === 0 ? 'They depend on the resource.' : undefined}
+      >
+        {offered.map((action) => (
+          <Check
+            key={`${tree} ${action}`}
+            label={action === '*' ? 'every action' : action}
+            name={`${name}.actions`}
+            value={action}
+            isOn={offered.length === 1 || given?.actions.includes(action)}
+          />
+        ))}
+      </Checks>
       <Check
         label="This path alone, and nothing below it"
         name={`${name}.scope`}
