@@ -18,6 +18,15 @@ export const DEADLINES_MS = { betweenObjects: 10_000, fromWorker: 25_000, liveCh
 /** How many objects one request or one run of an alarm job calls at once. */
 export const CALLS_AT_ONCE = 50;
 
+type Binding = { [Name in keyof Env]-?: Env[Name] extends DurableObjectNamespace ? Name : never }[keyof Env];
+
+/** A class of objects, within the deployment's jurisdiction if it has one. */
+function confined(env: Env, binding: Binding): DurableObjectNamespace {
+  const jurisdiction = env.JURISDICTION as DurableObjectJurisdiction | undefined;
+  // guard: objects-stay-in-the-jurisdiction
+  return jurisdiction ? env[binding].jurisdiction(jurisdiction) : env[binding];
+}
+
 /** The objects of one workspace. Every name starts with its id, so no id from a request can reach another's. */
 export class Objects {
   readonly workspace: string;
@@ -36,27 +45,27 @@ export class Objects {
   }
 
   get authority(): Remote<AuthorityProtocol> {
-    return remote(this.#env.AUTHORITY, AUTHORITY_CALLS, this.workspace, this.#deadlineMs);
+    return remote(confined(this.#env, 'AUTHORITY'), AUTHORITY_CALLS, this.workspace, this.#deadlineMs);
   }
 
   get directory(): Remote<DirectoryProtocol> {
-    return remote(this.#env.DIRECTORY, DIRECTORY_CALLS, this.workspace, this.#deadlineMs);
+    return remote(confined(this.#env, 'DIRECTORY'), DIRECTORY_CALLS, this.workspace, this.#deadlineMs);
   }
 
   get files(): Remote<FilesProtocol> {
-    return remote(this.#env.FILES, FILES_CALLS, this.workspace, this.#deadlineMs);
+    return remote(confined(this.#env, 'FILES'), FILES_CALLS, this.workspace, this.#deadlineMs);
   }
 
   get ledger(): Remote<LedgerProtocol> {
-    return remote(this.#env.LEDGER, LEDGER_CALLS, this.workspace, this.#deadlineMs);
+    return remote(confined(this.#env, 'LEDGER'), LEDGER_CALLS, this.workspace, this.#deadlineMs);
   }
 
   agent(id: string): Remote<AgentProtocol> {
-    return remote(this.#env.AGENT, AGENT_CALLS, this.nameOf(id), this.#deadlineMs);
+    return remote(confined(this.#env, 'AGENT'), AGENT_CALLS, this.nameOf(id), this.#deadlineMs);
   }
 
   login(id: string): Remote<LoginProtocol> {
-    return remote(this.#env.LOGIN, LOGIN_CALLS, this.nameOf(id), this.#deadlineMs);
+    return remote(confined(this.#env, 'LOGIN'), LOGIN_CALLS, this.nameOf(id), this.#deadlineMs);
   }
 
   /** What it takes to talk to the workspace's upstreams. */
@@ -65,14 +74,14 @@ export class Objects {
   }
 
   inbox(agent: string): Remote<InboxProtocol> {
-    return remote(this.#env.INBOX, INBOX_CALLS, this.nameOf(agent), this.#deadlineMs);
+    return remote(confined(this.#env, 'INBOX'), INBOX_CALLS, this.nameOf(agent), this.#deadlineMs);
   }
 
   /** A WebSocket cannot cross RPC, so this one call to an inbox is a fetch. */
   async connectSocket(agent: string, connect: Connect): Promise<WebSocket> {
     const headers = { upgrade: 'websocket', [CONNECT_HEADER]: encodeURIComponent(JSON.stringify(connect)) };
     const response = await awaitObject('connecting a socket', this.#deadlineMs, () =>
-      this.#env.INBOX.getByName(this.nameOf(agent)).fetch('https://inbox.invalid/', { headers }),
+      confined(this.#env, 'INBOX').getByName(this.nameOf(agent)).fetch('https://inbox.invalid/', { headers }),
     );
     if (response.webSocket) return response.webSocket;
     throw new Refused(await response.json<Failure>());
@@ -80,7 +89,7 @@ export class Objects {
 
   session(id: string): Remote<SessionProtocol> {
     // guard: objects-are-named-by-workspace
-    return remote(this.#env.SESSION, SESSION_CALLS, this.nameOf(id), this.#deadlineMs);
+    return remote(confined(this.#env, 'SESSION'), SESSION_CALLS, this.nameOf(id), this.#deadlineMs);
   }
 
   nameOf(id: string): string {
@@ -89,4 +98,4 @@ export class Objects {
 }
 
 export const registryOf = (env: Env): Remote<RegistryProtocol> =>
-  remote(env.REGISTRY, REGISTRY_CALLS, 'registry', DEADLINES_MS.fromWorker);
+  remote(confined(env, 'REGISTRY'), REGISTRY_CALLS, 'registry', DEADLINES_MS.fromWorker);

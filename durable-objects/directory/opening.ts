@@ -25,6 +25,9 @@ export function open(stores: Stores, opening: Opening, audit: AuditContext): str
 
   const existing = byOwner ? undefined : sessions.best(from, to);
   if (existing) return existing;
+  // guard: full-directory-opens-only-for-owners
+  if (!byOwner && sessions.isNearlyFull)
+    refuse('limit_reached', "The workspace's record of sessions is full. Only an owner can add to it.");
   if (byOwner) bars.lift(opening);
   const bar = byOwner ? undefined : bars.find(opening);
   if (bar && opening.whenBarred !== 'ask') refuse(routeRefusal(bar, { barred: true }));

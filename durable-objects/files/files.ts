@@ -1,6 +1,5 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { type Hit, namesVersion, namesVersionWeakly, type StoredFile } from '../../src/contract/files.ts';
-import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { asFailure, ok, refusal, refuse, type Result } from '../../src/contract/refusals.ts';
@@ -85,7 +84,7 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       this.#captures.prove(lineage, nowMs);
       const old = this.#files.find(file.path);
       requireVersion(old, conditions);
-      if (this.db.bytes > LIMITS.workspaceFileBytes)
+      if (this.db.bytes > this.db.mostBytes)
         refuse('limit_reached', "The workspace's files and their index have filled its storage.");
       if (writer?.trail?.isFollowed) this.#history.record('write', writer, [file.path], nowMs);
       this.journal.record(audit, { details: { size } });

@@ -2,9 +2,6 @@ import { BUCKETS_MS } from '../../src/contract/audit.ts';
 import { BATCH } from '../storage/batches.ts';
 import type { Log } from './search.ts';
 
-/** Well under an object's 10 GB, so that there is always room for the next shipment. */
-export const LEDGER_BYTES = 8000 * 1024 * 1024;
-
 const BLOCKS_AT_ONCE = 100;
 
 /** A source can repeat itself for as long as it can be restored to an earlier time, which is 30 days. */
@@ -13,7 +10,7 @@ const SOURCE_KEPT_MS = 31 * BUCKETS_MS.day;
 export function pruningDueMs({ db, blocks }: Log, keptMs: number): number | null {
   const writtenMs = blocks.oldestWrittenMs();
   if (writtenMs === null) return null;
-  return db.bytes > LEDGER_BYTES ? 0 : Math.ceil(writtenMs + keptMs);
+  return db.bytes > db.mostBytes ? 0 : Math.ceil(writtenMs + keptMs);
 }
 
 /** Drops the oldest blocks while they are too old or the log is too large. */

@@ -3,6 +3,11 @@ import type { ListedWorkspace, Workspace } from '../../src/contract/workspaces.t
 import type { CallRules } from '../remote.ts';
 
 export interface RegistryProtocol {
+  /**
+   * The jurisdiction of the first workspace: empty for none, and null before there is one, unless a `claim` sets it.
+   * Only the registry outside every jurisdiction is asked, since only that one is found under any setting.
+   */
+  getJurisdiction(claim?: string): string | null;
   add(workspace: Workspace): void;
   /** False from the moment that its deletion begins. */
   has(id: string): boolean;

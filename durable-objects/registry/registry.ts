@@ -7,6 +7,7 @@ import type { Env } from '../env.ts';
 import { DEADLINES_MS, Objects } from '../objects.ts';
 import type { Served } from '../remote.ts';
 import { DAY_MS } from '../retention.ts';
+import { Cell } from '../storage/cell.ts';
 import { cleanedMsOf, Ended } from '../storage/ended.ts';
 import { pageByRow } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
@@ -33,6 +34,12 @@ export class Registry extends StoredObject implements Served<RegistryProtocol> {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, { name: 'registry', schema: REGISTRY_SCHEMA, whenAbsent: NO_SUCH_WORKSPACE });
+  }
+
+  getJurisdiction(claim?: string): Result<string | null> {
+    const first = new Cell<string>(this.db, 'first jurisdiction');
+    if (this.db.exists) return ok(first.get() ?? '');
+    return claim === undefined ? ok(null) : this.transaction(EVEN_IF_EMPTY, () => (first.set(claim), claim));
   }
 
   add({ id, name, createdAt }: Workspace): Result<void> {

@@ -220,8 +220,4 @@ export class Deliveries extends Store {
     this.db.run(`UPDATE deliveries SET reply_bytes = 0 WHERE seq ${IN_LIST}`, JSON.stringify(seqs));
     return seqs.length;
   }
-
-  get isNearlyFull(): boolean {
-    return this.db.recentBytes > LIMITS.sessionBytes;
-  }
 }

@@ -1,3 +1,4 @@
+import { LIMITS, OBJECT_BYTES } from '../../src/contract/limits.ts';
 import { CellRow } from './cell-row.ts';
 
 /** The SQL that takes a schema from one version to the next. Released steps are never edited: append one. */
@@ -8,6 +9,8 @@ type Binding = SqlStorageValue | Uint8Array;
 /** An object's SQLite database. It has no tables, and so costs nothing, until `create` is called. */
 export class Database {
   readonly cells: CellRow;
+  /** Past this size, only what takes something back may write. */
+  readonly mostBytes: number;
   /** Whether it was found at an earlier version. */
   readonly wasMigrated: boolean;
   readonly #storage: DurableObjectStorage;
@@ -17,7 +20,8 @@ export class Database {
   #depth = 0;
   #measured = { atMs: -Infinity, bytes: 0 };
 
-  constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>) {
+  constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>, objectGb?: number) {
+    this.mostBytes = (OBJECT_BYTES * (objectGb || LIMITS.objectGb)) / LIMITS.objectGb;
     this.#storage = storage;
     this.cells = new CellRow(storage.sql);
     this.#schemas = schemas;

@@ -8,6 +8,11 @@ export abstract class Store {
   constructor(db: Database) {
     this.db = db;
   }
+
+  /** Whether its object should take no more new work, as of this second. */
+  get isNearlyFull(): boolean {
+    return this.db.recentBytes > this.db.mostBytes;
+  }
 }
 
 interface Retention {

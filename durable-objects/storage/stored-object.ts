@@ -64,12 +64,20 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
   protected constructor(ctx: DurableObjectState, env: Env, kind: ObjectKind) {
     super(ctx, env);
     this.#kind = kind;
-    this.db = new Database(ctx.storage, { storage: STORAGE_SCHEMA, [kind.name]: kind.schema });
+    this.db = new Database(
+      ctx.storage,
+      { storage: STORAGE_SCHEMA, [kind.name]: kind.schema },
+      Number(env.OBJECT_GB),
+    );
+    const home = this.db.exists ? new Cell<string>(this.db, 'jurisdiction').get() : env.JURISDICTION;
+    // If the setting is changed, an object must still tell its own neighbours, and not their empty namesakes.
+    // guard: object-keeps-its-jurisdiction
+    if (home !== env.JURISDICTION) this.env = { ...env, JURISDICTION: home };
     // Not every runtime gives an object its name when an alarm or a socket wakes it.
     this.#name = ctx.id.name ?? (this.db.exists ? new Cell<string>(this.db, 'name').require() : '');
     const [workspace = '', ownId = ''] = this.#name.split('/');
     this.ownId = ownId;
-    this.objects = new Objects(env, workspace, DEADLINES_MS.betweenObjects);
+    this.objects = new Objects(this.env, workspace, DEADLINES_MS.betweenObjects);
     this.journal = new Journal(this.db, (entries) =>
       this.objects.ledger.append(`${kind.name}/${ownId}`, entries),
     );
@@ -154,5 +162,6 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
     if (this.ctx.storage.kv.get(DELETED.key)) refuse(this.#kind.whenAbsent);
     this.db.create();
     new Cell<string>(this.db, 'name').set(this.#name);
+    if (this.env.JURISDICTION) new Cell<string>(this.db, 'jurisdiction').set(this.env.JURISDICTION);
   }
 }

@@ -62,7 +62,8 @@ export async function startLocalServer({ port, data, bindings, bundle }: LocalOp
       routerConfig: { has_user_worker: true },
     },
     durableObjectsPersist: data,
-    bindings: { ...bindings, ALLOW_LOOPBACK_UPSTREAMS: 'true' },
+    // Only Cloudflare's network has jurisdictions.
+    bindings: { ...bindings, ALLOW_LOOPBACK_UPSTREAMS: 'true', JURISDICTION: '' },
   });
   try {
     return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() };

@@ -4,6 +4,9 @@ const MINUTE = 60;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
+/** What an object may fill of its 10 GB, so that there is always room to take back. `OBJECT_GB` scales it. */
+export const OBJECT_BYTES = 8000 * MiB;
+
 /** Every limit that a caller can meet. A value past one is refused, never clamped. */
 export const LIMITS = {
   // Requests
@@ -17,6 +20,8 @@ export const LIMITS = {
   /** All the agents spawned under one owner-made agent share this many times one agent's rate. */
   familyRateFactor: 2,
   secretChars: 32,
+  /** The default and the most for `OBJECT_GB`. */
+  objectGb: 10,
 
   // Names and text
   nameChars: 64,
@@ -39,8 +44,7 @@ export const LIMITS = {
   attempts: 5,
   unfinishedPerSession: 10_000,
   inFlightPerSession: 100,
-  /** Well under an object's 10 GB, so that there is always room to write an ending. */
-  sessionBytes: 8000 * MiB,
+  sessionBytes: OBJECT_BYTES,
   messageSeconds: { default: 4 * DAY, most: 14 * DAY },
   keptSeconds: { finished: 7 * DAY, unreadReply: 30 * DAY },
   /** An A2A list looks through a pair's newest sessions, and in each the newest messages up to either bound. */
@@ -75,7 +79,7 @@ export const LIMITS = {
   /** A turn can name the cause of a refusal for this many of its agent's ended grants. */
   endedGrantsRemembered: 100,
   /** Past this only owners add agents and grants, so that there is always room to take one back. */
-  authorityBytes: 8000 * MiB,
+  authorityBytes: OBJECT_BYTES,
   /** Longer than any request runs. A use or cost that is not given back by then stays charged. */
   holdSeconds: 10 * MINUTE,
   chainDepth: 16,
@@ -128,8 +132,8 @@ export const LIMITS = {
   runSeconds: 45 * DAY,
   /** How many of a run's events its page is made from. */
   runEvents: 20_000,
-  /** Files and their index. Well under an object's 10 GB, so that there is always room to forget. */
-  workspaceFileBytes: 8000 * MiB,
+  /** Files and their index. */
+  workspaceFileBytes: OBJECT_BYTES,
   searchHits: { default: 10, most: 100 },
 
   // Tools

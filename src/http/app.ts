@@ -7,6 +7,7 @@ import { refusal } from '../contract/refusals.ts';
 import { publicKeys } from '../crypto/signer.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
 import { faulted } from '../kernel/failures.ts';
+import { changedJurisdiction } from '../kernel/jurisdiction.ts';
 import { perform } from '../kernel/perform.ts';
 import { answer, json, PRIVATE, refusalAnswer } from '../web/answers.ts';
 import { discardUnread } from '../web/body.ts';
@@ -57,8 +58,8 @@ app.get('/openapi.json', (c) =>
   json({ ...(document ??= openApiDocument()), servers: [{ url: new URL(c.req.url).origin }] }),
 );
 
-app.get('/health', (c) => {
-  const error = misconfiguration(c.env);
+app.get('/health', async (c) => {
+  const error = misconfiguration(c.env) ?? (await changedJurisdiction(c.env));
   return error ? refusalAnswer(error) : json({ status: 'ok' });
 });
 

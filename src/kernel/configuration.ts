@@ -3,19 +3,35 @@ import { LIMITS } from '../contract/limits.ts';
 import { type Refusal, refusal } from '../contract/refusals.ts';
 
 const SECRETS = ['ADMIN_KEY', 'SIGNING_SECRET'] as const;
-const NUMBERS = ['AGENT_RATE_LIMIT', 'AUDIT_DAYS'] as const;
+const JURISDICTIONS = ['eu', 'us', 'fedramp'];
 
-/** What this deployment lacks, if anything. Nothing is served on a weak secret or a limit that is not a number. */
+const isUpTo = (most: number, value: unknown): boolean => Number(value) > 0 && Number(value) <= most;
+const POSITIVE = { fits: (value: unknown) => isUpTo(Number.MAX_VALUE, value), mustBe: 'a number above 0' };
+
+/** What each optional setting must be, if it is given. */
+const SETTINGS = Object.entries({
+  AGENT_RATE_LIMIT: POSITIVE,
+  AUDIT_DAYS: POSITIVE,
+  OBJECT_GB: {
+    fits: (value: unknown) => isUpTo(LIMITS.objectGb, value),
+    mustBe: `a number above 0, and at most ${LIMITS.objectGb}`,
+  },
+  JURISDICTION: {
+    fits: (value: unknown) => value === '' || JURISDICTIONS.some((each) => each === value),
+    mustBe: `one of ${JURISDICTIONS.join(', ')}`,
+  },
+}) as [keyof Env, typeof POSITIVE][];
+
+/** What this deployment lacks, if anything. Nothing is served on a weak secret or a setting that makes no sense. */
 export function misconfiguration(env: Env): Refusal | undefined {
   const rotating = env.SIGNING_SECRET_PREVIOUS ? (['SIGNING_SECRET_PREVIOUS'] as const) : [];
   const secrets = [...SECRETS, ...rotating].filter((name) => (env[name]?.length ?? 0) < LIMITS.secretChars);
-  const numbers = NUMBERS.filter(
-    (name) => env[name] !== undefined && !(Number(env[name]) > 0 && Number.isFinite(Number(env[name]))),
-  );
-  if (secrets.length + numbers.length === 0) return undefined;
+  const settings = SETTINGS.filter(([name, { fits }]) => env[name] !== undefined && !fits(env[name]));
+  if (secrets.length + settings.length === 0) return undefined;
   const problems = [
     ...secrets.map((name) => `${name} must be set, to ${LIMITS.secretChars} characters or more`),
-    ...numbers.map((name) => `${name} must be a number above 0`),
+    ...settings.map(([name, { mustBe }]) => `${name} must be ${mustBe}`),
   ];
-  return refusal('not_configured', `${problems.join('; ')}.`, { missing: [...secrets, ...numbers] });
+  const missing = [...secrets, ...settings.map(([name]) => name)];
+  return refusal('not_configured', `${problems.join('; ')}.`, { missing });
 }

@@ -2,11 +2,12 @@ import type { Env } from '../../durable-objects/env.ts';
 import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
 import { type Definition, validate } from '../contract/operation.ts';
 import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
-import { asFailure, failure, type Failure, ok, type Result, unwrap } from '../contract/refusals.ts';
+import { asFailure, failure, type Failure, ok, REFUSALS, type Result, unwrap } from '../contract/refusals.ts';
 import { admit, callerKindOf, recognise, requireRole } from './admit.ts';
 import type { Call, Channel, McpClient } from './call.ts';
 import { misconfiguration } from './configuration.ts';
 import { failureOf, live } from './failures.ts';
+import { changedJurisdiction, requireJurisdiction } from './jurisdiction.ts';
 import { HANDLERS } from './handlers.ts';
 import { type Method, plainClaims, signReceipt } from './tools/receipts.ts';
 
@@ -55,6 +56,7 @@ export async function perform<Name extends keyof Operations>(
       client,
       audit: { type, agent: credential.agent || undefined },
     };
+    if (credential.kind === 'admin') await requireJurisdiction(env, name === 'createWorkspace');
     const kind = callerKindOf(credential, who);
     // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
     const input = await Promise.resolve().then(readInput).then(ok, asFailure);
@@ -78,6 +80,9 @@ async function conclude(
 ): Promise<Failure> {
   const { env, objects } = call;
   const { error, audit = call.audit } = refused;
+  // An empty object knows no credential, so only this answer can hide a changed setting, and no other pays for the look.
+  const changed = REFUSALS[error.code].status === 401 && (await changedJurisdiction(env));
+  if (changed) return failure(changed);
   const keeper = audit.agent ? live(objects).agent(audit.agent) : live(objects).authority;
   if (!refused.recorded) await keeper.recordRefusal(audit, error).catch(asFailure);
   if (!method) return failure(error);

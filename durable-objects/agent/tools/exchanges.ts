@@ -46,6 +46,9 @@ export function beginCall(stores: Stores, begun: CallBegun, audit: AuditContext)
   // guard: call-begins-under-a-live-credential
   requireCredential(stores, flight);
   const earlier = calls.find(id) && requireRunning(stores, id);
+  // guard: full-agent-begins-no-call
+  if (!earlier && begun.jobId === undefined && calls.isNearlyFull)
+    refuse('limit_reached', "The agent's tasks and their outcomes have filled its storage.");
   const tainted = earlier?.tainted ?? spend(stores, begun, audit);
   if (earlier) calls.update({ ...earlier, session });
   // An answer is no request, so there is nothing to cancel.

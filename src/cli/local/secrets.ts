@@ -10,7 +10,13 @@ import { readText } from '../text-file.ts';
 
 export const DEV_VARS = '.dev.vars';
 export const SECRETS = ['ADMIN_KEY', 'SIGNING_SECRET'] as const;
-export const SETTINGS = ['SIGNING_SECRET_PREVIOUS', 'AGENT_RATE_LIMIT', 'AUDIT_DAYS', 'MCP_ALLOWED_ORIGINS'];
+export const SETTINGS = [
+  'SIGNING_SECRET_PREVIOUS',
+  'AGENT_RATE_LIMIT',
+  'AUDIT_DAYS',
+  'OBJECT_GB',
+  'MCP_ALLOWED_ORIGINS',
+];
 export const OWNER_ONLY = 0o600;
 
 type Variables = Record<string, string>;

@@ -3,7 +3,6 @@ import fc from 'fast-check';
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
 import { Blocks } from '../../../durable-objects/ledger/blocks.ts';
 import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
-import { LEDGER_BYTES } from '../../../durable-objects/ledger/pruning.ts';
 import { PAGE } from '../../../durable-objects/ledger/search.ts';
 import { Database } from '../../../durable-objects/storage/database.ts';
 import { verifyAudit } from '../../../src/client/verify-audit.ts';
@@ -262,7 +261,7 @@ describe('pruning', () => {
     );
     const real = Object.getOwnPropertyDescriptor(Database.prototype, 'bytes')!.get!;
     vi.spyOn(Database.prototype, 'bytes', 'get').mockImplementation(function (this: Database) {
-      return real.call(this) + LEDGER_BYTES - 500_000;
+      return real.call(this) + this.mostBytes - 500_000;
     });
     await feed(w, [{}]);
     await ring(ledgerOf(w));

@@ -1,4 +1,16 @@
+const JURISDICTION = 'test/kernel/jurisdiction.test.ts';
+const FULL = 'test/kernel/full-objects.test.ts';
+
 export default [
+  {
+    name: 'objects-stay-in-the-jurisdiction',
+    without: 'env[binding]',
+    tests: [[JURISDICTION, 'only the record']],
+  },
+  { name: 'object-keeps-its-jurisdiction', tests: [[JURISDICTION, 'its own neighbours']] },
+  { name: 'changed-jurisdiction-is-named', tests: [[JURISDICTION, 'named to every caller']] },
+  { name: 'full-agent-begins-no-call', tests: [FULL] },
+  { name: 'full-directory-opens-only-for-owners', tests: [FULL] },
   {
     name: 'ticket-works-once-and-briefly',
     without: "this.db.parsed('SELECT proof FROM tickets WHERE hash = ?', proof.tokenHash)",
