@@ -19,8 +19,8 @@ export const appliesTo = ({ on }: Rule, tool: string): boolean =>
   on === undefined || tool === on || tool.startsWith(`${on}/`);
 
 /** The root's come first. Rules are only ever appended, so their number says whether they have changed. */
+// guard: every-links-rules-apply
 export const rulesOf = (chain: readonly Pick<Held, 'id' | 'terms'>[], tool?: string): PlacedRule[] =>
-  // guard: every-links-rules-apply
   chain
     .flatMap(({ id, terms }) =>
       (terms.constraints.rules ?? []).map((rule, index) => ({ grantId: id, index, rule })),
@@ -96,8 +96,8 @@ export function judgeRules(rules: PlacedRule[], call: JudgedCall): RuleVerdict[]
 }
 
 /** The verdict that decides a chain's call, unless it is allowed: any `deny` wins over any `ask`. */
+// guard: deny-wins-over-ask
 export const deciding = (verdicts: RuleVerdict[]): RuleVerdict | undefined =>
-  // guard: deny-wins-over-ask
   verdicts.find(({ verdict }) => verdict === 'deny') ?? verdicts.find(({ verdict }) => verdict === 'ask');
 
 export function ruleRefusal({ grantId, index, rule, verdict, offending }: RuleVerdict): Refusal {

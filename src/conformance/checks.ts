@@ -3,8 +3,12 @@ import { sleep } from '../client/time.ts';
 
 const POLL = { tries: 240, pauseMs: 250 };
 
+/** These may pass later, but they are decisions all the same. */
+const DECIDED: RefusalCode[] = ['approval_required', 'quota_exceeded'];
+
 /** An outage decides nothing, so it is never taken for a row's outcome. */
-export const isOutage = (thrown: unknown): boolean => thrown instanceof LeaseholdError && thrown.retryable;
+export const isOutage = (thrown: unknown): boolean =>
+  thrown instanceof LeaseholdError && thrown.retryable && !DECIDED.includes(thrown.code);
 
 /** An object may have more fields than those expected. An array must have just those items. */
 function fits(actual: unknown, expected: unknown): boolean {

@@ -6,6 +6,7 @@ import { gatewayRows } from './gateway.ts';
 import { grantRows } from './grants.ts';
 import { identityRows } from './identity.ts';
 import { keyRows } from './keys.ts';
+import { policyRows } from './policy.ts';
 import { recordRows } from './record.ts';
 import { routeRows } from './routes.ts';
 import { runRows } from './runs.ts';
@@ -22,6 +23,7 @@ const BY_ID = {
   ...connectionRows,
   ...toolRows,
   ...gatewayRows,
+  ...policyRows,
   ...recordRows,
 };
 

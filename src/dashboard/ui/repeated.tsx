@@ -30,7 +30,7 @@ export function Repeated({ name, atFirst, least, children }: Props): VNode {
   return (
     <div class="stack">
       {keys.map((key, index) => (
-        <div key={key} class="capability" role="group" aria-label={`${name} ${index + 1}`}>
+        <div key={key} class="repeated" role="group" aria-label={`${name} ${index + 1}`}>
           {children(index, key)}
           {keys.length > least && (
             <button type="button" class="small" onClick={() => change(keys.filter((each) => each !== key))}>

@@ -31,9 +31,8 @@ import { cancellable } from '../mcp-session.ts';
 const MOST_NAMED = 20;
 
 /** An annotation is the upstream's own word, so it counts only from one that an owner trusts or has reviewed. */
-export const isBelieved = ({ trust, pin }: StoredUpstream): boolean =>
-  // guard: read-only-needs-a-believed-upstream
-  trust === 'trusted' || pin === true;
+// guard: read-only-needs-a-believed-upstream
+export const isBelieved = ({ trust, pin }: StoredUpstream): boolean => trust === 'trusted' || pin === true;
 
 export const isReadOnly = (upstream: StoredUpstream, tool: Tool | undefined): boolean =>
   isBelieved(upstream) && tool?.annotations?.readOnlyHint === true;
@@ -136,10 +135,11 @@ export class Policy implements Rules {
       );
     const asking = verdicts.filter(({ verdict }) => verdict === 'ask');
     this.#waitSeconds = Math.max(...asking.map(({ rule }) => rule.waitSeconds ?? 0));
+    // guard: approval-is-for-one-call
+    const callDigest = sha256(sortedJson([grantId, upstream.id, audit.resource, args]));
     return {
       id: mintId('approval'),
-      // guard: approval-is-for-one-call
-      callDigest: sha256(sortedJson([grantId, upstream.id, audit.resource, args])),
+      callDigest,
       upstreamId: upstream.id,
       argumentsText,
       offending: [...new Set(asking.flatMap(({ offending }) => offending ?? []))].slice(0, MOST_NAMED),
