@@ -31,4 +31,11 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-root-path: ${{ runner.temp }}/micromamba
+          environment-name: mcp
+          create-args: -c conda-forge python mcp=1.28
       - run: .ci/run
+        env:
+          MCP_PYTHON: ${{ runner.temp }}/micromamba/envs/mcp/bin/python

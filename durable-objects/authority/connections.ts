@@ -47,7 +47,7 @@ function requireConsent(stores: Stores, { agent, madeWith }: Consent): StoredKey
   const earlier = earlierConnections(stores, maker);
   const stopped = earlier.find(({ runId }) => runs.isStopped(runId));
   // guard: stop-bars-signing-in-again
-  if (stopped) refuse('run_stopped', AWAITS_RESTART, { keyId: stopped.id });
+  if (stopped) refuse('run_stopped', `${AWAITS_RESTART} It is ${stopped.id}.`, { keyId: stopped.id });
   if (earlier.length >= LIMITS.connectionsPerKey)
     refuse('limit_reached', `This key has made ${LIMITS.connectionsPerKey} connections lately. Use another.`);
   agents.requireLiving(agent, nowMs);
@@ -57,8 +57,8 @@ function requireConsent(stores: Stores, { agent, madeWith }: Consent): StoredKey
 
 export function allow(stores: Stores, consent: Consent, audit: AuditContext): void {
   requireConsent(stores, consent);
-  const { agent: holder, client, host, endpoint } = consent;
-  stores.journal.record(audit, { details: { holder, client, host, endpoint } });
+  const { agent: subject, client, host, endpoint } = consent;
+  stores.journal.record(audit, { details: { subject, client, host, endpoint } });
 }
 
 function end(stores: Stores, key: StoredKey, endedBy: NonNullable<Connection['endedBy']>): Renewal {

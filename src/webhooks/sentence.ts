@@ -49,6 +49,7 @@ const SENTENCES: Partial<Record<string, string>> = {
   'agent.end': 'The agent {agent} has ended: {why}',
   'key.create': '{who} created the key {createdKeyId}[ for {holder}]',
   'key.revoke': '{who} revoked the key {revokedKeyId}[ of {holder}]',
+  'connection.allow': '{who} let a client at {host} sign in as {subject}',
   'key.restart': '{who} restarted the shared key {restartedKeyId} of {holder}',
   'grant.create': '{who} gave {subject} the grant {grantId}',
   'grant.narrow': '{who} narrowed the grant {grantId} of {subject}',

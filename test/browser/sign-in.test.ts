@@ -89,7 +89,8 @@ test('an owner sees what the agent may do before allowing it, and later restarts
   for (const verb of ['Restart', 'Revoke']) {
     const dialog = await openDialog(page, button(listed, verb));
     await dialog.getByRole('button', { name: new RegExp(`^${verb} `) }).click();
-    await button(dialog, 'Done').click();
+    await expectText(dialog).toContain('Complete.');
+    await button(dialog, 'Close').click();
     expect(await client.listTools().then(Boolean, () => false)).toBe(verb === 'Restart');
   }
   await expectText(listed).toMatch(/revoked/i);

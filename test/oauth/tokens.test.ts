@@ -262,6 +262,7 @@ describe('a revoke', () => {
     expect(items.map(({ type }) => type)).toEqual(
       expect.arrayContaining(['connection.allow', 'key.create', 'connection.refresh', 'key.revoke']),
     );
+    expect((await w.listAudit({ subject: 'alice', type: 'connection.allow' })).items).toHaveLength(2);
     expect(JSON.stringify(items)).not.toContain('lh_');
   });
 });
