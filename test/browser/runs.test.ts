@@ -17,6 +17,7 @@ import {
   row,
   useBrowser,
 } from './harness.ts';
+import { inspect, press } from './keyboard.ts';
 import { type Agent, agent, may } from './scenes.ts';
 
 const rig = useBrowser();
@@ -202,4 +203,18 @@ test('a run of 30 agents is drawn whole, and fits its window', async () => {
     await expectText(page.locator('.selection')).toContain('tools/search/echo');
     expect(await overflowing(page)).toEqual([]);
   }
+});
+
+test('a run of over 60 agents says how many are drawn, and draws all on request', async () => {
+  const owner = await rig.server.workspace();
+  const { turn, id } = await begin(owner, 'inbox/invoice.md');
+  for (let n = 0; n < 62; n++) await turn.createAgent({ id: `helper-${n}` });
+  const page = await rig.open(owner, `runs/${id}`);
+  await expectText(panel(page, 'How it spread')).toContain('The first 60 of 63 agents');
+  expect(await boxes(page).count()).toBe(60);
+  await press(page.getByLabel('Draw all'), 'Space');
+  await expect.poll(() => boxes(page).count()).toBe(63);
+  await owner.stopRun({ id, reason: 'Too many helpers' });
+  await expectText(page.getByRole('main')).toMatch(/Stopped by an owner [^:]*: Too many helpers/);
+  await inspect(page, 'run-63');
 });

@@ -120,7 +120,7 @@ test('a suspension warns of what expires, and a halt keeps its reason and finds 
   const page = await rig.open(owner, 'agents/w-1');
   const main = page.getByRole('main');
   const dialog = await open(page, 'Suspend');
-  await expectText(dialog).toMatch(/spawned agents still expire.*w-1\.kid \(expires in 2 h\)/);
+  await expectText(dialog).toMatch(/spawned agents still expire.*w-1\.kid \(it expires in 2 h\)/);
   await type(dialog.getByLabel('Reason'), 'Looks odd');
   await inspect(page, 'suspend');
   await press(button(dialog, 'Suspend agent'));
@@ -135,6 +135,8 @@ test('a suspension warns of what expires, and a halt keeps its reason and finds 
   await expect
     .poll(async () => (await page.locator('[data-head=Session]').allInnerTexts()).sort())
     .toEqual(['hub → w-1.kid', 'w-1 → hub']);
+  await go(page, 'audit?type=agent.halt');
+  await expectText(row(page, 'agent.halt').first()).toContain('It leaked a key');
   for (const path of [
     'agents/w-1',
     'agents/w-1.kid',

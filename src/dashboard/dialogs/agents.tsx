@@ -42,11 +42,11 @@ async function dependantsOf(api: Client, id: string): Promise<Dependants> {
 
 const agentLine = ({ id }: Agent): VNode => <AgentLink id={id} />;
 
-const withExpiry = (line: VNode, { expiresAt }: Agent | Session): VNode => (
+const withExpiry = (line: VNode, what: string, { expiresAt }: Agent | Session): VNode => (
   <>
     {line}{' '}
     <span class="muted">
-      (expires <Ago at={expiresAt} />)
+      ({what} expires <Ago at={expiresAt} />)
     </span>
   </>
 );
@@ -71,12 +71,12 @@ export const SuspendAgent = ({ id }: { id: string }): VNode => (
           <Some
             title="Also suspended, since it spawned them"
             of={spawned}
-            show={(agent) => withExpiry(agentLine(agent), agent)}
+            show={(agent) => withExpiry(agentLine(agent), 'it', agent)}
           />
           <Some
             title={`${count(sessions.length, 'session')} will be held`}
             of={sessions}
-            show={(session) => withExpiry(withBacklog(session), session)}
+            show={(session) => withExpiry(withBacklog(session), 'the session', session)}
           />
           <Some title="Refused meanwhile, since it delegated them" of={passedOn} show={grantLine} />
         </>

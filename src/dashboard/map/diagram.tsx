@@ -41,7 +41,8 @@ interface Props<Link extends Pair> {
 export function Diagram<Link extends Pair>(props: Props<Link>): VNode {
   const { graph, label, selected, opensOnLargest, arrowOf, boxOf } = props;
   const [pointed, setPointed] = useState<string>();
-  const { width, height, places, lines } = layOut(graph, useIsNarrow());
+  const isNarrow = useIsNarrow();
+  const { width, height, places, lines } = layOut(graph, isNarrow);
   const arrows = lines.map(({ link, path, label: at }) => ({
     ...arrowOf(link),
     key: `${link.from} ${link.to}`,
@@ -55,7 +56,7 @@ export function Diagram<Link extends Pair>(props: Props<Link>): VNode {
     const { scrollWidth = 0, clientWidth = 0 } = frame.current ?? {};
     if (largest && opensOnLargest)
       frame.current?.scrollTo({ left: (largest.at.x / width) * scrollWidth - clientWidth / 2 });
-  }, [selected]);
+  }, [selected, isNarrow]);
   return (
     <div ref={frame} class="map">
       <svg
@@ -129,6 +130,12 @@ interface BoxProps extends BoxLook {
   onPoint: (id: string | undefined) => void;
 }
 
+/** SVG text does not wrap. The widest letters take nearly two places. */
+function fitted(text: string, places: number): string {
+  const wide = shorten(text, places).match(/[mw]/gi)?.length ?? 0;
+  return shorten(text, places - Math.floor(wide / 2));
+}
+
 function Box({ id, at, tone, detail, isSelected, onPoint }: BoxProps): VNode {
   const [enter, leave] = [() => onPoint(id), () => onPoint(undefined)];
   return (
@@ -146,10 +153,10 @@ function Box({ id, at, tone, detail, isSelected, onPoint }: BoxProps): VNode {
         <rect width={BOX.width} height={BOX.height} rx="7" />
         <circle cx="13" cy="15" r="4" />
         <text class="name" x="23" y="19">
-          {shorten(id, NAME_CHARS)}
+          {fitted(id, NAME_CHARS)}
         </text>
         <text class="detail" x="23" y="34">
-          {shorten(detail, DETAIL_CHARS)}
+          {fitted(detail, DETAIL_CHARS)}
         </text>
       </g>
     </a>

@@ -106,6 +106,11 @@ const COLUMNS: Columns<AuditEvent> = {
   Outcome: (event) => (
     <span>
       <Outcome {...event} /> {event.outcome === 'refused' && <WhyLink {...event} />}
+      {typeof event.details.reason === 'string' && (
+        <small class="muted brief">
+          <Foreign text={event.details.reason} />
+        </small>
+      )}
     </span>
   ),
 };
