@@ -27,7 +27,7 @@ test('a lesser role is told which role a command takes', async () => {
   const { owner, text, json, attempt } = await workspace();
   const { key } = await json(`keys create-owner ${(await owner.getWorkspace()).id} --role viewer`);
   const asViewer = { env: { LEASEHOLD_KEY: key } };
-  expect(await text('keys list', asViewer)).toMatch(/owner +viewer/);
+  expect(await text('keys list', asViewer)).toMatch(/owner .* viewer/);
   expect(await attempt('agents halt planner', asViewer)).toMatchObject({
     status: 3,
     stderr: expect.stringContaining('takes the role operator or owner'),

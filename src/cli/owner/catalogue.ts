@@ -234,7 +234,7 @@ export const CATALOGUE: { [Name in Exclude<OwnersOperation, Raw>]: Entry<Input<N
   },
   listKeys: {
     words: 'keys list',
-    columns: ['id', 'kind', 'role', 'agent', 'status', 'expiresAt', 'lastUsedAt', 'label', 'runId'],
+    columns: ['id', 'kind', 'agent', 'status', 'lastUsedAt', 'label', 'runId', 'role', 'expiresAt'],
   },
   getKey: { words: 'keys show' },
   identifyKey: {
