@@ -67,7 +67,9 @@ export function removeUpstream(stores: Stores, name: string, cancel: boolean): b
 
 /** Tells every agent that could have a call, a task or a session there. */
 function announceRemoval(stores: Stores, upstream: StoredUpstream, cancel: boolean): void {
-  const [{ grants, announce, nowMs }, { id, name }] = [stores, upstream];
+  const [{ grants, approvals, announce, nowMs }, { id, name }] = [stores, upstream];
+  // guard: approval-ends-with-its-upstream
+  approvals.voidAt('upstream_id', [id], nowMs, nowMs);
   const reachedSince = (sinceMs: number): string[] =>
     grants
       .subjectsSince(sinceMs)

@@ -124,7 +124,7 @@ test('a child never allows what its parent refuses, and is as strict as its own 
     fc.property(policy, policy, (above, below) => {
       const parent = link(termsOf(above, 1));
       const child = delegate([parent], termsOf(below), 0);
-      if (!child.ok) return expect(below.quota!.uses).toBeGreaterThan(above.quota!.uses!);
+      if (!child.ok) return void expect(below.quota!.uses).toBeGreaterThan(above.quota!.uses!);
       issued++;
       expectNoLooser([parent, link(child.value)], [parent]);
       expectNoLooser([parent, link(child.value)], [link(termsOf(below))]);

@@ -9,6 +9,7 @@ const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs
 const { compare } = await import('./compare.mjs');
 const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
+const { rules } = await import('./rules.mjs');
 const { gateway, lists, flights } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
 const { neighbours } = await import('./neighbours.mjs');
@@ -19,7 +20,7 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, scale, revoke, stop, compare },
+  ...{ throughput, batches, socket, authorizer, rules, scale, revoke, stop, compare },
   ...{ gateway, lists, flights, footprint, neighbours, growth },
   search: script('search'),
   flow: script('flow-scan'),

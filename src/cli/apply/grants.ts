@@ -91,13 +91,13 @@ export async function planGrants(planning: Planning): Promise<Step[]> {
     steps.push({ kind: 'grant', name, place, ...change });
     newest.delete(name);
 
+    for (const { path, problem: text } of flawsInRules(entry.constraints.rules, entry.capabilities))
+      problem([...place, ...path], text);
     // Found out only after the old grant was revoked, these would leave the agent with neither.
     if (change.action !== 'create' && change.action !== 'replace') continue;
     const { notBefore, expiresAt } = entry.constraints;
     if (ceiling && excessOf(entry, { capabilities: ceiling, constraints: entry.constraints }))
       problem([...place, 'capabilities'], 'goes beyond the workspace ceiling');
-    for (const { path, problem: text } of flawsInRules(entry.constraints.rules, entry.capabilities))
-      problem([...place, ...path], text);
     if (notBefore && expiresAt && Date.parse(notBefore) >= Date.parse(expiresAt))
       problem([...place, 'constraints', 'notBefore'], 'must be before expiresAt');
   }

@@ -10,6 +10,7 @@ import { ASK, asked, ruled, verdict } from './setting.ts';
 
 test('a denied call costs nothing, and the upstream hears nothing at all', async () => {
   const { up, call, clerk } = await ruled({ rules: [{ argument: 'items/*', max: 5 }] });
+  up.log.length = 0;
   expect(refusal(await call({ items: [1, 6] }), 'rule_refused').message).toBe(
     'A rule of the grant refuses this call: "items/*" must be a number, at most 5. It failed at "items/1".',
   );
