@@ -78,6 +78,7 @@ const SENTENCES: Partial<Record<string, string>> = {
   'tool.call': '{who} called {resource}',
   'tool.lost': 'A call by {agent} to {resource} got no answer, and may have run',
   'upstream.put': '{who} set the upstream {resource}',
+  'upstream.sign_in': '{who} signed in to the upstream {resource}',
   'upstream.delete': '{who} removed the upstream {resource}',
   'upstream.fail': 'The upstream {resource} is failing: {status}',
   'upstream.recover': 'The upstream {resource} is answering again',

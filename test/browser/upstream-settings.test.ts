@@ -1,105 +1,69 @@
-import type { Locator, Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { mayCall, refusal, result } from '../mcp/caller.ts';
 import { workspaceOn } from '../mcp/gateway.ts';
 import { says } from '../mcp/scripted.ts';
 import { protectedUpstream } from '../upstream/oauth/protected.ts';
-import {
-  button,
-  DESKTOP,
-  expectText,
-  openDialog,
-  overflowing,
-  panel,
-  PHONE,
-  photograph,
-  useBrowser,
-} from './harness.ts';
+import { button, expectText, openDialog, panel, photograph, useBrowser } from './harness.ts';
+import { hasFocus, inspect, press, type } from './keyboard.ts';
 
 const rig = useBrowser();
-const SIZES = Object.entries({ desktop: DESKTOP, phone: PHONE });
 
-/** Reaches a control by Tab alone, and then presses a key on it. */
-async function press(page: Page, control: Locator, key = 'Enter') {
-  await control.waitFor();
-  for (let tabs = 0; !(await control.evaluate((one) => one === document.activeElement)); tabs++) {
-    expect(tabs).toBeLessThan(60);
-    await page.keyboard.press('Tab');
-  }
-  await page.keyboard.press(key);
-}
+test('an upstream is registered, signed in to and granted by keyboard alone, at both widths', async () => {
+  const owner = await workspaceOn(rig.server);
+  const { up } = await protectedUpstream(rig.server.url);
+  up.tools['echo/all of it'] = () => says('all');
+  const coder = owner.mcp(await owner.agent('coder'), '/mcp/notes');
+  const page = await rig.open(owner, 'tools');
+  const dialog = page.getByRole('dialog');
+  const field = (label: string) => dialog.getByLabel(label, { exact: true });
 
-async function type(page: Page, label: string, text: string) {
-  await press(page, page.getByRole('dialog').getByLabel(label, { exact: true }), 'Control+A');
-  await page.keyboard.type(text);
-}
+  await press(button(page, 'New upstream'));
+  await type(field('Name'), 'notes');
+  await type(field('URL'), up.url.replace('http', 'ftp'));
+  await press(field('OAuth'), 'ArrowDown');
+  await press(dialog.getByLabel('Pin its tools'), 'Space');
+  await press(button(dialog, 'Register'));
+  await expectText(dialog.getByRole('alert')).toBe('URL must be HTTP or HTTPS.');
+  await expect.poll(() => hasFocus(field('URL'))).toBe(true);
+  await inspect(page, 'upstream-new');
+  await type(field('URL'), up.url);
+  await page.keyboard.press('Enter');
+  await press(dialog.getByRole('link', { name: 'Sign in to it' }));
+  await expectText(panel(page, 'Settings')).toMatch(/not signed in.*a person signs in.*Pinned yes/);
+  await expectText(page.getByRole('alert')).toContain('needs an owner to sign in');
+  await inspect(page, 'upstream-signed-out');
 
-async function look(page: Page, name: string) {
-  expect(await overflowing(page)).toEqual([]);
-  await photograph(page, name, false);
-}
+  await press(button(page, 'Sign in'));
+  await dialog.getByRole('link').waitFor();
+  await inspect(page, 'upstream-link');
+  const [tab] = await Promise.all([page.context().waitForEvent('page'), press(dialog.getByRole('link'))]);
+  await expectText(tab.getByRole('main')).toMatch(/Workspace test Server http.* notes offline_access/);
+  await inspect(tab, 'upstream-asking');
+  await press(tab.getByRole('button'));
+  await tab.getByRole('heading', { name: 'Signed in to notes' }).waitFor();
+  await inspect(tab, 'upstream-signed-in');
+  await tab.close();
 
-test.each(SIZES)(
-  'an upstream is registered, signed in to and granted by keyboard alone, on a %s',
-  async (size, options) => {
-    const owner = await workspaceOn(rig.server);
-    const { up } = await protectedUpstream(rig.server.url);
-    up.tools['echo/all of it'] = () => says('all');
-    const coder = owner.mcp(await owner.agent('coder'), '/mcp/notes');
-    const page = await rig.open(owner, 'tools', options);
-    const dialog = page.getByRole('dialog');
+  await press(button(page, 'Ask again'));
+  await expectText(panel(page, 'Its tools')).toContain('echo accepted');
+  await inspect(page, 'upstream-tools');
+  await press(button(page, 'Grant tools'));
+  await type(field('Agent'), 'coder');
+  await page.keyboard.press('Enter');
+  await expectText(dialog.getByRole('alert')).toBe('Tools must have at least one ticked.');
+  for (const tool of ['echo', 'echo/all of it']) await press(field(tool), 'Space');
+  await inspect(page, 'upstream-grant');
+  await press(button(dialog, 'Issue grant'));
+  await press(button(dialog, 'Done'));
+  expect(await coder.names()).toEqual(['echo', 'echo/all of it']);
+  result(await coder.call('echo'));
+  refusal(await coder.call('wipe'), 'no_matching_grant');
 
-    await press(page, button(page, 'New upstream'));
-    await type(page, 'Name', 'notes');
-    await type(page, 'URL', up.url.replace('http', 'ftp'));
-    await type(page, 'OAuth', 'a p');
-    await press(page, dialog.getByLabel('Pin its tools'), 'Space');
-    await press(page, button(dialog, 'Register'));
-    await expectText(dialog.getByRole('alert')).toBe('URL must be HTTP or HTTPS.');
-    await look(page, `${size}-upstream-new`);
-    await type(page, 'URL', up.url);
-    await page.keyboard.press('Enter');
-    await press(page, dialog.getByRole('link', { name: 'Sign in to it' }));
-    await expectText(panel(page, 'Settings')).toMatch(/not signed in.*a person signs in.*Pinned yes/);
-    await expectText(page.getByRole('alert')).toContain('needs an owner to sign in');
-    await look(page, `${size}-upstream-signed-out`);
-
-    await press(page, button(page, 'Sign in'));
-    await dialog.getByRole('link').waitFor();
-    await look(page, `${size}-upstream-link`);
-    const [tab] = await Promise.all([
-      page.context().waitForEvent('page'),
-      press(page, dialog.getByRole('link')),
-    ]);
-    await expectText(tab.getByRole('main')).toMatch(/Workspace test Server http.* notes offline_access/);
-    await look(tab, `${size}-upstream-asking`);
-    await press(tab, tab.getByRole('button'));
-    await tab.getByRole('heading', { name: 'Signed in to notes' }).waitFor();
-    await look(tab, `${size}-upstream-signed-in`);
-    await tab.close();
-
-    await press(page, button(page, 'Ask again'));
-    await expectText(panel(page, 'Its tools')).toContain('echo accepted');
-    await photograph(page, `${size}-upstream-tools`);
-    await press(page, button(page, 'Grant tools'));
-    await type(page, 'Agent', 'coder');
-    await page.keyboard.press('Enter');
-    await expectText(dialog.getByRole('alert')).toBe('Tools must have at least one ticked.');
-    for (const tool of ['echo', 'echo/all of it'])
-      await press(page, dialog.getByLabel(tool, { exact: true }), 'Space');
-    await look(page, `${size}-upstream-grant`);
-    await press(page, button(dialog, 'Issue grant'));
-    await press(page, button(dialog, 'Done'));
-    expect(await coder.names()).toEqual(['echo', 'echo/all of it']);
-    result(await coder.call('echo'));
-    refusal(await coder.call('wipe'), 'no_matching_grant');
-
-    await press(page, button(page, 'Remove'));
-    await expectText(dialog).toContain('These grants stay');
-    await press(page, button(dialog, 'Remove upstream'));
-    await expectText(dialog).toMatch(/Complete\..*being told to cancel/);
-  },
-);
+  await press(button(page, 'Remove'));
+  await expectText(dialog).toContain('These grants stay');
+  await press(button(dialog, 'Remove upstream'));
+  await expectText(dialog).toMatch(/Complete\..*being told to cancel/);
+});
 
 test('an edit keeps the secrets, and whatever somebody else changed meanwhile', async () => {
   const owner = await workspaceOn(rig.server);

@@ -111,7 +111,7 @@ test("an upstream's prompts are granted, and a removal names that grant", async 
   const page = await rig.open(owner, 'grants');
   const dialog = await openDialog(page, button(page, 'New grant').first());
   await dialog.getByLabel('Agent', { exact: true }).fill('coder');
-  await dialog.locator('[name=resource]').fill('prompts/git/review');
+  await dialog.getByLabel('Resource', { exact: true }).fill('prompts/git/review');
   await button(dialog, 'Issue grant').click();
   await dialog.waitFor({ state: 'detached' });
   await go(page, 'tools');

@@ -16,6 +16,7 @@ const NAMESPACES = [
   'INBOX',
   'DIRECTORY',
   'LEDGER',
+  'LOGIN',
 ] as const;
 
 test('a made-up credential touches no object', async () => {

@@ -75,6 +75,8 @@ export const AcceptChanges = ({ name, changes }: { name: string; changes: Withhe
   </FormDialog>
 );
 
+const focus = (link: HTMLElement | null): void => link?.focus();
+
 /** The link opens in a tab of its own, and the dashboard reads again when its tab is shown. */
 export function SignIn({ name }: { name: string }): VNode {
   const link = useLive((api) => api.authorizeUpstream({ name }), [name], 'once');
@@ -88,6 +90,7 @@ export function SignIn({ name }: { name: string }): VNode {
           {({ url, expiresAt }) => (
             <p>
               <a
+                ref={focus}
                 href={url}
                 target="_blank"
                 rel="noreferrer"

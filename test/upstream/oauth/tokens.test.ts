@@ -4,7 +4,8 @@ import { Login } from '../../../durable-objects/login/login.ts';
 import { Agent } from '../../../durable-objects/agent/agent.ts';
 import { claimsOf, refusal, result } from '../../mcp/caller.ts';
 import { eventually, oldMcp } from '../../mcp/setting.ts';
-import { hasStorage, intercept, ring, skip, sql } from '../../support/faults.ts';
+import { hasStorage, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
+import { as, env } from '../../support/world.ts';
 import { CLIENT, MACHINE, protectedSetting, scriptedIssuer } from './setting.ts';
 
 const down = () => new Response('a secret of the issuer', { status: 503 });
@@ -182,4 +183,20 @@ test("a 2025 server gets the token with its handshake, a listener's reply, a can
   skip(5000);
   await ring(object);
   expect([up.heard('notifications/cancelled').length, up.sessions.size]).toEqual([1, 0]);
+});
+
+test('deleting a workspace cancels its tasks, and then revokes and deletes its tokens', async () => {
+  const { signIn, client, issuer, up, w, authority, object, login } = await protectedSetting();
+  await signIn();
+  result(await client.call('up__job'));
+  const keeper = await login();
+  await eventually(async () => {
+    skip(2000);
+    for (const each of [object, authority, stubOf(env.DIRECTORY, w.id)]) await ring(each);
+    expect(await as(env.ADMIN_KEY!).deleteWorkspace({ id: w.id, confirm: 'test' })).toMatchObject({
+      complete: true,
+    });
+  });
+  expect(up.heard('tasks/cancel')).toHaveLength(1);
+  expect([issuer.access.size, issuer.refresh.size, await hasStorage(keeper)]).toEqual([0, 0, false]);
 });
