@@ -113,7 +113,9 @@ export class Fixture {
   }
 
   /** Registers the suite's tool server, or replaces its settings. */
-  async upstream(settings: Pick<Input<'putUpstream'>, 'headers' | 'pin'> = {}): Promise<UpstreamNames> {
+  async upstream(
+    settings: Pick<Input<'putUpstream'>, 'headers' | 'pin' | 'oauth'> = {},
+  ): Promise<UpstreamNames> {
     const url = this.#target.upstreamUrl ?? '';
     const { name } = await this.owner.putUpstream({ name: this.name, url, ...settings });
     this.#undo.push(() => this.owner.deleteUpstream({ name }));

@@ -49,6 +49,7 @@ export async function talkTo<T>(
     ...stored,
     ...(identify && (await callerHeader(env, url, talk.caller))),
   });
+  // guard: every-request-has-the-token
   const token =
     login && ((rejected?: string) => tokenFor(env.login(login.id), { name, url, login }, rejected));
   const { meter = { bytes: 0 }, session, afterWaiting } = talk;

@@ -141,6 +141,21 @@ export const gatewayRows: Rows = {
       await mcp.callTool(tool('fetch_page'));
     },
   },
+  'upstream-not-signed-in': {
+    ...BY_MCP,
+    promise: 'An upstream that a person must sign in to is not called until one has.',
+    control: 'Without `oauth`, its tool is called.',
+    expected: '`upstream_unauthorized`, though the server itself would take the call.',
+    async *run(fixture) {
+      const { tool } = await fixture.upstream();
+      const { mcp } = await toolUser(fixture, 'researcher');
+      await mcp.callTool(tool('fetch_page'));
+
+      yield;
+      await fixture.upstream({ oauth: { grant: 'authorization_code' } });
+      await refused(mcp.callTool(tool('fetch_page')), 'upstream_unauthorized');
+    },
+  },
   'resources-and-prompts': {
     ...BY_MCP,
     promise: "An upstream's resources and prompts need grants of their own.",

@@ -2,6 +2,7 @@ const SIGN_IN = 'test/upstream/oauth/sign-in.test.ts';
 const TOKENS = 'test/upstream/oauth/tokens.test.ts';
 
 export default [
+  { name: 'every-request-has-the-token', without: 'undefined', rows: ['upstream-not-signed-in'] },
   { name: 'sign-in-stays-in-one-browser', tests: [[SIGN_IN, 'works once']] },
   { name: 'sign-in-leaves-only-from-our-page', tests: [[SIGN_IN, 'from another site']] },
   { name: 'sign-in-link-expires', tests: [[SIGN_IN, 'after ten minutes']] },
