@@ -83,6 +83,7 @@ const SENTENCES: Partial<Record<string, string>> = {
   'upstream.fail': 'The upstream {resource} is failing: {status}',
   'upstream.recover': 'The upstream {resource} is answering again',
   'upstream.withhold': 'The definition of {resource} is {state}, and is withheld until an owner accepts it',
+  'workspace.delete': 'The workspace is being deleted',
   'audit.export': '{who} exported the audit log',
   'webhook.create': '{who} created the webhook {webhookId} for {origin}',
   'webhook.update': '{who} changed the webhook {webhookId} for {origin}',

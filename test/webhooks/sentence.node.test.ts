@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { type AuditEvent, TAKE_BACK_TYPES } from '../../src/contract/audit.ts';
+import { ALL_OPERATIONS } from '../../src/contract/operations.ts';
+import { WebhookFilters } from '../../src/contract/webhooks.ts';
 import { sentenceOf } from '../../src/webhooks/sentence.ts';
 
 const say = (event: Partial<AuditEvent>) =>
@@ -19,6 +21,14 @@ it.each<[Partial<AuditEvent>, string]>([
   [
     { type: 'approval.request', agent: 'desk', ...call, details: { approvalId: 'apr_1' } },
     'The agent `desk` is waiting for approval to use `tools/shop/refund` (`apr_1`).',
+  ],
+  [
+    { type: 'approval.approve', ...call, details: { subject: 'desk', approvalId: 'apr_1' } },
+    'The owner key `key_1` approved the call by `desk` to `tools/shop/refund` (`apr_1`).',
+  ],
+  [
+    { type: 'rule.log', agent: 'desk', ...call },
+    'The agent `desk` called `tools/shop/refund` against a rule that only logs, of the grant `grant_1`.',
   ],
   [
     { type: 'approval.deny', ...call, details: { subject: 'desk', reason: 'Not this\ncustomer' } },
@@ -61,6 +71,11 @@ const withEveryName = (name: string): Partial<AuditEvent> => {
 
 it.each(TAKE_BACK_TYPES)('has words of its own for %s', (type) => {
   expect(say({ type, ...withEveryName('x') })).not.toContain(type);
+});
+
+it("can be asked for by the type of any operation's events", () => {
+  const types = Object.values(ALL_OPERATIONS).map(({ event }) => event);
+  expect(types.filter((type) => !WebhookFilters.shape.types.safeParse([type]).success)).toEqual([]);
 });
 
 it('lets no name become a mention, a link or a second line', () => {

@@ -35,7 +35,7 @@ export function ExportLog(): VNode {
             <p>
               The browser is saving <code>{name}</code>, {bytes(content.size)}. To check that it is whole:
             </p>
-            <pre>leasehold audit verify {name}</pre>
+            <code>leasehold audit verify {name}</code>
           </>
         );
       }}

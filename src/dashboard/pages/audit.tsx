@@ -87,7 +87,7 @@ export function AuditPage({ query }: PageProps): VNode {
     >
       <Panel
         title={isRanged ? 'The chosen time' : charted.label}
-        about="The whole workspace. Each row has its own scale."
+        about={`The whole workspace${isRanged && stats.data ? `, in whole ${stats.data.bucket}s` : ''}. Each row has its own scale.`}
       >
         <Loaded live={stats}>{(data) => <Chart stats={data} />}</Loaded>
       </Panel>
