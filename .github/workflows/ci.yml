@@ -27,6 +27,11 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      # The MCP conformance runner needs Node 22, whichever Node the rest is checked on.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: echo "MCP_CONFORMANCE_NODE=$(command -v node)" >> "$GITHUB_ENV"
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}

@@ -14,7 +14,7 @@ export interface Host {
   stopSignal(): AbortSignal;
 }
 
-type PackageJson = { version: string; devDependencies: { wrangler: string } };
+type PackageJson = { version: string };
 
 export const packageOf = ({ packageRoot }: Host): PackageJson =>
   JSON.parse(readFileSync(new URL('package.json', packageRoot), 'utf8')) as PackageJson;

@@ -151,6 +151,12 @@ test('init makes a folder with the configuration of the project, and overwrites 
     assets: { ...own.assets, directory: 'leasehold/dashboard' },
     build: { command: undefined },
   });
+  expect(made).toMatchObject({ keep_vars: true, observability: { enabled: true } });
+  expect(made.compatibility_flags).toContain('global_fetch_strictly_public');
+  expect(JSON.parse(readFileSync(at('package.json'), 'utf8'))).toMatchObject({
+    engines: { node: '>=22.19' },
+    devDependencies: { wrangler: expect.stringMatching(/^\^4\./) },
+  });
   expect(mode(at('.secrets.env'))).toBe(0o600);
   expect(readFileSync(at('.gitignore'), 'utf8')).toContain('.secrets.env');
   expect(await attempt('init site')).toMatchObject({ status: 7 });

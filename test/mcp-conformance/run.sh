@@ -8,12 +8,12 @@ tools="${MCP_CONFORMANCE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/leasehold/mcp-co
 mkdir -p "$tools"
 
 # The runner needs Node 22, which Leasehold itself does not.
-node22="$(command -v node)"
-if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ]; then
+node22="${MCP_CONFORMANCE_NODE:-$(command -v node)}"
+if [ "$("$node22" -p 'parseInt(process.versions.node)')" -lt 22 ]; then
   node22="$tools/node22/bin/node"
   if [ ! -x "$node22" ]; then
     if ! command -v micromamba > /dev/null; then
-      echo "The conformance runner needs Node 22 or later on PATH, or micromamba to install it with." >&2
+      echo "The conformance runner needs Node 22 or later, on PATH or in MCP_CONFORMANCE_NODE, or micromamba to install it with." >&2
       exit 1
     fi
     micromamba create --yes --quiet --prefix "$tools/node22" --channel conda-forge nodejs=22

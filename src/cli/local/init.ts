@@ -13,8 +13,11 @@ const SECRETS_FILE = '.secrets.env';
 const RELEASE = 'leasehold';
 const RELEASE_FILES = ['worker.js', 'worker.licenses.txt', 'dashboard'];
 
+/** Leasehold is developed on the last Wrangler that runs on Node 20. A deployment takes a current one. */
+const WRANGLER = { range: '^4.173.1', node: '22.19' };
+
 const STEPS = [
-  ['npm install', 'installs Wrangler'],
+  ['npm install', `installs Wrangler, which needs Node ${WRANGLER.node} or later`],
   ['npx wrangler deploy', 'prints the URL, which answers not_configured until it has its secrets'],
   [`npx wrangler secret bulk ${SECRETS_FILE}`, 'sets ADMIN_KEY and SIGNING_SECRET, which were made for you'],
 ] as const;
@@ -52,12 +55,13 @@ async function copyRelease(host: Host, folder: string): Promise<void> {
 
 async function create({ host, terminal }: Context, given: string, name: string): Promise<void> {
   const folder = resolve(host.cwd, given);
-  const { version, devDependencies } = packageOf(host);
+  const { version } = packageOf(host);
   const manifest = {
     name,
     private: true,
     scripts: { deploy: 'wrangler deploy' },
-    devDependencies: { wrangler: devDependencies.wrangler },
+    engines: { node: `>=${WRANGLER.node}` },
+    devDependencies: { wrangler: WRANGLER.range },
   };
   const files = {
     'wrangler.toml': configFor(await shippedConfig(host), name),
