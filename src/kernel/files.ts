@@ -10,7 +10,7 @@ import { type fileOperations, filesResource } from '../contract/files.ts';
 import type { Output } from '../contract/operations.ts';
 import { readRunId } from '../crypto/run-ids.ts';
 import { sha256 } from '../crypto/sha256.ts';
-import { toDocument } from '../search/document.ts';
+import { toDocumentInSteps } from '../search/document.ts';
 import { parseQuery } from '../search/query.ts';
 import { decodeText, isBinary, unreadableLine } from '../search/text.ts';
 import { authorized } from './authorize.ts';
@@ -64,7 +64,7 @@ export const fileHandlers: Handlers<typeof fileOperations> = {
     const text = decodeText(content);
     const store = async (call: FileCall): Promise<Output<'putFile'>> => {
       if (isTurn(call) && isWeighedAhead(content.length)) await weighAhead(call, content.length);
-      const document = isBinary(text) ? null : toDocument(text);
+      const document = isBinary(text) ? null : await toDocumentInSteps(text, () => scheduler.wait(0));
       const file = { path, content, sha256: sha256(content), document };
       const stored = await call.objects.files.put(
         file,

@@ -19,7 +19,9 @@ const STRIDE_CHARS = 4096;
 /** What one row holds. It is twice the largest file, which only a file of little but ligatures folds to. */
 const TERMS_BYTES = 2 * 1024 * 1024;
 
-export function toDocument(text: string): Document {
+const TERMS_A_STEP = 16_384;
+
+function* makeDocument(text: string): Generator<void, Document> {
   const counts = new Map<string, number>();
   const parts: string[] = [];
   let lines = 0;
@@ -29,6 +31,7 @@ export function toDocument(text: string): Document {
     parts.push(breaksLine ? '\n' : ' ', term);
     counts.set(term, (counts.get(term) ?? 0) + 1);
     if (parts.length > TERMS_BYTES) break;
+    if (parts.length % (2 * TERMS_A_STEP) === 0) yield;
   }
   const terms = parts.join('');
   const { read } = new TextEncoder().encodeInto(
@@ -41,6 +44,21 @@ export function toDocument(text: string): Document {
     words: counts.size,
     repeats: JSON.stringify(Object.fromEntries([...counts].filter(([, count]) => count > 1))),
   };
+}
+
+export function toDocument(text: string): Document {
+  for (const steps = makeDocument(text); ;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** The same, with pauses in a long text, so that the isolate's other requests need not wait for all of it. */
+export async function toDocumentInSteps(text: string, pause: () => Promise<unknown>): Promise<Document> {
+  for (const steps = makeDocument(text); ; await pause()) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
 }
 
 /** A place in the text at or shortly before a phrase, so that a snippet need not read a long file from its start. */

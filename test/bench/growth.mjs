@@ -1,6 +1,6 @@
 // Whether ten times as much takes ten times as long: forgetting, calls without roots, and halting a parent.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connection, interleave, median } from './load.mjs';
+import { connection, fetchOnce, interleave, median } from './load.mjs';
 import { prose } from './prose.mjs';
 import { settle, startLeasehold } from './rig.mjs';
 
@@ -70,7 +70,7 @@ async function halting(server, children) {
 }
 
 export async function growth({ rounds, cpu, report }) {
-  const server = await startLeasehold(undefined, { cpu });
+  const server = await startLeasehold(undefined, { cpu, fetch: fetchOnce });
   const compare = (what, few, many) =>
     report(what, many.ms / few.ms, LINEAR, `${many.ms.toFixed(1)} ms; ${few.ms.toFixed(1)} ms`);
 

@@ -86,3 +86,7 @@ export async function interleave(sides, rounds) {
     );
   return Object.fromEntries(Object.entries(runs).map(([name, all]) => [name, summary(all)]));
 }
+
+/** On a busy machine, the server may close an idle connection just as it is taken up again. This leaves none idle. */
+export const fetchOnce = (url, init) =>
+  fetch(url, { ...init, headers: [...new Headers(init.headers), ['connection', 'close']] });

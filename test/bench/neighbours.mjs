@@ -1,6 +1,6 @@
 // What one busy agent does to an owner's revoke, under the default rate limit.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connection, median, post } from './load.mjs';
+import { connection, fetchOnce, median, post } from './load.mjs';
 import { prose } from './prose.mjs';
 import { bearer, PAYLOAD, sendTo, startLeasehold } from './rig.mjs';
 
@@ -53,7 +53,7 @@ async function paced(load, perSecond, act) {
 
 async function ask(server, load, who, method, path, body) {
   const headers = { ...bearer(who), 'content-type': 'application/json' };
-  const answer = await fetch(server.url + path, { method, headers, body });
+  const answer = await fetchOnce(server.url + path, { method, headers, body });
   tally(load, answer.status, await answer.text());
   return answer.ok;
 }
@@ -108,7 +108,11 @@ const LOADS = {
 export async function neighbours({ rounds, cpu, report }) {
   for (const [name, prepare] of Object.entries(LOADS)) {
     if (process.env.LOAD && !name.includes(process.env.LOAD)) continue;
-    const server = await startLeasehold(undefined, { bindings: { AGENT_RATE_LIMIT: '200' }, cpu });
+    const server = await startLeasehold(undefined, {
+      bindings: { AGENT_RATE_LIMIT: '200' },
+      cpu,
+      fetch: fetchOnce,
+    });
     const world = await server.pair();
     const sessionId = await world.session();
     const run = await prepare(server, world, await world.agent('noisy'));

@@ -63,7 +63,7 @@ export const startAgentsSdk = async () => start(await bundle('peers/agents.worke
 
 export async function startLeasehold(
   contents = readFileSync(here('../../dist/worker.js'), 'utf8'),
-  { bindings, ...options } = {},
+  { bindings, fetch, ...options } = {},
 ) {
   const server = await start(
     contents,
@@ -77,7 +77,8 @@ export async function startLeasehold(
     },
     options,
   );
-  const as = (credential) => Object.assign(createClient({ url: server.url, credential }), { credential });
+  const as = (credential) =>
+    Object.assign(createClient({ url: server.url, credential, fetch }), { credential });
 
   /** A workspace in which Alice may message Bob, who has a device. */
   async function pair() {

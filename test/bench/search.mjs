@@ -57,7 +57,7 @@ const LOADER = `
       for (const [path, text] of files) {
         const sha256 = createHash('sha256').update(text).digest('hex');
         const file = { path, content: new TextEncoder().encode(text), sha256, document: toDocument(text) };
-        this.establish(null, (nowMs) => new FileStore(this.db).put(file, nowMs));
+        this.transaction({ evenIfEmpty: true }, ({ nowMs }) => new FileStore(this.db).add(file, nowMs));
       }
     }
   }

@@ -92,7 +92,7 @@ describe('a snippet', () => {
   });
 
   it('is one line, with no control character and no half of a character', () => {
-    expect(snippet('a\x1b[31m\r\n\tb', 'b')).toBe('a [31m b');
+    expect(snippet('a\x07\x1b\r\n\tb', 'b')).toBe('a b');
     for (const shift of ['', '.']) {
       const text = `${'𠮷'.repeat(100)}${shift}word${shift}${'𠮷'.repeat(200)}`;
       expect(snippet(text, 'word')).toMatch(/^…𠮷+\.?word\.?𠮷+…$/u);

@@ -2,26 +2,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { Erasures } from '../../../durable-objects/files/erasures.ts';
 import { alarmOf, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
 import { env, refused, turnOf } from '../../support/world.ts';
-import { browse, found, library, pathsOf, restart, store, textAt } from './support.ts';
-
-/** The tables, the index's own included, that hold this text anywhere. */
-async function tablesHolding(object: DurableObjectStub, text: string) {
-  const tables = await sql(
-    object,
-    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'",
-  );
-  const holding = [];
-  for (const { name } of tables) {
-    const cells = (await sql(object, `SELECT * FROM ${String(name)}`)).flatMap((row) => Object.values(row));
-    if (
-      cells.some((cell) =>
-        Buffer.from(cell instanceof ArrayBuffer ? new Uint8Array(cell) : String(cell)).includes(text),
-      )
-    )
-      holding.push(name);
-  }
-  return holding;
-}
+import { browse, found, library, pathsOf, restart, store, tablesHolding, textAt, words } from './support.ts';
 
 describe('a forget leaves no word of a file in any table', () => {
   it.each(['stored', 'replaced', 'deleted'])('when the file was %s', async (fate) => {
@@ -41,11 +22,10 @@ describe('a forget leaves no word of a file in any table', () => {
   });
 
   it("when its words lie among other files' on many pages of the index", async () => {
-    const words = (ending: string) => Array.from({ length: 3000 }, (_, n) => `w${n}${ending}`).join(' ');
     const w = await library({
-      'Private/a': words('secret'),
-      'Open/a': words('plain'),
-      'Open/b': words('usual'),
+      'Private/a': words(2000, 'secret'),
+      'Open/a': words(3000, 'plain'),
+      'Open/b': words(3000, 'usual'),
     });
     await sql(w.object, "INSERT INTO search (search) VALUES ('optimize')");
     await w.forget({ path: 'Private' });

@@ -1,15 +1,12 @@
-import { runInDurableObject } from 'cloudflare:test';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { Authority } from '../../../durable-objects/authority/authority.ts';
 import { MATCHES_AT_ONCE } from '../../../durable-objects/files/search.ts';
-import { FileStore } from '../../../durable-objects/files/file-store.ts';
 import { Database } from '../../../durable-objects/storage/database.ts';
 import { LIMITS } from '../../../src/contract/limits.ts';
-import { toDocument } from '../../../src/search/document.ts';
 import { intercept } from '../../support/faults.ts';
 import { can, http, refused, turnOf } from '../../support/world.ts';
-import { browse, countCalls, found, library, pathsOf, store } from './support.ts';
+import { browse, countCalls, found, library, pathsOf, shelve, store } from './support.ts';
 
 const PLANS = { 'A/plan': 'launch', 'B/plan': 'launch', 'C/plan': 'launch', 'D/plan': 'launch' };
 
@@ -201,16 +198,12 @@ describe('ranking', () => {
   it('weighs every match, and holds only a batch of them at a time', async () => {
     const w = await library({ other: 'pear pear' });
     const paths = Array.from({ length: MATCHES_AT_ONCE + 200 }, (_, n) => `f${String(n).padStart(4, '0')}`);
-    await runInDurableObject(w.object, (_, { storage }) => {
-      const shelf = new FileStore(new Database(storage, {}));
-      const file = { content: new TextEncoder().encode('apple pie'), document: toDocument('apple pie') };
-      for (const path of paths) shelf.put({ ...file, path, sha256: '' }, 0);
-    });
+    await shelve(w.object, paths.length, (n) => [paths[(n * 7) % paths.length]!, 'apple pie']);
     const reads = vi.spyOn(Database.prototype, 'all');
     const { items } = await w.search({ query: 'apple', limit: 100 });
     expect(Math.max(...reads.mock.results.map(({ value }) => value?.length ?? 0))).toBe(MATCHES_AT_ONCE);
     reads.mockRestore();
-    // Ids are hashes, so the first paths are spread over both batches. All files are as long, and all but one match.
+    // The first paths are spread over both batches. All files are as long, and all but one match.
     expect(items.map(({ path }) => path)).toEqual(paths.slice(0, 100));
     expect(items[0]!.score).toBeCloseTo(Math.log(1 + 1.5 / (paths.length + 0.5)), 7);
   });

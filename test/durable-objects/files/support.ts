@@ -1,8 +1,10 @@
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, vi } from 'vitest';
 import { Files } from '../../../durable-objects/files/files.ts';
+import { FileStore } from '../../../durable-objects/files/file-store.ts';
 import type { Client } from '../../../src/client/index.ts';
-import { intercept, stubOf } from '../../support/faults.ts';
+import { toDocument } from '../../../src/search/document.ts';
+import { intercept, sql, stubOf } from '../../support/faults.ts';
 import { can, env, workspace } from '../../support/world.ts';
 
 /** Everything but changing what is there. */
@@ -45,3 +47,45 @@ export async function restart(workspaceId: string) {
   const abort = runInDurableObject(stubOf(env.FILES, workspaceId), (_, state) => state.abort('a restart'));
   expect(await abort.then(() => 'still running', String)).toContain('a restart');
 }
+
+/** The tables, the index's own included, that hold this text anywhere. */
+export async function tablesHolding(object: DurableObjectStub, text: string) {
+  const tables = await sql(
+    object,
+    "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_cf_*'",
+  );
+  const holding = [];
+  for (const { name } of tables) {
+    const cells = (await sql(object, `SELECT * FROM ${String(name)}`)).flatMap((row) => Object.values(row));
+    if (
+      cells.some((cell) =>
+        Buffer.from(cell instanceof ArrayBuffer ? new Uint8Array(cell) : String(cell)).includes(text),
+      )
+    )
+      holding.push(name);
+  }
+  return holding;
+}
+
+/** This many distinct words, each with this ending. */
+export const words = (count: number, ending: string) =>
+  Array.from({ length: count }, (_, n) => `w${n}${ending}`).join(' ');
+
+/** Adds many files at once to an object that has some, which is far quicker than a request for each. */
+export const shelve = (
+  object: DurableObjectStub,
+  count: number,
+  fileAt: (n: number) => [path: string, text: string],
+) =>
+  runInDurableObject(object, (instance) => {
+    const { db } = instance as any;
+    db.transaction(() => {
+      for (let n = 0; n < count; n++) {
+        const [path, text] = fileAt(n);
+        new FileStore(db).add(
+          { path, content: Buffer.from(text), sha256: '', document: toDocument(text) },
+          0,
+        );
+      }
+    });
+  });
