@@ -40,6 +40,10 @@ export function openTurn(
     if (stores.stoppedRuns.find(turn.traceId)) refuse(RUN_STOPPED);
     // guard: snapshot-fence
     if (lastRevision.isStale(turn.revision)) return null;
+    // Each turn may bring a snapshot and leave a pause, and a full object could not store a halt.
+    // guard: full-agent-opens-no-turn
+    if (turns.isNearlyFull)
+      refuse('limit_reached', "The agent's turns, pauses and tasks have filled its storage.");
     if (resume !== undefined) pauses.spend(resume, nowMs);
     turns.add(turn, snapshots.put(snapshot), nowMs);
     const { purpose, parentId, cause } = turn;

@@ -90,6 +90,7 @@ export function add(stores: Stores, consent: Consent, key: NewConnection): Renew
     refuse('invalid_credential', 'That key did not consent to this.');
   const connection = JSON.stringify({ client, host, endpoint, endedBy: null } satisfies Connection);
   const expiresMs = renewedUntil(stores.nowMs);
+  if (maker.agent !== null) stores.counts.add('connections', maker.agent);
   addKey(
     stores,
     { ...key, agent, label: `${client} (${host})`, device: maker.device, expiresMs, connection },

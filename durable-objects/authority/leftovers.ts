@@ -21,6 +21,9 @@ export class Leftovers extends Store {
   /** Its id stays taken. Its tag stays too, since a run that it began may go on without it, and must stay stoppable. */
   dropAgent(id: string): void {
     this.#dropGrants(this.db.column('SELECT id FROM grants WHERE subject = ?', id));
+    const ownConnections = `SELECT count(*) FROM keys WHERE connection IS NOT NULL
+      AND made_under IN (SELECT id FROM keys WHERE agent = ?)`;
+    this.#counts.remove('connections', id, this.db.number(ownConnections, id) ?? 0);
     this.db.run('DELETE FROM keys WHERE agent = ?', id);
     this.db.run('DELETE FROM agents WHERE id = ?', id);
     // guard: dropped-agents-id-stays-taken

@@ -13,6 +13,9 @@ export const GRACE_MS = 60_000;
 
 const READ_THERE = `SELECT turn_id FROM ${within('captures')} WHERE until_ms IS NULL OR until_ms > ?`;
 
+/** Reading goes on for a while after writing has stopped, and still leaves room to forget. */
+const ROOM_PAST_FILES = 1.1;
+
 const FOR_GOOD = Number.MAX_SAFE_INTEGER;
 
 export const unprovable = (): never =>
@@ -22,6 +25,7 @@ export const unprovable = (): never =>
 export class Captures extends Store {
   record({ turnId, agent, expiresMs, captured, sharedId }: Reader, paths: string[], nowMs: number): void {
     if (paths.length === 0) return;
+    this.requireRoom();
     // A record that was lost must not be replaced by one that looks clean.
     if (captured && !this.db.has('SELECT 1 FROM turns WHERE id = ?', turnId)) unprovable();
     const insert = 'INSERT OR REPLACE INTO captures SELECT value, ?, ? FROM json_each(?)';
@@ -32,6 +36,15 @@ export class Captures extends Store {
     const untilMs = nowMs + LIMITS.fileHistory.seconds * 1000;
     this.keep([sharedId], untilMs);
     this.db.run(insert, sharedId, untilMs, JSON.stringify(paths));
+  }
+
+  requireRoom(): void {
+    // guard: full-files-record-no-read
+    if (this.db.recentBytes > this.db.mostBytes * ROOM_PAST_FILES)
+      refuse(
+        'limit_reached',
+        "The workspace's files and the record of who read them have filled its storage.",
+      );
   }
 
   keep(turnIds: string[], untilMs: number): void {

@@ -200,7 +200,9 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
     const prove = (): true => {
       if (this.db.exists) this.#captures.prove(lineage, Date.now());
       else if (!lineage.kept.every(isSharedLineage)) unprovable();
-      if (keepUntilMs !== undefined) this.#captures.keep([...lineage.kept, ...lineage.fresh], keepUntilMs);
+      if (keepUntilMs === undefined) return true;
+      this.#captures.requireRoom();
+      this.#captures.keep([...lineage.kept, ...lineage.fresh], keepUntilMs);
       return true;
     };
     return keepUntilMs === undefined

@@ -25,9 +25,9 @@ export class FamilyCounts extends Store {
     }
   }
 
-  remove(kind: Kind, agent: string): void {
+  remove(kind: Kind, agent: string, count = 1): void {
     const row = [founderOf(agent), kind];
-    this.db.run('UPDATE family_counts SET count = count - 1 WHERE founder = ? AND kind = ?', ...row);
+    this.db.run('UPDATE family_counts SET count = count - ? WHERE founder = ? AND kind = ?', count, ...row);
     this.db.run('DELETE FROM family_counts WHERE founder = ? AND kind = ? AND count <= 0', ...row);
   }
 }

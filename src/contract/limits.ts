@@ -189,7 +189,7 @@ export const LIMITS = {
   /** From the end of a session or an agent to the deletion of its objects. No message or reply is kept as long. */
   cleanedAfterSeconds: 30 * DAY,
   /** What an owner-made agent and all that it spawned have made, live or ended, until it is cleaned up. */
-  keptPerFamily: { agents: 250_000, sessions: 500_000, delegations: 2_000_000 },
+  keptPerFamily: { agents: 250_000, sessions: 500_000, delegations: 2_000_000, connections: 100_000 },
 
   // The record
   grantsInAuditFilter: 50_000,

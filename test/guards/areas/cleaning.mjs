@@ -34,6 +34,8 @@ export default [
     tests: [['test/durability/cleaning.node.test.ts', 'had ended under a release']],
   },
   { name: 'family-makes-only-so-much', tests: [[ENDED, 'its limit on agents']] },
+  { name: 'full-agent-opens-no-turn', tests: [[ENDED, 'an object that is full']] },
+  { name: 'full-files-record-no-read', tests: [[ENDED, 'an object that is full']] },
   { name: 'family-shares-one-rate', tests: [[RATE, 'spawned agents share one rate']] },
   { name: 'family-in-debt-spawns-nothing', tests: [[RATE, 'spawned agents share one rate']] },
   { name: 'deletion-needs-the-name', tests: [[WORKSPACE, 'takes the admin key and the name']] },

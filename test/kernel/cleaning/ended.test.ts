@@ -1,8 +1,9 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Directory } from '../../../durable-objects/directory/directory.ts';
 import { Ledger } from '../../../durable-objects/ledger/ledger.ts';
 import { Session } from '../../../durable-objects/session/session.ts';
-import { LIMITS } from '../../../src/contract/limits.ts';
+import { Database } from '../../../durable-objects/storage/database.ts';
+import { LIMITS, OBJECT_BYTES } from '../../../src/contract/limits.ts';
 import { hasStorage, sql, stubOf } from '../../support/faults.ts';
 import { can, deviceOf, env, http, refused, sendTo, take, turnOf, workspace } from '../../support/world.ts';
 import {
@@ -269,4 +270,17 @@ describe('what a family has made', () => {
       await work('d');
     },
   );
+});
+
+test('an object that is full takes no more turns or reads, and still takes a halt and a forget', async () => {
+  const w = await workspace();
+  const reader = await w.agent('reader', can('files', 'read'));
+  await w.putFile({ path: 'note.txt', content: 'soup' });
+  const size = vi.spyOn(Database.prototype, 'recentBytes', 'get').mockReturnValue(1.05 * OBJECT_BYTES);
+  await refused(reader.openTurn({}), 'limit_reached');
+  await reader.getFile({ path: 'note.txt' });
+  size.mockReturnValue(1.15 * OBJECT_BYTES);
+  await refused(reader.getFile({ path: 'note.txt' }), 'limit_reached');
+  expect(await w.untilComplete('forget', { path: 'note.txt' })).toMatchObject({ erased: 1 });
+  expect(await w.haltAgent({ id: 'reader' })).toMatchObject({ complete: true });
 });
