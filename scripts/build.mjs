@@ -1,5 +1,6 @@
 // Builds what `npm start` runs: the Worker's bundle, the command line, the client and the dashboard.
 import { readdir, readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
 import { buildDashboard } from './build-dashboard.mjs';
 import { replaceFile } from './replace-file.mjs';
@@ -32,10 +33,18 @@ async function licensesOf(files) {
   return [await readFile('LICENSE', 'utf8'), ...(await Promise.all(notices))].join('\n---\n\n');
 }
 
+/** What `[alias]` in wrangler.toml does for Wrangler's own bundle. */
+const withoutLocales = {
+  name: 'without-locales',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^\.\.\/locales\/index\.js$/ }, () => ({ path: resolve('scripts/zod-locales.mjs') })),
+};
+
 const [inWorker] = await Promise.all([
   bundle('src/index.ts', 'dist/worker.js', {
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*', 'node:*'],
+    plugins: [withoutLocales],
   }),
   bundle('src/cli/main.ts', 'dist/cli.js', { platform: 'node', packages: 'external' }),
   bundle('src/client/index.ts', 'dist/client.js', { packages: 'external' }),

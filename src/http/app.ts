@@ -14,7 +14,6 @@ import { discardUnread } from '../web/body.ts';
 import { giveWay } from '../web/give-way.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
 import { routeFiles } from './files.ts';
-import { openApiDocument } from './openapi.ts';
 import { readInput } from './request.ts';
 import { routeSocket } from './socket.ts';
 
@@ -54,9 +53,11 @@ app.get(OPERATIONS.exportAudit.path, async (c) => {
 });
 
 let document: object | undefined;
-app.get('/openapi.json', (c) =>
-  json({ ...(document ??= openApiDocument()), servers: [{ url: new URL(c.req.url).origin }] }),
-);
+app.get('/openapi.json', async (c) => {
+  // Loaded on first use, since most isolates never need its generator.
+  document ??= (await import('./openapi.ts')).openApiDocument();
+  return json({ ...document, servers: [{ url: new URL(c.req.url).origin }] });
+});
 
 app.get('/health', async (c) => {
   const error = misconfiguration(c.env) ?? (await changedJurisdiction(c.env));

@@ -7,6 +7,7 @@ execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
 const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
 const { compare } = await import('./compare.mjs');
+const { start } = await import('./start.mjs');
 const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
 const { rules } = await import('./rules.mjs');
@@ -20,7 +21,7 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, rules, scale, revoke, stop, compare },
+  ...{ throughput, batches, socket, authorizer, rules, scale, revoke, stop, compare, start },
   ...{ gateway, lists, flights, footprint, neighbours, growth },
   search: script('search'),
   flow: script('flow-scan'),

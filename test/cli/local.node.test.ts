@@ -150,6 +150,7 @@ test('init makes a folder with the configuration of the project, and overwrites 
     main: at('leasehold/worker.js'),
     assets: { ...own.assets, directory: 'leasehold/dashboard' },
     build: { command: undefined },
+    alias: undefined,
   });
   expect(made).toMatchObject({ keep_vars: true, observability: { enabled: true } });
   expect(made.compatibility_flags).toContain('global_fetch_strictly_public');

@@ -39,7 +39,7 @@ const configFor = (shipped: string, name: string): string =>
   shipped
     .replace(/\r\n/g, '\n')
     .split(/\n{2,}/)
-    .filter((paragraph) => !/^\[build\]$/m.test(paragraph))
+    .filter((paragraph) => !/^\[(build|alias)\]$/m.test(paragraph))
     .join('\n\n')
     .replace(/^name = .*$/m, `name = "${name}"`)
     .replace(/^main = .*$/m, `main = "${RELEASE}/worker.js"`)
