@@ -1,8 +1,10 @@
 import { BUCKETS_MS } from '../../src/contract/audit.ts';
-import { BATCH } from '../storage/batches.ts';
 import type { Log } from './search.ts';
 
 const BLOCKS_AT_ONCE = 100;
+
+/** Every session and spawned agent is a source, and their rows go only when blocks do, so many go at a time. */
+const SOURCES_AT_ONCE = 50_000;
 
 /** A source can repeat itself for as long as it can be restored to an earlier time, which is 30 days. */
 const SOURCE_KEPT_MS = 31 * BUCKETS_MS.day;
@@ -22,6 +24,6 @@ export function prune(log: Log, keptMs: number, nowMs: number): void {
   db.run(
     'DELETE FROM sources WHERE name IN (SELECT name FROM sources WHERE heard_ms < ? LIMIT ?)',
     nowMs - SOURCE_KEPT_MS,
-    BATCH.rows,
+    SOURCES_AT_ONCE,
   );
 }

@@ -13,6 +13,12 @@ const KiB = 1024;
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 300_000, interval: 1000 });
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);
 
+const bytesOf = (objects: Record<string, { bytes: number }>) =>
+  sum(Object.values(objects).map(({ bytes }) => bytes));
+
+/** The log's index drops what was deleted as it merges, in its own time. */
+const isSearchIndex = (table: string) => table.startsWith('block_terms_');
+
 async function mapSome<Item, Value>(items: Item[], work: (item: Item) => Promise<Value>) {
   const values: Value[] = [];
   for (let at = 0; at < items.length; at += WIDTH)
@@ -52,7 +58,7 @@ test(
       agent: await server.stored('AGENT', workspace, 'boss'),
       inbox: await server.stored('INBOX', workspace, 'boss'),
     });
-    await eventually(async () => expect((await lasting()).ledger).toBeGreaterThan(0));
+    await eventually(async () => expect((await lasting()).ledger.bytes).toBeGreaterThan(0));
     const baseline = await lasting();
 
     const made = await mapSome(
@@ -72,9 +78,13 @@ test(
       },
     );
     const ended = async () =>
-      sum(await mapSome(made.flat(), ([binding, id]) => server.stored(binding, workspace, id)));
-    const peak = { ended: await ended(), ...(await lasting()) };
-    expect(peak.ended).toBeGreaterThan(COUNT * 200 * KiB);
+      sum(
+        await mapSome(
+          made.flat(),
+          async ([binding, id]) => (await server.stored(binding, workspace, id)).bytes,
+        ),
+      );
+    expect(await ended()).toBeGreaterThan(COUNT * 200 * KiB);
 
     async function restartAfter(days: number) {
       await server.stop();
@@ -93,24 +103,22 @@ test(
 
     await restartAfter(125);
     await eventually(async () => expect(await ended()).toBe(0));
-    // Each agent's id stays taken, an inbox remembers its latest endings, and the log knows its latest sources.
-    const allowed = {
-      authority: 64 * KiB,
-      directory: 0,
-      files: 0,
-      ledger: 32 * KiB,
-      agent: 0,
-      inbox: 112 * KiB,
-    };
+    // Each agent's id stays taken, and an inbox remembers its latest endings. Nothing else has more rows than it had.
+    const lastingTables = { retired_agents: COUNT, ended_sessions: COUNT };
     await vi
       .waitFor(
         async () => {
-          const now = await lasting();
-          for (const [name, more] of Object.entries(allowed) as [keyof typeof now, number][])
-            expect(now[name], name).toBeLessThanOrEqual(baseline[name] + more);
+          const now = Object.entries(await lasting()) as [keyof typeof baseline, typeof baseline.agent][];
+          const grown = now.flatMap(([name, { rows }]) =>
+            Object.entries(rows).filter(
+              ([table, count]) => count > baseline[name].rows[table]! && !isSearchIndex(table),
+            ),
+          );
+          expect(Object.fromEntries(grown)).toEqual(lastingTables);
         },
-        { timeout: 60_000, interval: 1000 },
+        { timeout: 30_000, interval: 1000 },
       )
-      .finally(async () => console.log(JSON.stringify({ baseline, peak, end: await lasting() })));
+      .finally(async () => console.log(JSON.stringify({ baseline, end: await lasting() })));
+    expect(bytesOf(await lasting()) - bytesOf(baseline)).toBeLessThan((COUNT * KiB) / 2);
   },
 );

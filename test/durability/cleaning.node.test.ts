@@ -18,8 +18,7 @@ test('what had ended under a release is cleaned up, once the admin has listed th
   ];
 
   await server.as(secrets.ADMIN_KEY).listWorkspaces({});
-  // What is left for a day is the mark of the deletion.
-  await vi.waitFor(async () => expect(Math.max(...(await tables()))).toBeLessThan(20_000), {
+  await vi.waitFor(async () => expect((await tables()).map(({ rows }) => rows)).toEqual([{}, {}, {}]), {
     timeout: 30_000,
     interval: 200,
   });

@@ -22,8 +22,10 @@ const ENTRY = `
     }
     stored() {
       const { sql } = this.ctx.storage;
-      const tables = sql.exec("SELECT 1 FROM sqlite_master WHERE name != '_cf_METADATA'").toArray();
-      return tables.length > 0 ? sql.databaseSize : 0;
+      const tables = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table' AND name != '_cf_METADATA'").toArray();
+      const ours = tables.map(({ name }) => name).filter((name) => !name.startsWith('_cf_'));
+      const rows = ours.map((name) => [name, sql.exec('SELECT count(*) AS n FROM ' + name).one().n]);
+      return { bytes: tables.length > 0 ? sql.databaseSize : 0, rows: Object.fromEntries(rows) };
     }
   };
   export default {
@@ -52,8 +54,11 @@ export async function serveAt(nowMs: number, folder: string, { bindings = {}, ba
     data: join(folder, 'data'),
     bindings,
   });
-  /** Wakes an object, and answers the bytes of its database, or 0 if that has no table. */
+  /** Wakes an object, and answers the rows in each table, and the bytes of its database or 0 if that has no table. */
   const stored = async (binding: string, ...name: string[]) =>
-    (await (await fetch([server.url, 'stored', binding, ...name].join('/'))).json()) as number;
+    (await (await fetch([server.url, 'stored', binding, ...name].join('/'))).json()) as {
+      bytes: number;
+      rows: Record<string, number>;
+    };
   return { ...server, stored };
 }
