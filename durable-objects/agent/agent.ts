@@ -18,6 +18,7 @@ import { RateLimit } from '../storage/rate-limit.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { StoppedRuns } from '../storage/stopped-runs.ts';
 import { EVEN_IF_EMPTY } from '../storage/stored-object.ts';
+import { Copies } from './copies.ts';
 import { deliverEffect, type Effect } from './effects.ts';
 import { LastRevision } from './last-revision.ts';
 import { Pauses } from './pauses.ts';
@@ -25,7 +26,10 @@ import {
   AGENT_CALLS,
   type AgentProtocol,
   type CallsAffected,
+  type Copied,
+  type CopyWanted,
   type HoldRelease,
+  type KeyOptions,
   type KeyRevoked,
   type NewTurn,
   type PausedTurn,
@@ -57,6 +61,7 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
   protected override readonly stores: AgentStores = {
     agent: this.ownId,
     lastRevision: new LastRevision(this.db),
+    copies: new Copies(this.ctx, this.ownId, () => this.objects.authority),
     stoppedRuns: new StoppedRuns(this.db),
     turns: new Turns(this.db),
     snapshots: new Snapshots(this.db),
@@ -90,26 +95,33 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
     knownDigest: string | undefined,
     audit: AuditContext,
     isAgain = false,
-  ): Result<StoredTurn & { snapshot?: string }> {
+    wanted: CopyWanted = {},
+  ): Result<ReturnType<AgentProtocol['admitTurn']>> {
     if (!this.db.exists) return failure(TURN_ENDED);
     const turn = this.stores.turns.byHash(hash, Date.now());
     return this.read(
       { audit: { ...audit, turnId: turn?.id, traceId: turn?.traceId, keyId: turn?.keyId } },
       (stores) => {
-        const { snapshots, nowMs } = stores;
+        const { snapshots, copies, nowMs } = stores;
         if (turn?.status !== 'open') return refuse(endOf(stores, turn));
         if (!isAgain) this.#rate.admit(nowMs, isSpawn(audit));
-        return turn.snapshotDigest === knownDigest
-          ? turn
-          : { ...turn, snapshot: snapshots.get(turn.snapshotDigest) };
+        const snapshot = turn.snapshotDigest === knownDigest ? undefined : snapshots.get(turn.snapshotDigest);
+        return { ...turn, snapshot, upstream: copies.upstream(wanted, nowMs) };
       },
     );
   }
 
-  admitKey(hash: string, audit: AuditContext, options?: { evenIfSuspended: true }): Result<void> {
-    const admit = ({ lastRevision, nowMs }: Stores): void => {
-      if (this.db.exists) lastRevision.requireKey(hash, nowMs, options?.evenIfSuspended);
+  admitKey(hash: string, audit: AuditContext, options: KeyOptions = {}): Result<Copied | undefined> {
+    const { evenIfSuspended, wanted, knownDigest } = options;
+    const admit = ({ lastRevision, copies, nowMs }: Stores): Copied | undefined => {
+      if (this.db.exists) lastRevision.requireKey(hash, nowMs, evenIfSuspended);
       this.#rate.admit(nowMs, isSpawn(audit));
+      return (
+        wanted && {
+          admission: copies.admission(hash, knownDigest, nowMs),
+          upstream: copies.upstream(wanted, nowMs),
+        }
+      );
     };
     return this.read({ audit, evenIfEmpty: true }, admit);
   }
@@ -180,19 +192,19 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
   }
 
   stopRun(stop: RunStop): Result<Work> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => stopRun(stores, stop));
+    return this.#takeBack((stores) => stopRun(stores, stop));
   }
 
   updateStanding(standing: Standing, cause = ''): Result<CallsAffected> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => updateStanding(stores, standing, cause));
+    return this.#takeBack((stores) => updateStanding(stores, standing, cause));
   }
 
   revokeKey(key: KeyRevoked, cause = ''): Result<CallsAffected> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => revokeKey(stores, key, cause));
+    return this.#takeBack((stores) => revokeKey(stores, key, cause));
   }
 
   withdraw(withdrawn: Withdrawn, cause = ''): Result<ReturnType<AgentProtocol['withdraw']>> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => {
+    return this.#takeBack((stores) => {
       const affected = withdraw(stores, withdrawn, cause);
       return cause ? affected : affected.lastTurnEndsMs;
     });
@@ -229,5 +241,11 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
       this.#isGone = asFailure(thrown).error.kind !== 'unavailable';
       return false;
     }
+  }
+
+  #takeBack<T>(work: (stores: Stores) => T): Result<T> {
+    // guard: take-back-drops-the-copies
+    this.stores.copies.drop();
+    return this.transaction(EVEN_IF_EMPTY, work);
   }
 }

@@ -12,7 +12,7 @@ import type { RunStop } from '../../src/transport/recall.ts';
 import type { UpstreamSession } from '../../src/upstream/connection.ts';
 import type { CallerClaims } from '../../src/upstream/identify.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
-import type { PastCall } from '../authority/protocol.ts';
+import type { Admission, PastCall, StoredUpstream } from '../authority/protocol.ts';
 import type { CallRules } from '../remote.ts';
 import type { FamilyRate } from '../storage/rate-limit.ts';
 
@@ -175,6 +175,24 @@ export interface HoldRelease {
   untilMs: number;
 }
 
+/** Says that a request can be served from copies. For a tool call, it names the tool. */
+export interface CopyWanted {
+  upstream?: string;
+  tool?: string;
+}
+
+/** Whichever of the wanted copies the agent's object has. */
+export interface Copied {
+  admission?: Omit<Admission, 'snapshot'> & { snapshotDigest: string; snapshot?: string };
+  upstream?: StoredUpstream;
+}
+
+export interface KeyOptions {
+  evenIfSuspended?: true;
+  wanted?: CopyWanted;
+  knownDigest?: string;
+}
+
 export interface AgentProtocol extends FamilyRate {
   /** Reads an open turn, and its snapshot unless the Worker has that digest. Admitting a request again takes no rate. */
   admitTurn(
@@ -182,9 +200,10 @@ export interface AgentProtocol extends FamilyRate {
     knownDigest: string | undefined,
     audit: AuditContext,
     isAgain?: boolean,
-  ): StoredTurn & { snapshot?: string };
-  /** The first check of an agent key. The authority has the last word on it. */
-  admitKey(hash: string, audit: AuditContext, options?: { evenIfSuspended: true }): void;
+    wanted?: CopyWanted,
+  ): StoredTurn & { snapshot?: string } & Pick<Copied, 'upstream'>;
+  /** The first check of an agent key. Unless there is a copy of its admission, the authority has the last word. */
+  admitKey(hash: string, audit: AuditContext, options?: KeyOptions): Copied | undefined;
   /** Records a refusal that the Worker gave this agent. */
   recordRefusal(audit: AuditContext, error: Refusal): void;
   releaseLater(release: HoldRelease): void;

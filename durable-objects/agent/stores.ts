@@ -2,6 +2,7 @@ import type { Work } from '../../src/contract/runs.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { StoppedRuns } from '../storage/stopped-runs.ts';
 import type { Open } from '../storage/stored-object.ts';
+import type { Copies } from './copies.ts';
 import type { Effect } from './effects.ts';
 import type { LastRevision } from './last-revision.ts';
 import type { Pauses } from './pauses.ts';
@@ -16,6 +17,7 @@ import type { Turns } from './turns.ts';
 export interface AgentStores {
   agent: string;
   lastRevision: LastRevision;
+  copies: Copies;
   stoppedRuns: StoppedRuns<Work>;
   turns: Turns;
   snapshots: Snapshots;

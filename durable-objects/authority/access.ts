@@ -27,7 +27,13 @@ export function authenticate(stores: Stores, hash: string, runId?: string, check
   for (const id of [key.runId, runId]) stores.runs.requireUnstopped(id);
   stores.keys.noteUse(key, stores.nowMs);
   const ancestry = agent ? (JSON.parse(agent.ancestry) as string[]) : [];
-  const identity = { keyId: key.id, device: key.device, expiresMs: agent?.expiresMs ?? null, ancestry };
+  const identity = {
+    keyId: key.id,
+    device: key.device,
+    expiresMs: agent?.expiresMs ?? null,
+    keyExpiresMs: key.expiresMs,
+    ancestry,
+  };
   if (key.role !== null) {
     // guard: old-worker-gets-no-lesser-role
     if (key.role !== 'owner' && !checksRoles) refuse('unavailable', 'The service is being upgraded.');

@@ -75,6 +75,7 @@ import { grantedUntil, recheck } from './rechecks.ts';
 import * as runChanges from './run-changes.ts';
 import type { Stores } from './stores.ts';
 import * as upstreamChanges from './upstream-changes.ts';
+import { upstreamCopy } from './upstream-users.ts';
 import * as webhookChanges from './webhook-changes.ts';
 import { WEBHOOKS_TOPIC } from './webhooks.ts';
 
@@ -375,6 +376,10 @@ export class Authority extends CleaningUp implements Served<AuthorityProtocol> {
     );
   }
 
+  findUpstreamCopy(agent: string, name: string): Result<StoredUpstream | null> {
+    return this.read((stores) => upstreamCopy(stores, agent, name));
+  }
+
   findEndpoint(upstreamId: string, owedMs: number): Result<Endpoint | null> {
     return this.read(({ upstreams }) => upstreams.endpoint(upstreamId, owedMs));
   }
@@ -395,8 +400,12 @@ export class Authority extends CleaningUp implements Served<AuthorityProtocol> {
     return this.transaction((stores) => bindSecret(stores, upstream, issuer));
   }
 
-  noteSignIn(upstream: Protected, issuer: string, by: By): Result<void> {
-    return this.change(noteSignIn, [upstream, issuer], by);
+  noteSignIn(upstream: Protected, issuer: string, by: By): Promise<Result<void>> {
+    return this.announced(
+      TOPICS.upstream(upstream.name),
+      this.change(noteSignIn, [upstream, issuer], by),
+      () => undefined,
+    );
   }
 
   listPins(name: string): Result<Pin[]> {

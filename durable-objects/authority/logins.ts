@@ -6,6 +6,7 @@ import type { Protected } from '../../src/upstream/oauth/bearer.ts';
 import type { LoginSettings } from '../../src/upstream/oauth/settings.ts';
 import type { By, StoredUpstream } from './protocol.ts';
 import type { Stores } from './stores.ts';
+import { dropCopies } from './upstream-users.ts';
 
 const changed = (name: string): never =>
   refuse('conflict', `The upstream ${name} was removed or changed during the sign-in.`);
@@ -22,12 +23,14 @@ export function bindSecret({ upstreams }: Stores, { name, login: used }: Protect
 
 /** What was known of the server goes, since another account may be offered other tools. */
 export function noteSignIn(
-  { upstreams, journal, nowMs }: Stores,
+  stores: Stores,
   [{ name, login }, issuer]: [Protected, string],
   { actor, audit }: By,
 ): void {
+  const { upstreams, journal, nowMs } = stores;
   const upstream = upstreams.find(name);
   if (upstream?.login?.id !== login.id) return changed(name);
+  dropCopies(stores, name);
   const [{ lists: _lists, ...kept }, at] = [upstream, timeText(nowMs)];
   const madeUnder = [...new Set([...(upstream.madeUnder ?? []), actor.keyId])];
   upstreams.save({

@@ -35,6 +35,7 @@ export interface Identity {
   device: string | null;
   /** When a spawned agent's time is up. */
   expiresMs: number | null;
+  keyExpiresMs?: number | null;
   /** The turns that a spawned agent descends from, and a shared key's own lineage. */
   ancestry: string[];
   /** A shared key's run, or else the one that spawned the agent. After a join, the one that was joined. */
@@ -226,6 +227,8 @@ export interface StoredUpstream extends NewUpstream, Pick<Upstream, 'createdAt' 
   isInDoubt?: boolean;
   /** The authority's, as it was read. */
   revision?: number;
+  /** Only in an agent's copy. */
+  pins?: Pin[];
 }
 
 /** What was learned by talking to an upstream. With nothing in it, it says that the upstream answered. */
@@ -378,6 +381,8 @@ export interface AuthorityProtocol {
   listUpstreams(query: Checked<'listUpstreams'>): Page<Upstream>;
   /** With their sealed headers, for the service's own use. Without a name, all of them. */
   readUpstreams(name?: string): StoredUpstream[];
+  /** Null unless it is healthy, and the agent would be told of a change to it. */
+  findUpstreamCopy(agent: string, name: string): StoredUpstream | null;
   /** Where to send a cancel. An upstream that was removed or moved hears only those that were owed by then. */
   findEndpoint(upstreamId: string, owedMs: number): Endpoint | null;
   /** When the last of an agent's live grants for each upstream ends, or 0. A suspension ends none. */

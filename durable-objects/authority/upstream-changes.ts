@@ -1,10 +1,8 @@
-import { reachesUpstream } from '../../src/authority/capabilities.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import { resourceOf } from '../../src/contract/capabilities.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Checked, Output } from '../../src/contract/operations.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import { LONGEST_TURN_MS } from './announcements.ts';
 import { retireLogin } from './logins.ts';
 import {
   type By,
@@ -16,6 +14,7 @@ import {
   upstreamView,
 } from './protocol.ts';
 import type { Stores } from './stores.ts';
+import { dropCopies, IN_USE_MS, usersOf } from './upstream-users.ts';
 
 /** Enough for the kinds of client that one workspace has. */
 const MOST_LISTS = 8;
@@ -39,6 +38,7 @@ export function putUpstream(
   if (before && before.id !== stored.id) announceRemoval(stores, before, false);
   else if (before && before.login?.id !== stored.login?.id)
     retireLogin(stores, before, { agents: [], cancel: false });
+  if (before?.id === stored.id) dropCopies(stores, name);
   if (!stored.pin) pins.clear(name);
   // guard: later-put-accepts-nothing
   if (stored.pin && !before?.pin) for (const each of offered) pins.accept(name, each);
@@ -67,22 +67,13 @@ export function removeUpstream(stores: Stores, name: string, cancel: boolean): b
 
 /** Tells every agent that could have a call, a task or a session there. */
 function announceRemoval(stores: Stores, upstream: StoredUpstream, cancel: boolean): void {
-  const [{ grants, approvals, announce, nowMs }, { id, name }] = [stores, upstream];
+  const [{ approvals, announce, nowMs }, { id, name }] = [stores, upstream];
   // guard: approval-ends-with-its-upstream
   approvals.voidAt('upstream_id', [id], nowMs, nowMs);
-  const reachedSince = (sinceMs: number): string[] =>
-    grants
-      .subjectsSince(sinceMs)
-      .filter((agent) =>
-        grants
-          .heldSince(agent, sinceMs)
-          .some(({ terms, issued = terms }) => reachesUpstream(issued.capabilities, name)),
-      );
-  const sinceMs = nowMs - LONGEST_TURN_MS - LIMITS.upstreamSeconds.most * 1000;
-  announce.upstreamRemoved(reachedSince(sinceMs), { id, name, cancel, atMs: nowMs });
+  announce.upstreamRemoved(usersOf(stores, name), { id, name, cancel, atMs: nowMs });
   if (upstream.login)
     retireLogin(stores, upstream, {
-      agents: reachedSince(sinceMs - LIMITS.owedCancelSeconds * 1000),
+      agents: usersOf(stores, name, nowMs - IN_USE_MS - LIMITS.owedCancelSeconds * 1000),
       cancel,
     });
 }
@@ -120,12 +111,13 @@ export function noteUpstream(
 }
 
 export function noteOffered(
-  { upstreams, pins, journal }: Stores,
+  stores: Stores,
   name: string,
   offered: Pinnable[],
   gone: string[],
   updatedAt?: string,
 ): void {
+  const { upstreams, pins, journal } = stores;
   const upstream = upstreams.find(name);
   if (!upstream?.pin) return;
   if (upstream.awaitsOffer && upstream.updatedAt === updatedAt) {
@@ -135,12 +127,14 @@ export function noteOffered(
   }
   pins.forgetWithheld(name, gone);
   const known = new Map(pins.of(name).map((pin) => [pin.name, pin]));
+  let isWithdrawn = false;
   for (const each of offered) {
     const { accepted, withheld } = known.get(each.name) ?? {};
     // It has changed back.
     if (each.digest === accepted) pins.accept(name, each);
     if (each.digest === accepted || each.digest === withheld) continue;
     pins.withhold(name, each);
+    isWithdrawn ||= Boolean(accepted) && !withheld;
     const resource = each.name ? resourceOf('tools', name, each.name) : `tools/${name}`;
     const details = { digest: each.digest, state: accepted ? 'changed' : 'new' };
     journal.record(
@@ -149,6 +143,7 @@ export function noteOffered(
     );
   }
   pins.trim(name);
+  if (isWithdrawn) dropCopies(stores, name);
 }
 
 export function accept(

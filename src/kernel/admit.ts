@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { CopyWanted } from '../../durable-objects/agent/protocol.ts';
 import type { Admission, Identity, Joining } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
@@ -66,16 +67,21 @@ export function requireRole({ caller }: Call, rule: RoleRule, input: unknown): v
 type Unadmitted = Omit<Call, 'caller'>;
 
 /** Asks the object that stores a credential's hash whether it is still good, and notes who is calling. */
-export async function admit(call: Unadmitted, as: CallerKind, purpose: string | undefined): Promise<Call> {
+export async function admit(
+  call: Unadmitted,
+  as: CallerKind,
+  purpose: string | undefined,
+  wanted?: CopyWanted,
+): Promise<Call> {
   const { objects, credential, audit } = call;
   if (credential.kind === 'admin') return { ...call, caller: { kind: 'admin' } };
   const { kind, agent, hash } = credential;
   // The inbox checks a device token in the very call that serves it.
   if (kind === 'device') return { ...call, caller: { kind, agent, proof: { tokenHash: hash } } };
-  if (kind === 'turn') return asTurn(call, await readTurn(call, credential));
+  if (kind === 'turn') return asTurn(call, await readTurn(call, credential, false, wanted));
+  if (kind === 'agent' && as === 'turn') return admitBareKey(call, credential, purpose, wanted);
   if (kind === 'agent')
     await orUnresolved('authority_unresolved', objects.agent(agent).admitKey(hash, audit));
-  if (kind === 'agent' && as === 'turn') return admitBareKey(call, credential, purpose);
 
   const identity = await authenticate(objects, credential);
   const { keyId, device, expiresMs } = identity;
@@ -119,11 +125,12 @@ export async function readTurn(
   { objects, audit }: Unadmitted,
   { agent, hash }: Credential,
   isAgain = false,
+  wanted?: CopyWanted,
 ): Promise<ActiveTurn> {
   const known = knownSnapshot(hash);
   const turn = await orUnresolved(
     'authority_unresolved',
-    objects.agent(agent).admitTurn(hash, known?.digest, audit, isAgain),
+    objects.agent(agent).admitTurn(hash, known?.digest, audit, isAgain, wanted),
   );
   const snapshot = known?.digest === turn.snapshotDigest ? known.snapshot : readSnapshot(turn.snapshot, hash);
   return { ...turn, agent, snapshot, bare: false };
@@ -138,9 +145,16 @@ async function admitBareKey(
   call: Unadmitted,
   credential: Credential,
   header: string | undefined,
+  wanted: CopyWanted | undefined,
 ): Promise<Call> {
-  const { agent } = credential;
-  const { keyId, ancestry, snapshot, revision, runId } = await takeSnapshot(call.objects, credential);
+  const { agent, hash } = credential;
+  const known = knownSnapshot(hash);
+  const admitting = call.objects
+    .agent(agent)
+    .admitKey(hash, call.audit, { wanted, knownDigest: known?.digest });
+  const { admission: copy, upstream } = (await orUnresolved('authority_unresolved', admitting)) ?? {};
+  const { keyId, ancestry, snapshot, revision, runId } =
+    copy ?? (await takeSnapshot(call.objects, credential));
   const [id, traceId] = [
     mintAgentsId('turn', agent),
     runId ?? mintRunId(call.objects.workspace, agent, 'request'),
@@ -153,9 +167,19 @@ async function admitBareKey(
     const turn = { id, agent, keyId, purpose, traceId, expiresMs, ancestry, revision, captured: false };
     return asTurn(call, {
       ...turn,
-      snapshot: readSnapshot(snapshot),
+      snapshot:
+        known && known.digest === copy?.snapshotDigest ? known.snapshot : readSnapshot(snapshot, hash),
       bare: true,
+      isCopy: copy !== undefined,
+      upstream,
       isOwnRun: runId === undefined,
     });
   });
+}
+
+/** For a request that its copy does not plainly allow. From here on it has all the grants that its agent holds now. */
+export async function replaceCopy({ objects, credential, caller }: Call<'turn'>): Promise<void> {
+  if (!caller.isCopy || credential.kind === 'admin') return;
+  const { snapshot, revision } = await takeSnapshot(objects, credential);
+  Object.assign(caller, { snapshot: readSnapshot(snapshot, credential.hash), revision, isCopy: false });
 }

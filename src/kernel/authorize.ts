@@ -12,6 +12,7 @@ import type { Need } from '../contract/capabilities.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure, refuse, Refused } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
+import { replaceCopy } from './admit.ts';
 import { about, type Call } from './call.ts';
 import { live, unresolved } from './failures.ts';
 import { checkFlow } from './flow.ts';
@@ -85,6 +86,9 @@ export async function obtainPermit(call: Call<'turn'>, use: Use): Promise<Permit
   const verdict: Verdict = only
     ? { kind: 'confirm', grantIds: [only] }
     : authorize(snapshot, { need, purpose, nowMs: Date.now() });
+  // guard: copy-only-allows
+  if (verdict.kind !== 'allowed' && call.caller.isCopy)
+    return replaceCopy(call).then(() => obtainPermit(call, use));
   // guard: deny-by-default
   if (verdict.kind === 'refused') return refuse(verdict.error);
   // guard: lineage-is-proved-before-each-effect

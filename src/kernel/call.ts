@@ -1,4 +1,4 @@
-import type { By, Identity } from '../../durable-objects/authority/protocol.ts';
+import type { By, Identity, StoredUpstream } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
 import type { Proof } from '../../durable-objects/inbox/protocol.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
@@ -32,6 +32,10 @@ export interface ActiveTurn {
   revision: number;
   /** Set for a request with a bare key that begins a run, which then has nothing else of that key's. */
   isOwnRun?: boolean;
+  /** Set while its snapshot is the agent's copy, which may lack a new grant and so can only allow. */
+  isCopy?: boolean;
+  /** The agent's copy of the upstream that the request calls. */
+  upstream?: StoredUpstream;
 }
 
 /** Who a request has been admitted as. */

@@ -6,6 +6,7 @@ import { asFailure, failure, type Failure, ok, REFUSALS, type Result, unwrap } f
 import { admit, callerKindOf, recognise, requireRole } from './admit.ts';
 import type { Call, Channel, McpClient } from './call.ts';
 import { misconfiguration } from './configuration.ts';
+import { copyWantedBy } from './copies.ts';
 import { failureOf, live } from './failures.ts';
 import { changedJurisdiction, requireJurisdiction } from './jurisdiction.ts';
 import { HANDLERS } from './handlers.ts';
@@ -60,7 +61,12 @@ export async function perform<Name extends keyof Operations>(
     const kind = callerKindOf(credential, who);
     // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
     const input = await Promise.resolve().then(readInput).then(ok, asFailure);
-    const admitted = (call = await admit(call, kind, purpose));
+    const admitted = (call = await admit(
+      call,
+      kind,
+      purpose,
+      input.ok ? copyWantedBy(name, input.value) : undefined,
+    ));
     const channel = incoming.whenAdmitted && (await incoming.whenAdmitted());
     const checked = validate(schema, unwrap(input));
     // A key that may not call is told so, and not first sent to correct its input.

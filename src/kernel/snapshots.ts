@@ -10,13 +10,13 @@ export interface Known {
 
 // A snapshot never changes, so keeping it is safe. Whether its turn is still open is read on every request.
 const byDigest = new LRUCache<string, Known>({ max: 2000, maxSize: 6 * 1024 * 1024 });
-const digestByTurn = new LRUCache<string, string>({ max: 10_000 });
+const digestByCredential = new LRUCache<string, string>({ max: 10_000 });
 
-/** The snapshot that this isolate already has for a turn token's hash. */
-export const knownSnapshot = (turnHash: string): Known | undefined =>
-  byDigest.get(digestByTurn.get(turnHash) ?? '');
+/** The snapshot that this isolate already has for a turn token's hash, or last had for a key's. */
+export const knownSnapshot = (hash: string): Known | undefined =>
+  byDigest.get(digestByCredential.get(hash) ?? '');
 
-export function readSnapshot(text: string | undefined, turnHash?: string): Snapshot {
+export function readSnapshot(text: string | undefined, hash?: string): Snapshot {
   try {
     const digest = sha256(text ?? '');
     const known = byDigest.get(digest) ?? {
@@ -24,7 +24,7 @@ export function readSnapshot(text: string | undefined, turnHash?: string): Snaps
       snapshot: indexSnapshot(JSON.parse(text ?? '') as StoredSnapshot),
     };
     byDigest.set(digest, known, { size: text?.length });
-    if (turnHash) digestByTurn.set(turnHash, digest);
+    if (hash) digestByCredential.set(hash, digest);
     return known.snapshot;
   } catch {
     return unresolved('authority_unresolved');

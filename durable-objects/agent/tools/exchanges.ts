@@ -133,7 +133,9 @@ export function refuseCall(
   { claims, jobId, departed, error, recorded }: CallRefused,
   audit: AuditContext,
 ): ReceiptClaims {
-  const { calls, jobs, journal, nowMs } = stores;
+  const { calls, jobs, copies, journal, nowMs } = stores;
+  // The authority may have learned that the upstream is failing, and announces no such thing.
+  if (error.kind === 'unavailable') copies.drop('upstream');
   if (claims.departed) recordLost(stores, audit, claims.id, error.code, { cost: claims.cost });
   else if (!recorded) journal.recordRefusal(audit, error);
   const call = calls.find(claims.id);

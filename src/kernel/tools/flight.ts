@@ -195,8 +195,8 @@ export class Flight {
       isLive:
         caller.bare || isFollowUp || !caller.snapshot.grants.some(({ id, plain }) => id === grantId && plain),
       upstreamId: upstream.id,
-      // The upstream was read before any grant was confirmed live, and a bare key's snapshot before that.
-      revision: caller.bare ? caller.revision : (upstream.revision ?? 0),
+      // Both were read before any grant was confirmed live.
+      revision: Math.min(caller.bare ? caller.revision : Infinity, upstream.revision ?? 0),
       caller: callerClaimsOf(this.#call),
       request: question ? undefined : requestNameOf(this.#call),
     };

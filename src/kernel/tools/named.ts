@@ -5,6 +5,7 @@ import { ACTIONS, resourceOf } from '../../contract/capabilities.ts';
 import { refuse } from '../../contract/refusals.ts';
 import { TOOL_SEPARATOR, UpstreamName } from '../../contract/upstreams.ts';
 import { isToolName, joinedName, mayBeRespelled, splitName } from '../../upstream/names.ts';
+import { replaceCopy } from '../admit.ts';
 import type { Call } from '../call.ts';
 import { reachOf } from '../reach.ts';
 import { findUpstream } from './find-upstream.ts';
@@ -43,10 +44,10 @@ export async function targetOf(
   const named = only === undefined ? splitName(name) : { upstream: only, tool: name };
   const upstream = UpstreamName.safeParse(named?.upstream).data;
   if (!named || upstream === undefined || !isToolName(named.tool)) return noSuch(tree);
+  const looksRespelled = only === undefined && mayBeRespelled(named.tool);
+  if (looksRespelled) await replaceCopy(call);
   const isRespelled =
-    only === undefined &&
-    mayBeRespelled(named.tool) &&
-    reachesUpstream(await reachOf(call.objects, call.caller), upstream, [tree]);
+    looksRespelled && reachesUpstream(await reachOf(call.objects, call.caller), upstream, [tree]);
   const registered = isRespelled ? await findUpstream(call, upstream) : undefined;
   const real = registered && (await find(registered, (each) => joinedName(upstream, each.name) === name));
   const tool = real?.name ?? named.tool;

@@ -37,12 +37,15 @@ export async function acceptedOf<T extends Definition>(
   offered: T[],
 ): Promise<T[]> {
   if (!upstream.pin) return offered;
-  const pins = await pinsOf(call, upstream);
-  return offered.filter((each) => {
-    const pin = pins.get(nameOf(each));
+  const isAccepted = (each: T, pin: Pin | undefined): boolean => {
     // guard: pin-covers-the-whole-definition
     return pin?.accepted === digest(each) && pin.withheld === null;
-  });
+  };
+  // A copy can only allow.
+  const copied = (each: T): Pin | undefined => upstream.pins?.find(({ name }) => name === nameOf(each));
+  if (offered.every((each) => isAccepted(each, copied(each)))) return offered;
+  const pins = await pinsOf(call, upstream);
+  return offered.filter((each) => isAccepted(each, pins.get(nameOf(each))));
 }
 
 /** Tells the authority where a fresh list differs from what it knows. */

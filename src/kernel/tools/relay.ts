@@ -65,7 +65,8 @@ export function relay(call: Call<'turn'>, request: MayRetry, plan: Relay): Promi
 async function open(call: Call<'turn'>, exchange: Exchange, plan: Relay, wasHeld = false): Promise<Relayed> {
   const { hasWaited = false, ...target } = await plan.target();
   const { judgedAs: method, sent } = plan;
-  const upstream = await findUpstream(call, target.upstream);
+  const copy = wasHeld || hasWaited ? undefined : call.caller.upstream;
+  const upstream = copy?.name === target.upstream ? copy : await findUpstream(call, target.upstream);
   // The upstream hears nothing, not even a request for its tools, until the grant is confirmed.
   let preparing: Promise<Prepared> | undefined;
   const prepared = (): Promise<Prepared> => (preparing ??= plan.prepare(upstream, target.tool));
