@@ -54,7 +54,7 @@ export class SuiteUpstream {
   async reply(httpMethod: string | undefined, headers: Headers, body: string): Promise<Reply> {
     if (httpMethod === 'DELETE') this.#ended.add(String(headers[SESSION_HEADER]));
     const call = parse(body);
-    if (call.id === undefined) return { status: 202 };
+    if (call.id === undefined) return { status: httpMethod === 'POST' && !call.method ? 400 : 202 };
     if (call.params?.name === 'crash') return { status: 500 };
     const result = await this.#resultOf(call, headers);
     const envelope = { jsonrpc: '2.0', id: call.id };
