@@ -23,7 +23,7 @@ export interface WireSettings {
   headers: () => Promise<HeaderValues>;
   /** For an upstream that wants a token: one other than `rejected`. */
   token?: (rejected?: string) => Promise<AccessToken>;
-  /** Runs before a request leaves, if that has waited for the token's issuer or for a 401. It may refuse. */
+  /** Runs before a request or a first message leaves, if that has waited for the token's issuer or for a 401. It may refuse. */
   afterWaiting?: () => Promise<void>;
   signal: AbortSignal;
   meter: ByteMeter;
@@ -61,6 +61,7 @@ function retrySecondsOf({ headers }: Response): number {
 export class Wire {
   readonly #settings: WireSettings;
   #receivedBytes = 0;
+  #hasGotIn = false;
 
   constructor(settings: WireSettings) {
     this.#settings = settings;
@@ -75,11 +76,16 @@ export class Wire {
     if (!ask) return this.#sendOnce(method, own, message, isRequest);
     const sendWith = (token: string): Promise<Response> =>
       this.#sendOnce(method, { ...own, authorization: `Bearer ${token}` }, message, isRequest);
-    const token = await this.#token(ask(), isRequest);
-    const response = await sendWith(token);
-    if (response.status !== 401) return response;
-    discard(response);
-    return sendWith(await this.#token(ask(token), isRequest, true));
+    // What follows within a call, such as a resumption, does not undo that the call has left.
+    const isDeparture = isRequest || !this.#hasGotIn;
+    const token = await this.#token(ask(), isDeparture);
+    let response = await sendWith(token);
+    if (response.status === 401) {
+      discard(response);
+      response = await sendWith(await this.#token(ask(token), isDeparture, true));
+    }
+    this.#hasGotIn = true;
+    return response;
   }
 
   /** The messages of a body as they come. Nothing more is read while the caller handles one. */
@@ -149,14 +155,14 @@ export class Wire {
     return fetch(url, { method, headers, body, signal, redirect: 'manual' }).catch(() => this.#lost());
   }
 
-  async #token(asked: Promise<AccessToken>, isRequest: boolean, isAgain = false): Promise<string> {
+  async #token(asked: Promise<AccessToken>, isDeparture: boolean, isAgain = false): Promise<string> {
     const asking = asked.catch((thrown: unknown) => {
       const { error } = asFailure(thrown);
-      return refuse({ ...error, details: { ...error.details, notRun: isRequest } });
+      return refuse({ ...error, details: { ...error.details, notRun: isDeparture } });
     });
-    const { token, hasWaited } = await this.during(asking, { notRun: isRequest });
+    const { token, hasWaited } = await this.during(asking, { notRun: isDeparture });
     // guard: call-that-waited-for-a-token-is-judged-again
-    if (isRequest && (hasWaited || isAgain)) await this.#settings.afterWaiting?.();
+    if (isDeparture && (hasWaited || isAgain)) await this.#settings.afterWaiting?.();
     return token;
   }
 

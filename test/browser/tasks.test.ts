@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { mayCall, result } from '../mcp/caller.ts';
 import { workspaceOn } from '../mcp/gateway.ts';
 import { button, expectText, openDialog, panel, photograph, useBrowser } from './harness.ts';
+import { close, inspect, open, press } from './keyboard.ts';
 
 const rig = useBrowser();
 
@@ -26,4 +28,27 @@ test('a task is listed with its cost, counted when its upstream is to go, and ca
   await button(tasks, 'Details').click();
   await expectText(tasks).toMatch(/cancelled.*Ended by Leasehold no_matching_grant/);
   await photograph(page, 'tasks');
+});
+
+test("a task's outcome is shown as text, and its receipts are saved", async () => {
+  const owner = await workspaceOn(rig.server);
+  const search = await owner.upstream('search');
+  const client = owner.mcp(await owner.agent('researcher', mayCall('search')));
+  const task = result(await client.call('search__job'));
+  search.finish('<img src=x onerror=alert(1)>');
+  result(await client.poll(task));
+  const page = await rig.open(owner, 'tools');
+  await press(button(page, 'Details'));
+  const dialog = await open(page, 'Outcome');
+  await expectText(dialog).toContain('"text": "<img src=x onerror=alert(1)>"');
+  await inspect(page, 'task-outcome');
+  await close(dialog);
+
+  await open(page, 'Receipts');
+  const [download] = await Promise.all([page.waitForEvent('download'), press(button(dialog, 'Download'))]);
+  const { items } = await owner.listTaskReceipts({ id: task.taskId });
+  expect(items).toHaveLength(2);
+  expect(JSON.parse(readFileSync(await download.path(), 'utf8'))).toMatchObject(
+    items.map(({ id }) => ({ id })),
+  );
 });

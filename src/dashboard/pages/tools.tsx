@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { LIMITS } from '../../contract/limits.ts';
 import { type Task, TaskStatus } from '../../contract/tools.ts';
 import { type Upstream } from '../../contract/upstreams.ts';
+import { TaskOutcome, TaskReceipts } from '../dialogs/tasks.tsx';
 import { RemoveUpstream } from '../dialogs/tools.tsx';
 import { NewUpstream } from '../dialogs/upstream-settings.tsx';
 import { bytes, duration, number } from '../model/format.ts';
@@ -73,18 +74,26 @@ const TASK_COLUMNS: Columns<Task> = {
 };
 
 const taskDetail = ({ id, grantId, meter, reason, closing, expiresAt, cancelConfirmed }: Task): VNode => (
-  <Facts
-    of={{
-      Task: <code>{id}</code>,
-      Grant: <GrantLink id={grantId} />,
-      Exchanged: `${bytes(meter.bytes)} in ${duration(meter.ms)}`,
-      'Ended by Leasehold': reason && <code>{reason}</code>,
-      'Cancel confirmed':
-        cancelConfirmed !== null && (cancelConfirmed ? 'yes' : 'no, so it may still be running upstream'),
-      'Signed receipts': closing && number(closing.record.receipts.length),
-      Expires: !closing && <Moment at={expiresAt} />,
-    }}
-  />
+  <div class="stack">
+    <Facts
+      of={{
+        Task: <code>{id}</code>,
+        Grant: <GrantLink id={grantId} />,
+        Exchanged: `${bytes(meter.bytes)} in ${duration(meter.ms)}`,
+        'Ended by Leasehold': reason && <code>{reason}</code>,
+        'Cancel confirmed':
+          cancelConfirmed !== null && (cancelConfirmed ? 'yes' : 'no, so it may still be running upstream'),
+        'Signed receipts': closing && number(closing.record.receipts.length),
+        Expires: !closing && <Moment at={expiresAt} />,
+      }}
+    />
+    <div class="actions">
+      {closing && (
+        <DialogButton label="Outcome" does="getTask" look="small" dialog={<TaskOutcome id={id} />} />
+      )}
+      <DialogButton label="Receipts" does="listTaskReceipts" look="small" dialog={<TaskReceipts id={id} />} />
+    </div>
+  </div>
 );
 
 export function ToolsPage({ query }: PageProps): VNode {

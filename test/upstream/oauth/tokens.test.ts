@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Login } from '../../../durable-objects/login/login.ts';
 import { Agent } from '../../../durable-objects/agent/agent.ts';
 import { claimsOf, refusal, result } from '../../mcp/caller.ts';
+import { question } from '../../mcp/scripted.ts';
 import { eventually, oldMcp } from '../../mcp/setting.ts';
 import { hasStorage, intercept, ring, skip, sql, stubOf } from '../../support/faults.ts';
 import { as, env } from '../../support/world.ts';
@@ -92,6 +93,22 @@ test('a call that is taken back while it waits for a token never leaves', async 
   const answer = await echo();
   expect(claimsOf(answer)).toMatchObject({ outcome: 'refused', cost: 0 });
   expect(up.heard('tools/call')).toHaveLength(1);
+});
+
+test("nor does a client's answer to the upstream's question", async () => {
+  const { issuer, up, w, agent, begin } = await protectedSetting({ oauth: MACHINE, keepsSessions: true });
+  intercept(Agent, 'watchRequest', () => ({ ok: true, value: null }));
+  const client = await oldMcp(agent, { elicitation: {} });
+  const call = await begin(() => client.call('up__slow'));
+  call.send({ id: 'asked', ...question() });
+  const { id } = await eventually(() => client.heard[0] ?? expect.unreachable());
+  issuer.access.clear();
+  issuer.before = (step) => step === 'client_credentials' && w.revokeKey({ id: agent.keyId });
+  await client.post({ id, result: { action: 'accept', content: { text: 'yes' } } });
+  expect(issuer.heard('client_credentials')).toHaveLength(2);
+  expect(up.log.filter((heard) => heard.id === 'asked')).toEqual([]);
+  call.finish('done');
+  await call.answer;
 });
 
 test('a secret goes to its first issuer alone, even if it is put again, until there is a new one', async () => {
