@@ -116,7 +116,7 @@ test('a grant is issued, narrowed and cut by a ceiling, with each error beside i
   await complaint(dialog, 'capabilities.0.actions').toBe('Actions must not be empty.');
   await complaint(dialog, 'capabilities.1.resource').toMatch(/^Resource must start with one of: messages/);
   expect(await dialog.locator('.notice').count()).toBe(0);
-  expect(await hasFocus(field(dialog, 'list'))).toBe(true);
+  await expect.poll(() => hasFocus(field(dialog, 'list'))).toBe(true);
   await inspect(page, 'grant-errors');
   for (const action of ['read', 'write']) await press(field(dialog, action), 'Space');
   await type(field(capability(2), 'Resource'), 'agents');

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Client, LeaseholdError } from '../../client/index.ts';
 import { type Blame, faultsIn, isAbout } from '../model/faults.ts';
 import { useApi } from '../state/api.ts';
@@ -36,7 +36,8 @@ export function Form({ onSubmit, error, blame = {}, footer, children, look }: Fo
   const form = useRef<HTMLFormElement>(null);
   const atFirst = useRef(new FormData());
   useLayoutEffect(() => void (atFirst.current = new FormData(form.current ?? undefined)), []);
-  useLayoutEffect(() => {
+  // Not a layout effect: the fields hear of the error only after this has been drawn.
+  useEffect(() => {
     const invalid = '[aria-invalid=true]:not([role=group]), [aria-invalid=true] input';
     form.current?.querySelector<HTMLElement>(invalid)?.focus();
     form.current?.querySelector('[role=alert]')?.scrollIntoView({ block: 'nearest' });
