@@ -7,7 +7,7 @@ export type Indexed = (typeof INDEXED)[number];
 export type Term = [field: Indexed, value: string];
 
 export const valueOf = (event: AuditEvent, field: Indexed): unknown =>
-  field === 'subject' ? event.details.subject : event[field];
+  field === 'subject' ? (event.details.subject ?? event.details.holder) : event[field];
 
 const TERM_CHARS = 200;
 

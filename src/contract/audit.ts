@@ -57,7 +57,9 @@ export type Checkpoint = z.output<typeof Checkpoint>;
 export const AuditFilters = z
   .object({
     agent: AgentId.describe('The agent that acted.'),
-    subject: AgentId.describe('The agent that was created, granted something, suspended or halted.'),
+    subject: AgentId.describe(
+      'The agent that was created, granted something, suspended or halted, or whose key it is.',
+    ),
     type: Id,
     outcome: Outcome,
     kind: Kind,

@@ -129,6 +129,7 @@ test('a grant is issued, narrowed and cut by a ceiling, with each error beside i
   const [issued] = (await owner.listGrants()).items;
 
   await open(page, 'Narrow');
+  expect(await dialog.evaluate(({ scrollTop }) => scrollTop)).toBe(0);
   for (const uses of ['9', '']) {
     await type(field(dialog, 'Most uses'), uses);
     await press(button(dialog, 'Narrow for good'));

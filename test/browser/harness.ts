@@ -41,7 +41,7 @@ export function useBrowser() {
     /** What the pages did that they must not. A test that provokes one takes it out. */
     faults: [] as string[],
 
-    async visit(hash: string, options: BrowserContextOptions = DESKTOP) {
+    async visit(hash: string, options: BrowserContextOptions = process.env.PHONE ? PHONE : DESKTOP) {
       const page = await (await browser.newContext(options)).newPage();
       page.setDefaultTimeout(60_000);
       page.on('pageerror', (error) => rig.faults.push(`threw ${error.stack}`));

@@ -126,6 +126,8 @@ test('a suspension warns of what expires, and a halt keeps its reason and finds 
   await press(button(dialog, 'Suspend agent'));
   await expectText(dialog).toContain('Complete.');
   await close(dialog);
+  await owner.createAgentKey({ id: 'w-1' });
+  await expectText(panel(page, 'Done to it')).toContain('key.create');
   await expectText(main).toMatch(/w-1 was suspended by an owner .*: Looks odd/);
 
   await open(page, 'Halt');
