@@ -58,7 +58,7 @@ export class Erasures extends Store {
 
   /** Whether there are so many words there that rewriting the whole index is quicker than seeking each. */
   #isWorthASweep(path: string): boolean {
-    const query = `SELECT total(min(length, ${MOST_WORDS_SOUGHT})) FROM ${within('visible_files')}`;
+    const query = `SELECT total(min(length, ${MOST_WORDS_SOUGHT})) FROM ${within('files')}`;
     const words = this.db.number(query, spans(subtree(path))) ?? 0;
     return words > Math.max(MOST_WORDS_SOUGHT, this.db.bytes / SWEPT_BYTES_A_WORD);
   }

@@ -1,6 +1,6 @@
 import { logFault } from '../faults.ts';
 import { BATCH } from './batches.ts';
-import { type Database, IN_LIST } from './database.ts';
+import type { Database } from './database.ts';
 import { type AlarmJob, backoffMs } from './schedule.ts';
 
 /**
@@ -26,8 +26,17 @@ const REQUEST_WAIT_MS = 5000;
 /** Matches a column against the keys of the effects that have not arrived. */
 export const UNDELIVERED = 'IN (SELECT key FROM outbox)';
 
-const WITH_PREFIXES =
-  'key IN (SELECT o.key FROM json_each(?1) p CROSS JOIN outbox o ON o.key >= p.value AND o.key < p.value || char(1114111))';
+/** The waiting keys that are listed in ?1, and those that start with something listed there. */
+const EACH_LISTED = 'SELECT o.key FROM json_each(?1) p CROSS JOIN outbox o';
+const WITH_KEYS = `${EACH_LISTED} WHERE o.key = p.value`;
+const WITH_PREFIXES = `${EACH_LISTED} WHERE o.key >= p.value AND o.key < p.value || char(1114111)`;
+
+/** A batch of them, less those in ?2, that has failed least. Only failed ones are sorted, or each batch would read all. */
+function nextBatchOf(owed: string): string {
+  const untried = `${owed} AND o.key NOT IN (SELECT value FROM json_each(?2))`;
+  const failed = `${untried} AND failures > 0 ORDER BY failures LIMIT ${BATCH.calls}`;
+  return `key IN (${untried} AND failures = 0 UNION ALL SELECT key FROM (${failed}) LIMIT ${BATCH.calls}) ORDER BY failures`;
+}
 
 /**
  * Effects on other objects. Each is stored with the change that causes it, tried at once, and then by alarm until it
@@ -58,13 +67,12 @@ export class Outbox<Effect> implements AlarmJob {
 
   /** Tries these keys now, and says whether all of them have arrived. */
   async deliver(keys: string[]): Promise<boolean> {
-    return this.#deliverWhere(`key ${IN_LIST}`, JSON.stringify(keys));
+    return this.#deliverWhere(WITH_KEYS, JSON.stringify(keys));
   }
 
   /** The same, for every key that starts with one of the prefixes. */
   async deliverUnder(prefixes: string | string[]): Promise<boolean> {
-    const isOwed = (prefix: string): boolean =>
-      this.#db.has(`SELECT 1 FROM outbox WHERE ${WITH_PREFIXES}`, JSON.stringify([prefix]));
+    const isOwed = (prefix: string): boolean => this.#db.has(WITH_PREFIXES, JSON.stringify([prefix]));
     // There may be too many for one statement, and nearly all have arrived.
     const owed = [prefixes].flat().filter(isOwed);
     return owed.length === 0 || this.#deliverWhere(WITH_PREFIXES, JSON.stringify(owed));
@@ -78,13 +86,12 @@ export class Outbox<Effect> implements AlarmJob {
     await this.#tryBatch('due_ms <= ? ORDER BY due_ms', nowMs);
   }
 
-  async #deliverWhere(condition: string, binding: string): Promise<boolean> {
+  async #deliverWhere(owed: string, binding: string): Promise<boolean> {
     const untilMs = Date.now() + REQUEST_WAIT_MS;
-    const untried = `${condition} AND key NOT ${IN_LIST} ORDER BY failures`;
     const failed: string[] = [];
     for (let batch = 0; batch < BATCHES_AT_ONCE; batch++) {
-      failed.push(...(await this.#tryBatch(untried, binding, JSON.stringify(failed))));
-      if (!this.#db.has(`SELECT 1 FROM outbox WHERE ${condition}`, binding)) return true;
+      failed.push(...(await this.#tryBatch(nextBatchOf(owed), binding, JSON.stringify(failed))));
+      if (!this.#db.has(owed, binding)) return true;
       if (Date.now() >= untilMs) break;
     }
     return false;

@@ -58,8 +58,8 @@ it('a forget of many small files sweeps once, and of a few seeks their words', a
   const sweeps = intercept(SearchIndex, 'sweep', (proceed) => proceed());
   expect(await w.forget({ path: 'Few' })).toMatchObject({ complete: true });
   expect(sweeps).toHaveBeenCalledTimes(0);
-  expect(await w.untilComplete('forget', { path: 'Many' })).toMatchObject({ erased: 300, complete: true });
-  expect(sweeps).toHaveBeenCalled();
+  expect(await w.forget({ path: 'Many' })).toMatchObject({ erased: 300, complete: true });
+  expect(sweeps).toHaveBeenCalledTimes(1);
   expect([await tablesHolding(w.object, 'ecret'), await tablesHolding(w.object, 'hidden')]).toEqual([[], []]);
 });
 
