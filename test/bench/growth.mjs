@@ -74,32 +74,29 @@ export async function growth({ rounds, cpu, report }) {
   const compare = (what, few, many) =>
     report(what, many.ms / few.ms, LINEAR, `${many.ms.toFixed(1)} ms; ${few.ms.toFixed(1)} ms`);
 
-  if (!process.env.LOAD || process.env.LOAD === 'forget') {
-    const [few, many] = [await forgetting(server, 300, 1000), await forgetting(server, 3000, 1000)];
-    const large = await forgetting(server, 10, 1024 * 1024);
-    compare('Forgetting 3,000 files of 1 KB, to 300', few, many);
-    report(
-      'The longest step of a forget, in ms',
-      Math.max(few.stepMs, many.stepMs, large.stepMs),
-      { most: 250 },
-      `3,000 files: ${many.stepMs.toFixed(0)} ms. Ten of 1 MiB: ${large.stepMs.toFixed(0)} ms, of ${large.ms.toFixed(0)} in all`,
-    );
+  const [few, many] = [await forgetting(server, 300, 1000), await forgetting(server, 3000, 1000)];
+  const large = await forgetting(server, 10, 1024 * 1024);
+  compare('Forgetting 3,000 files of 1 KB, to 300', few, many);
+  report(
+    'The longest step of a forget, in ms',
+    Math.max(few.stepMs, many.stepMs, large.stepMs),
+    { most: 250 },
+    `3,000 files: ${many.stepMs.toFixed(0)} ms. Ten of 1 MiB: ${large.stepMs.toFixed(0)} ms, of ${large.ms.toFixed(0)} in all`,
+  );
+
+  const turns = [await reaching(server, 100), await reaching(server, 1000)];
+  for (const [name, act] of [
+    ['Search', (turn) => turn.search({ query: 'launch' })],
+    ['List', (turn) => turn.listFiles()],
+  ]) {
+    const sides = turns.map((turn) => () => timed(server, () => act(turn)));
+    const took = await interleave({ ...sides }, 4 * rounds);
+    compare(`${name} without roots under 1,000 grants, to 100`, took[0], took[1]);
   }
-  if (!process.env.LOAD || process.env.LOAD === 'reach') {
-    const turns = [await reaching(server, 100), await reaching(server, 1000)];
-    for (const [name, act] of [
-      ['Search', (turn) => turn.search({ query: 'launch' })],
-      ['List', (turn) => turn.listFiles()],
-    ]) {
-      const sides = turns.map((turn) => () => timed(server, () => act(turn)));
-      const took = await interleave({ ...sides }, 4 * rounds);
-      compare(`${name} without roots under 1,000 grants, to 100`, took[0], took[1]);
-    }
-  }
-  if (!process.env.LOAD || process.env.LOAD === 'halt') {
-    const small = [];
-    for (let round = 0; round < 3; round++) small.push((await halting(server, 20)).ms);
-    compare('Halting a parent of 200, to one of 20', { ms: median(small) }, await halting(server, 200));
-  }
+
+  const small = [];
+  for (let round = 0; round < 3; round++) small.push((await halting(server, 20)).ms);
+  compare('Halting a parent of 200, to one of 20', { ms: median(small) }, await halting(server, 200));
+
   await server.stop();
 }

@@ -107,7 +107,6 @@ const LOADS = {
 
 export async function neighbours({ rounds, cpu, report }) {
   for (const [name, prepare] of Object.entries(LOADS)) {
-    if (process.env.LOAD && !name.includes(process.env.LOAD)) continue;
     const server = await startLeasehold(undefined, {
       bindings: { AGENT_RATE_LIMIT: '200' },
       cpu,

@@ -24,10 +24,10 @@ for (const method of ['all', 'batch']) {
   };
 }
 
-const { ring } = Schedule.prototype;
-Schedule.prototype.ring = function () {
+const { runDueJobs } = Schedule.prototype;
+Schedule.prototype.runDueJobs = function () {
   probe.rings++;
-  return ring.call(this);
+  return runDueJobs.call(this);
 };
 
 const [start, stop] = [setTimeout, clearTimeout];
