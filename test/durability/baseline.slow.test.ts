@@ -105,20 +105,18 @@ test(
     await eventually(async () => expect(await ended()).toBe(0));
     // Each agent's id stays taken, and an inbox remembers its latest endings. Nothing else has more rows than it had.
     const lastingTables = { retired_agents: COUNT, ended_sessions: COUNT };
-    await vi
-      .waitFor(
-        async () => {
-          const now = Object.entries(await lasting()) as [keyof typeof baseline, typeof baseline.agent][];
-          const grown = now.flatMap(([name, { rows }]) =>
-            Object.entries(rows).filter(
-              ([table, count]) => count > baseline[name].rows[table]! && !isSearchIndex(table),
-            ),
-          );
-          expect(Object.fromEntries(grown)).toEqual(lastingTables);
-        },
-        { timeout: 30_000, interval: 1000 },
-      )
-      .finally(async () => console.log(JSON.stringify({ baseline, end: await lasting() })));
+    await vi.waitFor(
+      async () => {
+        const now = Object.entries(await lasting()) as [keyof typeof baseline, typeof baseline.agent][];
+        const grown = now.flatMap(([name, { rows }]) =>
+          Object.entries(rows).filter(
+            ([table, count]) => count > baseline[name].rows[table]! && !isSearchIndex(table),
+          ),
+        );
+        expect(Object.fromEntries(grown)).toEqual(lastingTables);
+      },
+      { timeout: 30_000, interval: 1000 },
+    );
     expect(bytesOf(await lasting()) - bytesOf(baseline)).toBeLessThan((COUNT * KiB) / 2);
   },
 );
