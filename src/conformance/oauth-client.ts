@@ -33,7 +33,9 @@ export class OAuthClient {
       code_challenge: base64url.encode(new Uint8Array(digest)),
       code_challenge_method: 'S256',
     });
-    const { redirectUrl } = await agent.allowSignIn({ url: `${this.#routes.url}/oauth/authorize?${query}` });
+    const { redirectUrl } = await agent.allowSignIn({
+      url: `${this.#routes.url}/oauth/authorize?${String(query)}`,
+    });
     const code = new URL(redirectUrl).searchParams.get('code') ?? '';
     return this.#token({ grant_type: 'authorization_code', code, code_verifier: verifier });
   }

@@ -32,7 +32,7 @@ function providerFor(redirectUrl: string, kept: Record<string, any>) {
     saveCodeVerifier: (verifier: string) => void (kept.verifier = verifier),
     discoveryState: () => kept.discovery,
     saveDiscoveryState: (discovery: unknown) => void (kept.discovery = discovery),
-    invalidateCredentials: (what: string) => void delete kept[what],
+    invalidateCredentials: (what: string) => void (kept[what] = undefined),
     redirectToAuthorization: (url: URL) => void (kept.consentUrl = url.href),
   };
 }
