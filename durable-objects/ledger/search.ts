@@ -92,7 +92,7 @@ function matching(
   { wanted, questions, sinceMs, untilMs, fromSeq, toSeq, descending }: Search,
 ): AuditEvent[] {
   // Looking for the text first spares most lines the parsing.
-  const texts = wanted.map(([field, value]) => `"${field}":${JSON.stringify(value)}`);
+  const texts = wanted.map(([, value]) => `:${JSON.stringify(value)}`);
   const events = readEvents(lines.filter((line) => texts.every((text) => line.includes(text)))).filter(
     (event) => {
       const atMs = Date.parse(event.at);

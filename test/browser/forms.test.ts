@@ -54,7 +54,7 @@ test('a slow New agent cannot be dismissed before its key is seen, and a lost on
   await type(field(dialog, 'Name'), 'planner');
   await page.keyboard.press('Enter');
   await complaint(dialog, 'id').toContain('The id planner is taken.');
-  await loseNextAnswer(page, '**/v1/agents');
+  await loseNextAnswer(page, '/v1/agents');
   await type(field(dialog, 'Name'), 'coder');
   await page.keyboard.press('Enter');
   await expectText(dialog).toContain('its key did not arrive');
@@ -74,7 +74,7 @@ test('a lost answer makes no second grant, session or collaboration', async () =
     await go(page, path);
     const dialog = await open(page, opener);
     for (const [label, text] of Object.entries(typed)) await type(field(dialog, label), text);
-    await loseNextAnswer(page, `**/v1/${path}`);
+    await loseNextAnswer(page, `/v1/${path}`);
     await page.keyboard.press('Enter');
     await expectText(dialog).toContain('Trying again cannot do it twice');
     await inspect(page, `lost-${path}`);

@@ -109,9 +109,17 @@ export async function openDialog(page: Page, opener: Locator) {
   return page.getByRole('dialog');
 }
 
-/** The next such request reaches the service and takes effect, and the page gets no answer. */
-export const loseNextAnswer = (page: Page, url: string) =>
-  page.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+/** The next POST to this path reaches the service and takes effect, and the page gets no answer. */
+export const loseNextAnswer = (page: Page, path: string) =>
+  page.evaluate((path) => {
+    const original = fetch;
+    window.fetch = async (url, init) => {
+      const response = await original(url, init);
+      if (init?.method !== 'POST' || !response.url.endsWith(path)) return response;
+      window.fetch = original;
+      throw new TypeError('Failed to fetch');
+    };
+  }, path);
 
 /** Whatever makes the page, a table or a dialog scroll sideways. Only the map may. */
 export const overflowing = (page: Page) =>

@@ -171,7 +171,7 @@ test('a forget whose answer was lost still counts its files, once', async () => 
   await Promise.all(Array.from({ length: 10 }, (_, n) => owner.putFile({ path: `hr/${n}`, content: 'x' })));
   const page = await rig.open(owner, 'files?under=hr');
   const dialog = await open(page, 'Forget this path');
-  await loseNextAnswer(page, '**/v1/forget');
+  await loseNextAnswer(page, '/v1/forget');
   await press(button(dialog, 'Forget for good'));
   await expectText(dialog).toMatch(/Complete\..* 10 files erased/);
   await inspect(page, 'forgotten');

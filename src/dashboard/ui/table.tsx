@@ -51,12 +51,13 @@ interface TableProps<Row> extends Props<Row> {
 
 /** A whole list, which is filtered, sorted and paged here. */
 export function Table<Row>(props: TableProps<Row> & { rows: Row[] }): VNode {
-  const { rows, columns, filter, arrange = (all) => all, empty, pageRows = PAGE_ROWS } = props;
+  const { rows, columns, filter, empty, pageRows = PAGE_ROWS } = props;
   // Another filter or order is another address, and begins at the first page.
   const [turned, setTurned] = useState({ at: location.hash, page: 0 });
   const wanted = turned.at === location.hash ? turned.page : 0;
   const setPage = (page: number): void => setTurned({ at: location.hash, page });
-  const matching = arrange(sorted(filter ? rows.filter(filter) : rows, sortKeyOf(columns[sortedHead()])));
+  const inOrder = sorted(filter ? rows.filter(filter) : rows, sortKeyOf(columns[sortedHead()]));
+  const matching = props.arrange?.(inOrder) ?? inOrder;
   const lastPage = Math.max(0, Math.ceil(matching.length / pageRows) - 1);
   const page = Math.min(wanted, lastPage);
   const start = page * pageRows;
