@@ -50,26 +50,35 @@ export async function findHits(
 ): Promise<Found[]> {
   // guard: search-stays-in-its-roots
   const holdingAll = matcher(roots);
-  work.add(WEIGHTS.roots(roots.length) + WEIGHTS.rows(roots.length * phrases.flat().length));
+  const terms = [...new Set(phrases.flat())];
+  work.add(WEIGHTS.roots(roots.length) + WEIGHTS.rows(roots.length * terms.length));
   if (phrases.length === 0) return [];
-  const queries = holdingAll(phrases).filter((query) => db.has(`SELECT 1 FROM ${MATCHING}`, query));
-  if (queries.length === 0) return [];
+  const firstBatches = new Map<string, Match[]>();
+  for (const query of holdingAll(phrases))
+    firstBatches.set(query, await nextMatches(db, query, terms, -1, work));
+  const matched = [...firstBatches.values()].flat().length;
+  if (matched === 0) return [];
 
   const holding: number[] = [];
   // guard: scores-come-from-the-roots
   const corpus = { ...measure(db, roots), holding };
   work.add(WEIGHTS.rows(corpus.files));
-  for (const phrase of phrases) holding.push(await countMatches(db, holdingAll([phrase]), work));
+  const isCounted =
+    phrases.length === 1 && [...firstBatches.values()].every((batch) => batch.length < MATCHES_AT_ONCE);
+  for (const phrase of phrases)
+    holding.push(isCounted ? matched : await countMatches(db, holdingAll([phrase]), work));
 
   let best: Scored[] = [];
-  for await (const matches of batchesOfMatches(db, queries, [...new Set(phrases.flat())], work)) {
-    const scored = matches.map((match) => ({
-      ...match,
-      score: score(corpus, match.length, frequencies(match, phrases)),
-    }));
-    best = [...scored, ...best]
-      .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
-      .slice(0, limit);
+  for (const [query, first] of firstBatches) {
+    for (let matches = first; matches.length > 0;) {
+      best = matches
+        .map((match) => ({ ...match, score: score(corpus, match.length, frequencies(match, phrases)) }))
+        .concat(best)
+        .sort((a, b) => b.score - a.score || (a.path < b.path ? -1 : 1))
+        .slice(0, limit);
+      const lastOfFull = matches[MATCHES_AT_ONCE - 1];
+      matches = lastOfFull ? await nextMatches(db, query, terms, lastOfFull.id, work) : [];
+    }
   }
   return withSnippets(db, best, phrases[holding.indexOf(Math.min(...holding))] ?? [], work);
 }
@@ -84,21 +93,17 @@ async function countMatches(db: Database, queries: string[], work: Work): Promis
   return all;
 }
 
-async function* batchesOfMatches(
+async function nextMatches(
   db: Database,
-  queries: string[],
+  query: string,
   terms: string[],
+  afterId: number,
   work: Work,
-): AsyncGenerator<Match[]> {
-  for (const query of queries) {
-    for (let after: number | undefined = -1; after !== undefined;) {
-      const matches: Match[] = db.all(NEXT_MATCHES, JSON.stringify(terms), query, after);
-      yield matches;
-      after = matches[MATCHES_AT_ONCE - 1]?.id;
-      const bytes = matches.reduce((sum, { size }) => sum + size, 0);
-      await work.step(WEIGHTS.rows(matches.length * (1 + terms.length)) + WEIGHTS.score(bytes, terms.length));
-    }
-  }
+): Promise<Match[]> {
+  const matches = db.all<Match>(NEXT_MATCHES, JSON.stringify(terms), query, afterId);
+  const bytes = matches.reduce((sum, { size }) => sum + size, 0);
+  await work.step(WEIGHTS.rows(matches.length * (1 + terms.length)) + WEIGHTS.score(bytes, terms.length));
+  return matches;
 }
 
 async function withSnippets(db: Database, best: Scored[], phrase: Phrase, work: Work): Promise<Found[]> {

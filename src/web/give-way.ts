@@ -1,18 +1,24 @@
 import type { MiddlewareHandler } from 'hono';
 
-const REQUESTS_IN_A_ROW = 8;
+/** How many requests begin between two polls. Of a long queue, it is a share, so that none waits for many. */
+const AT_ONCE = { least: 4, share: 1 / 8 };
 
-let inARow = 0;
+let arrived = 0;
+let admitted = 0;
 
 /**
  * workerd looks for readable sockets and due timers only when it has nothing else to run. Clients that send again as
  * soon as they are answered can keep it from ever doing so, and all other connections then wait, or time out. Requests
- * that wait for a timer, even one of no length, let its queue run empty.
+ * that wait for a timer, even one of no length, let its queue run empty. They go on in the order in which they came.
  */
 export const giveWay: MiddlewareHandler = async (_, next) => {
-  if (++inARow > REQUESTS_IN_A_ROW) {
+  const place = ++arrived;
+  while (place > admitted) {
+    const before = admitted;
     await scheduler.wait(0);
-    inARow = 0;
+    // Whichever wakes first moves the queue on, so that it never depends on a request that was cancelled.
+    if (admitted === before)
+      admitted += Math.max(AT_ONCE.least, Math.floor((arrived - admitted) * AT_ONCE.share));
   }
   return next();
 };

@@ -62,8 +62,8 @@ test('halting a parent is linear in what it spawned', () =>
     return costOf(stubOf(env.AUTHORITY, w.id), () => w.untilComplete('haltAgent', { id: 'parent' }));
   }));
 
-test('no more than eight requests in a row begin without waiting for a timer', async () => {
+test('no more than four requests in a row begin without waiting for a timer', async () => {
   const waits = vi.spyOn(scheduler, 'wait');
-  for (let n = 0; n < 90; n++) await http('/health');
+  for (let n = 0; n < 40; n++) await http('/health');
   expect(waits.mock.calls.filter(([ms]) => ms === 0)).toHaveLength(10);
 });
