@@ -9,7 +9,7 @@ import type { Checked, Output } from '../../src/contract/operations.ts';
 import { ok, type Refusal, type Result } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import type { Workspace } from '../../src/contract/workspaces.ts';
-import type { Protected } from '../../src/upstream/oauth/bearer.ts';
+import type { Protected } from '../../src/upstream/login/bearer.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';

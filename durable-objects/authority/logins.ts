@@ -2,8 +2,8 @@
 import { millis, timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
-import type { Protected } from '../../src/upstream/oauth/bearer.ts';
-import type { LoginSettings } from '../../src/upstream/oauth/settings.ts';
+import type { Protected } from '../../src/upstream/login/bearer.ts';
+import type { LoginSettings } from '../../src/upstream/login/settings.ts';
 import type { By, StoredUpstream } from './protocol.ts';
 import type { Stores } from './stores.ts';
 import { dropCopies } from './upstream-users.ts';

@@ -16,8 +16,8 @@ import { type Upstream, UPSTREAM_DEFAULTS, type UpstreamSettings } from '../../s
 import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
 import type { Diagnosis } from '../../src/upstream/failures.ts';
-import type { Protected } from '../../src/upstream/oauth/bearer.ts';
-import { type LoginSettings, loginView } from '../../src/upstream/oauth/settings.ts';
+import type { Protected } from '../../src/upstream/login/bearer.ts';
+import { type LoginSettings, loginView } from '../../src/upstream/login/settings.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import type { Subscription } from '../../src/webhooks/subscription.ts';
 import type { Actor } from '../directory/protocol.ts';

@@ -2,7 +2,7 @@
 import { millis } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { asFailure, refuse } from '../../src/contract/refusals.ts';
-import type { Protected } from '../../src/upstream/oauth/bearer.ts';
+import type { Protected } from '../../src/upstream/login/bearer.ts';
 import { CALLS_AT_ONCE, type Objects } from '../objects.ts';
 
 export interface Retirement {

@@ -4,7 +4,7 @@ import { type Page, type PageQuery, refuseField } from '../../src/contract/opera
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Upstream } from '../../src/contract/upstreams.ts';
 import { mintId } from '../../src/crypto/ids.ts';
-import { loginAfter } from '../../src/upstream/oauth/settings.ts';
+import { loginAfter } from '../../src/upstream/login/settings.ts';
 import type { Endpoint } from '../../src/upstream/talk.ts';
 import { IN_LIST } from '../storage/database.ts';
 import { type Filter, toPage, where } from '../storage/pages.ts';

@@ -5,9 +5,9 @@ import { openClientSecret } from '../../src/crypto/login-secrets.ts';
 import { sha256 } from '../../src/crypto/sha256.ts';
 import { isSameSecret } from '../../src/crypto/tags.ts';
 import { causeOf, fail } from '../../src/upstream/failures.ts';
-import type { AccessToken, Protected } from '../../src/upstream/oauth/bearer.ts';
-import type { Issuer } from '../../src/upstream/oauth/discovery.ts';
-import type { Client, Parties, Tokens } from '../../src/upstream/oauth/steps.ts';
+import type { AccessToken, Protected } from '../../src/upstream/login/bearer.ts';
+import type { Issuer } from '../../src/upstream/login/discovery.ts';
+import type { Client, Parties, Tokens } from '../../src/upstream/login/steps.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
@@ -40,8 +40,8 @@ interface UnderWay extends Known {
   browser?: string;
 }
 
-const loadSteps = (): Promise<typeof import('../../src/upstream/oauth/steps.ts')> =>
-  import('../../src/upstream/oauth/steps.ts');
+const loadSteps = (): Promise<typeof import('../../src/upstream/login/steps.ts')> =>
+  import('../../src/upstream/login/steps.ts');
 
 const accessOf = ({ access, renewMs }: Tokens, hasWaited: boolean): AccessToken => ({
   token: access,

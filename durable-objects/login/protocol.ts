@@ -1,6 +1,6 @@
 import type { Credential } from '../../src/crypto/credentials.ts';
 import { refusal } from '../../src/contract/refusals.ts';
-import type { AccessToken, Protected } from '../../src/upstream/oauth/bearer.ts';
+import type { AccessToken, Protected } from '../../src/upstream/login/bearer.ts';
 import type { By } from '../authority/protocol.ts';
 import type { CallRules } from '../remote.ts';
 

@@ -7,7 +7,7 @@ import { REFUSALS, refuse } from '../contract/refusals.ts';
 import { randomHex } from '../crypto/ids.ts';
 import { failureOf } from '../kernel/failures.ts';
 import { SignIn } from '../kernel/tools/sign-in.ts';
-import { clientDocument, SIGN_IN_PATHS } from '../upstream/oauth/client.ts';
+import { clientDocument, SIGN_IN_PATHS } from '../upstream/login/client.ts';
 import { json } from '../web/answers.ts';
 import type { HttpEnv } from '../web/incoming.ts';
 import { page, redirectTo } from './page.ts';

@@ -5,8 +5,8 @@ import { Connection, type UpstreamSession } from './connection.ts';
 import { fail } from './failures.ts';
 import { type CallerClaims, callerHeader } from './identify.ts';
 import { MemoryShare } from './memory.ts';
-import { tokenFor, type TokenOwner } from './oauth/bearer.ts';
-import type { LoginSettings } from './oauth/settings.ts';
+import { tokenFor, type TokenOwner } from './login/bearer.ts';
+import type { LoginSettings } from './login/settings.ts';
 import { withDeadline } from './waiting.ts';
 import type { ByteMeter, HeaderValues, WireSettings } from './wire.ts';
 

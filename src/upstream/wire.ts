@@ -6,7 +6,7 @@ import { type Cause, type Details, fail } from './failures.ts';
 import { type Bookmark, Frames } from './frames.ts';
 import type { JsonObject } from './json.ts';
 import type { MemoryShare } from './memory.ts';
-import type { AccessToken } from './oauth/bearer.ts';
+import type { AccessToken } from './login/bearer.ts';
 import { IDENTITY } from './requests.ts';
 import { TIMED_OUT, untilAborted } from './waiting.ts';
 

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { mayCall, refusal, result } from '../mcp/caller.ts';
 import { workspaceOn } from '../mcp/gateway.ts';
 import { says } from '../mcp/scripted.ts';
-import { protectedUpstream } from '../upstream/oauth/protected.ts';
+import { protectedUpstream } from '../upstream/login/protected.ts';
 import { button, expectText, openDialog, panel, photograph, useBrowser } from './harness.ts';
 import { hasFocus, inspect, press, type } from './keyboard.ts';
 

@@ -6,7 +6,7 @@ import { timeText } from '../../contract/fields.ts';
 import { asFailure, refuse } from '../../contract/refusals.ts';
 import { mintTicket, readTicket } from '../../crypto/login-secrets.ts';
 import { causeOf, diagnose } from '../../upstream/failures.ts';
-import { SIGN_IN_PATHS } from '../../upstream/oauth/client.ts';
+import { SIGN_IN_PATHS } from '../../upstream/login/client.ts';
 import { admit } from '../admit.ts';
 import { about, by, type Call, type Handler } from '../call.ts';
 import { misconfiguration } from '../configuration.ts';

@@ -13,7 +13,7 @@ import { mintId } from '../../crypto/ids.ts';
 import { sealClientSecret } from '../../crypto/login-secrets.ts';
 import { sealHeaders } from '../../crypto/sealed-headers.ts';
 import { flawInAddress } from '../../upstream/address.ts';
-import { loginAfter } from '../../upstream/oauth/settings.ts';
+import { loginAfter } from '../../upstream/login/settings.ts';
 import { about, by, type Call, type Handlers } from '../call.ts';
 import { fetchCatalog, readList, readTools } from './catalog.ts';
 import { requireUpstream } from './find-upstream.ts';

@@ -1,5 +1,5 @@
-const SIGN_IN = 'test/upstream/oauth/sign-in.test.ts';
-const TOKENS = 'test/upstream/oauth/tokens.test.ts';
+const SIGN_IN = 'test/upstream/login/sign-in.test.ts';
+const TOKENS = 'test/upstream/login/tokens.test.ts';
 
 export default [
   { name: 'every-request-has-the-token', without: 'undefined', rows: ['upstream-not-signed-in'] },

@@ -115,6 +115,7 @@ export async function obtainClient(
     return { client_id: clientDocument(origin).client_id };
   const methods = metadata.token_endpoint_auth_methods_supported ?? ['client_secret_basic'];
   const method = ['none', 'client_secret_basic', 'client_secret_post'].find((each) => methods.includes(each));
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- Many issuers offer nothing else.
   return registerClient(metadata.issuer, {
     metadata,
     clientMetadata: { ...clientMetadata(origin), token_endpoint_auth_method: method },
