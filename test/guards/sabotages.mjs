@@ -37,4 +37,13 @@ export const SABOTAGES = [
     without: 'stop.eraseFromMs !== undefined',
     breaks: /read onward/,
   },
+  { name: 'rules-are-judged-as-they-stand', breaks: /rules of its chain/ },
+  { name: 'approval-is-spent-once', breaks: /approval is spent once/ },
+  { name: 'approval-ends-with-its-run', breaks: /approval is spent once/ },
+  {
+    name: 'quota-is-charged-on-every-link',
+    without: '$&.filter((slot) => slot.grantId === grantId)',
+    breaks: /window of a quota/,
+  },
+  { name: 'take-back-drops-the-copies', breaks: /dead chain/ },
 ];

@@ -6,6 +6,7 @@ import { flightInvariants } from './flights.mjs';
 import { grantInvariants } from './grants.mjs';
 import { lineageInvariants } from './lineage.mjs';
 import { outcomeInvariants } from './outcomes.mjs';
+import { policyInvariants } from './policy.mjs';
 import { routeInvariants } from './routes.mjs';
 import { runInvariants } from './runs.mjs';
 import { toolInvariants } from './tools.mjs';
@@ -18,6 +19,7 @@ export const INVARIANTS = {
   ...lineageInvariants,
   ...toolInvariants,
   ...flightInvariants,
+  ...policyInvariants,
   ...runInvariants,
   ...outcomeInvariants,
   ...auditInvariants,

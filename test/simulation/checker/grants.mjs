@@ -1,5 +1,7 @@
 import { describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './terms.mjs';
 
+export const COPY_MS = 10_000;
+
 const inboxOf = (agent) => `messages/${agent.replaceAll('.', '/')}`;
 const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' };
 
@@ -7,7 +9,8 @@ const covers = (capabilities, { resource, action }) =>
   capabilities.some((can) => isUnder(resource, can.resource) && can.actions.includes(action));
 
 export const isPlain = ({ parentId, constraints }) =>
-  !parentId && ['maxUses', 'budget', 'flowCeiling'].every((limit) => constraints[limit] === undefined);
+  !parentId &&
+  ['maxUses', 'budget', 'flowCeiling', 'rules', 'quota'].every((limit) => constraints[limit] === undefined);
 
 /** The grant, and then its ancestors. */
 export function chainOf(facts, grantId) {
@@ -81,14 +84,14 @@ function notHeld(facts, call, grant) {
 function objection(facts, { call, resource, action, isFollowUp }, grant) {
   const opening = facts.openings.get(call.by.turnId);
   const need = { resource, action, purpose: opening?.body.purpose ?? 'general' };
-  // A plain grant lasts in the turns that were open already, until the time that the answer gave.
-  const binds = ({ endMs, body }) =>
-    endMs <= call.startMs &&
-    (!opening ||
-      isFollowUp ||
-      !isPlain(grant) ||
-      endMs <= opening.startMs ||
-      ms(body.effectiveBy) <= call.startMs);
+  // A plain grant lasts in the turns that were open already, until the time that the answer gave. For a bare key it
+  // lasts in the agent's copy, until the change is complete or the copy has run out.
+  const lingers = ({ endMs, body }) =>
+    opening
+      ? opening.startMs < endMs && call.startMs < ms(body.effectiveBy)
+      : !body.complete && call.startMs < endMs + COPY_MS;
+  const binds = (change) =>
+    change.endMs <= call.startMs && (isFollowUp || !isPlain(grant) || !lingers(change));
   return notHeld(facts, call, grant) ?? deadLink(facts, chainOf(facts, grant.id), need, call, binds);
 }
 
@@ -98,15 +101,21 @@ function* delegationsOf(facts) {
 }
 
 /** What was certainly taken from each grant: by the calls that were answered, and by sends whose answer was lost. */
-function spendingOf(facts) {
+export function spendingOf(facts) {
   const known = [...usesOf(facts)].flatMap(({ call, grantId, uses = 1, cost = 0 }) => {
     const [only, other] = facts.openings.get(call.by.turnId)?.input.grantIds ?? [];
-    return { grantId: grantId ?? (other ? undefined : only), uses, cost, startMs: call.startMs };
+    return {
+      grantId: grantId ?? (other ? undefined : only),
+      uses,
+      cost,
+      startMs: call.startMs,
+      endMs: call.endMs,
+    };
   });
   const unanswered = facts
     .events('message.send')
     .filter(({ messageId }) => !facts.receipts.some(({ item }) => item.messageId === messageId))
-    .map(({ grantId }) => ({ grantId, uses: 1, cost: 0, startMs: 0 }));
+    .map(({ grantId }) => ({ grantId, uses: 1, cost: 0, startMs: 0, endMs: Infinity }));
   const charges = [...known, ...unanswered].flatMap((spend) =>
     chainOf(facts, spend.grantId).map((link) => ({ ...spend, linkId: link.id })),
   );

@@ -14,6 +14,7 @@ import {
   takeBack,
   time,
 } from './openings.ts';
+import { POLICY_FORGERIES } from './policy.ts';
 import { RUN_FORGERIES } from './runs.ts';
 import { TOOL_FORGERIES } from './tools.ts';
 
@@ -174,6 +175,7 @@ export const FORGERIES = {
       history.calls.push(done(history, 'openTurn', ({ input }) => input.resume)),
   },
   ...TOOL_FORGERIES,
+  ...POLICY_FORGERIES,
   ...RUN_FORGERIES,
   'every accepted message reaches exactly one final state': {
     'a lost message': (history) => freshSend(history).body.seq++,

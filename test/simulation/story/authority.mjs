@@ -29,6 +29,7 @@ function limits(scene) {
   return {
     maxUses: random.maybe(0.3, random.spread(1, 20)),
     budget: random.maybe(0.2, random.spread(1, 6)),
+    quota: random.maybe(0.1, { uses: random.spread(1, 10), seconds: random.spread(1, 600) }),
     flowCeiling: random.maybe(0.12, 'trusted'),
     expiresAt: random.maybe(0.15, scene.soon()),
     purposes: random.maybe(0.08, ['review']),
@@ -49,8 +50,10 @@ function childOf(scene, parent) {
   };
 }
 
-const noteGrant = (scene, grant, { traceId } = {}) =>
+function noteGrant(scene, grant, { traceId } = {}) {
   scene.grants.push({ ...grant, expiresAt: grant.constraints.expiresAt, traceId });
+  return scene.grants.at(-1);
+}
 
 export async function createGrant(scene, subject = scene.some(scene.agents)?.id, terms = undefined) {
   if (!subject) return;
@@ -60,7 +63,7 @@ export async function createGrant(scene, subject = scene.some(scene.agents)?.id,
     constraints: { ...limits(scene), delegationDepth: scene.random.between(0, 4) },
     ...terms,
   });
-  if (ok) noteGrant(scene, body);
+  return ok ? noteGrant(scene, body) : undefined;
 }
 
 /** Without this, a run would soon have taken back so much that nothing got past the first check. */
@@ -97,8 +100,7 @@ export async function delegate(scene, parent = undefined, turn = undefined) {
   if (!turn) return;
   const { ok, body } = await scene.use('createGrant', turn, { subject, ...childOf(scene, parent) });
   if (!ok) return;
-  noteGrant(scene, body, turn);
-  await openTurn(scene, subject, { grant: scene.grants.at(-1) });
+  return openTurn(scene, subject, { grant: noteGrant(scene, body, turn) });
 }
 
 export async function spawn(scene, turn = undefined) {

@@ -1,8 +1,10 @@
 import { VARIABLES } from '../world/network.mjs';
 import * as authority from './authority.mjs';
+import * as copies from './copies.mjs';
 import * as files from './files.mjs';
 import * as interruptions from './interruptions.mjs';
 import * as mail from './mail.mjs';
+import * as policy from './policy.mjs';
 import * as runs from './runs.mjs';
 import { Scene } from './scene.mjs';
 import { settle } from './settle.mjs';
@@ -19,6 +21,8 @@ const ACTIONS = {
   ...takeBacks,
   ...interruptions,
   ...runs,
+  ...policy,
+  ...copies,
 };
 
 // prettier-ignore
@@ -29,6 +33,7 @@ const WEIGHTS = {
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
   callTool: 16, followUp: 12, callUnderCeiling: 3, interruptCalls: 8,
+  callUnderRules: 6, useUpQuota: 3, revokeUnderCopy: 3,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,

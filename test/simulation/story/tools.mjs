@@ -33,11 +33,11 @@ async function readAnswer(response) {
   const { _meta: beside = message.error?.data, ...result } = message.result ?? {};
   const claims = beside?.['leasehold/receipt']?.split('.')[1];
   if (!claims) throw new Error(`an answer has no receipt: ${JSON.stringify(message)}`);
-  const { id, grantId, outcome, departed, cost } = JSON.parse(
+  const { id, grantId, outcome, departed, cost, approvalId } = JSON.parse(
     atob(claims.replaceAll('-', '+').replaceAll('_', '/')),
   );
   const error = beside['leasehold/error'];
-  return { ...(error ? { error } : result), receipt: { id, grantId, outcome, departed, cost } };
+  return { ...(error ? { error } : result), receipt: { id, grantId, outcome, departed, cost, approvalId } };
 }
 
 function ask(scene, op, turn, { upstream = UPSTREAM.name, ...params }) {
@@ -76,7 +76,7 @@ export async function callTool(scene, turn = undefined, wishes = {}) {
   const params = {
     upstream,
     name: wishes.name ?? random.weighted({ lookup: 2, slow: 1, ...since2026 }),
-    arguments: { ref: scene.name('ref'), quote },
+    arguments: wishes.arguments ?? { ref: scene.name('ref'), quote },
   };
   const { body } = await ask(scene, 'callTool', turn, params);
   if (body.content?.[0]) scene.findings.push({ agent, text: body.content[0].text });
