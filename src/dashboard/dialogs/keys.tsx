@@ -37,7 +37,7 @@ export function NewSecret(props: { secret: string; about: string; kind?: 'key' |
         onFocus={(event) => event.currentTarget.select()}
       />
       <div class="actions">
-        <button type="button" class="primary" autofocus onClick={copy}>
+        <button type="button" class="primary" autofocus onClick={() => void copy()}>
           Copy
         </button>
         <span role="status">{said}</span>
