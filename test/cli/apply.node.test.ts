@@ -12,7 +12,7 @@ import { PATIENTLY, workspaces } from './terminal.ts';
 const workspace = workspaces();
 
 /** The manual's own example. Registering its upstream calls nothing. */
-const FILE = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8'))![1]!;
+const FILE = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/reference/cli.md'), 'utf8'))![1]!;
 const lineOf = (text: string) => FILE.slice(0, FILE.indexOf(text)).split('\n').length;
 
 async function applying() {

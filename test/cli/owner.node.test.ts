@@ -317,7 +317,7 @@ describe('text from agents', () => {
 
 test("the manual's commands run, and it lists every command and status", async () => {
   const { text } = await workspace();
-  const manual = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8');
+  const manual = readFileSync(join(ROOT, 'docs/reference/cli.md'), 'utf8');
   const lines = manual.match(/(?<=^leasehold ).*/gm)!;
   expect(lines.length).toBeGreaterThan(5);
   for (const line of lines) await text(line.replaceAll('"', ''));

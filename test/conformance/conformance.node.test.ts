@@ -96,8 +96,8 @@ describe('a run', () => {
   });
 });
 
-it('has the current table in docs/conformance.md (run this file with --update to write it)', async () => {
-  const filepath = 'docs/conformance.md';
+it('has the current table in docs/reference/conformance.md (run this file with --update to write it)', async () => {
+  const filepath = 'docs/reference/conformance.md';
   const page = (await readFile(filepath, 'utf8')).replace(
     /(?<=<!-- rows -->)[^]*(?=<!-- \/rows -->)/,
     () => `\n\n${conformanceTable()}\n\n`,

@@ -1,4 +1,4 @@
-// The text of docs/api.md, from the same tables as the routes.
+// The text of docs/reference/api.md, from the same tables as the routes.
 import { z } from 'zod';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { type Operation, pathParameters } from '../../src/contract/operation.ts';
@@ -24,7 +24,7 @@ and answer at \`GET /openapi.json\`. That, \`GET /health\` and \`GET /.well-know
 | Who | Credential | Comes from |
 |---|---|---|
 | admin | \`ADMIN_KEY\` | The deployment's secrets |
-| owner key, with the [roles](roles.md) that may call | \`lh_owner_…\` | Creating a workspace, or another owner key |
+| owner key, with the [roles](../guides/roles.md) that may call | \`lh_owner_…\` | Creating a workspace, or another owner key |
 | key | \`lh_agent_…\` | Creating an agent, or another key for it |
 | turn | \`lh_turn_…\`, or an agent key | \`POST /v1/turns\` |
 | device | \`lh_device_…\`, or an agent key | \`POST /v1/devices\` |

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { apiReference } from './api-reference.ts';
 
-const DOCS = readdirSync('docs')
+const DOCS = readdirSync('docs', { recursive: true, encoding: 'utf8' })
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 const read = (page: string) => readFileSync(page, 'utf8');
@@ -17,7 +17,7 @@ const anchorsOf = (page: string) =>
   );
 
 test('the API reference is what the contract generates: `npm run docs` writes it', async () => {
-  await expect(apiReference()).toMatchFileSnapshot('../../docs/api.md');
+  await expect(apiReference()).toMatchFileSnapshot('../../docs/reference/api.md');
 });
 
 test.for(['README.md', 'examples/README.md', ...DOCS])('every link in %s leads somewhere', (page) => {

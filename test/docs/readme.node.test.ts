@@ -19,7 +19,7 @@ test("the README's program prints what its comments say", async () => {
 // The tests of the command line run `npm start` and `npm run demo` themselves.
 test('every npm script that the manual names exists', () => {
   const { scripts } = JSON.parse(readFileSync('package.json', 'utf8'));
-  const text = readme + readFileSync('docs/architecture.md', 'utf8');
+  const text = readme + readFileSync('docs/design/architecture.md', 'utf8');
   const named = Array.from(
     text.matchAll(/npm (?:run ([\w:-]+)|(start|test))/g),
     ([, script, bare]) => (script ?? bare)!,
