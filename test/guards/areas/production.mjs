@@ -1,5 +1,5 @@
 const JURISDICTION = 'test/kernel/jurisdiction.test.ts';
-const FULL = 'test/kernel/full-objects.test.ts';
+const FULL = ['test/kernel/full-objects.test.ts', 'once objects are full'];
 
 export default [
   {
