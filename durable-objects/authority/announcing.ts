@@ -1,14 +1,11 @@
-import { asFailure, type Refusal, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
-import { type MailFound, NONE_FOUND } from '../../src/transport/recall.ts';
+import { type Refusal, refusal, unwrap } from '../../src/contract/refusals.ts';
 import type { Env } from '../env.ts';
-import { askEach } from '../storage/batches.ts';
 import { Cell } from '../storage/cell.ts';
 import { Ended } from '../storage/ended.ts';
 import { FamilyCounts } from '../storage/family-counts.ts';
 import type { Outbox } from '../storage/outbox.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { StoredObject } from '../storage/stored-object.ts';
-import { requireActor } from './access.ts';
 import { haltExpired } from './agent-changes.ts';
 import { Agents } from './agents.ts';
 import { Announcements } from './announcements.ts';
@@ -20,25 +17,16 @@ import { Grants } from './grants.ts';
 import { Holds } from './holds.ts';
 import { Keys } from './keys.ts';
 import { Pins } from './pins.ts';
-import type { By, PastCall, StopOutcome } from './protocol.ts';
+import type { PastCall } from './protocol.ts';
 import { recheck } from './rechecks.ts';
 import { retire, type Retirement } from './retiring.ts';
-import { outcomeOf, topicsOf } from './run-changes.ts';
-import { Runs, type StoredStop } from './runs.ts';
+import { Runs } from './runs.ts';
 import { AUTHORITY_SCHEMA } from './schema.ts';
-import type { AuthorityStores, Stores } from './stores.ts';
+import type { AuthorityStores } from './stores.ts';
 import { Upstreams } from './upstreams.ts';
 import { Webhooks, type WebhooksEffect } from './webhooks.ts';
 
-/** The rules of one kind of change. It runs in a transaction, and may refuse. */
-export type Change<Order, T = void> = (stores: Stores, order: Order, by: By) => T;
-
-function unanswered(thrown: unknown): MailFound & { complete: boolean } {
-  asFailure(thrown);
-  return { ...NONE_FOUND, complete: false };
-}
-
-/** The authority's stores, and how a change to them commits and then reaches the other objects. */
+/** The authority's stores, its alarm, and how what it has decided reaches the other objects. */
 export abstract class Announcing extends StoredObject<AuthorityStores> {
   protected readonly outbox: Outbox<Effect | Retirement | WebhooksEffect> = this.openOutbox(
     async (effect, key) => {
@@ -62,6 +50,7 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
   );
   protected override readonly stores: AuthorityStores = {
     workspace: this.objects.workspace,
+    record: new Cell(this.db, 'workspace'),
     runs: new Runs(this.db),
     agents: new Agents(this.db),
     keys: new Keys(this.db),
@@ -109,40 +98,5 @@ export abstract class Announcing extends StoredObject<AuthorityStores> {
       { name: 'upstreams', dueMs: () => upstreams.nextPruneMs(), run: (nowMs) => upstreams.prune(nowMs) },
       { name: 'stopped calls', dueMs: () => announce.nextPruneMs(), run: (nowMs) => announce.prune(nowMs) },
     ];
-  }
-
-  /** The actor is checked again in the transaction that acts for it. */
-  protected change<Order, T>(change: Change<Order, T>, order: Order, by: By): Result<T> {
-    const work = (stores: Stores): T => {
-      requireActor(stores, by.actor);
-      return change(stores, order, by);
-    };
-    return this.transaction({ audit: by.audit }, work);
-  }
-
-  protected async announced<Changed, T>(
-    topic: string | string[],
-    change: Result<Changed>,
-    answer: (stores: Stores, complete: boolean, changed: Changed) => T,
-  ): Promise<Result<T>> {
-    if (!change.ok) return change;
-    const complete = await this.outbox.deliverUnder(topic);
-    return this.read((stores) => answer(stores, complete, change.value));
-  }
-
-  protected async finishStop(stop: StoredStop): Promise<StopOutcome> {
-    const isAnnounced = await this.outbox.deliverUnder(topicsOf(this.stores, stop.id));
-    const gone = [...stop.halted, ...this.stores.agents.spawnedIn(stop.id, Date.now())];
-    const mail = await this.objects.directory.confirmRun(stop.id, gone).catch(unanswered);
-    // guard: stop-is-complete-only-everywhere
-    const complete = isAnnounced && mail.complete;
-    return { ...outcomeOf(stop, this.stores.runs.work(stop.id), mail), complete };
-  }
-
-  protected async previewStop(plan: StoredStop): Promise<StopOutcome> {
-    const { id, agents } = plan;
-    const work = await askEach(agents, (agent) => this.objects.agent(agent).findWork(id));
-    const mail = await this.objects.directory.findMail(id, agents).catch(unanswered);
-    return { ...outcomeOf(plan, work.answers, mail), complete: work.complete && mail.complete };
   }
 }

@@ -1,3 +1,4 @@
+import type { Workspace } from '../../src/contract/workspaces.ts';
 import type { Cell } from '../storage/cell.ts';
 import type { Ended } from '../storage/ended.ts';
 import type { FamilyCounts } from '../storage/family-counts.ts';
@@ -16,6 +17,7 @@ import type { Webhooks } from './webhooks.ts';
 
 export interface AuthorityStores {
   workspace: string;
+  record: Cell<Workspace>;
   runs: Runs;
   agents: Agents;
   keys: Keys;

@@ -40,7 +40,8 @@ export interface Options {
   alarmSlackMs?: number;
 }
 
-type Work<Stores, T> = [work: (stores: Open<Stores>) => T] | [Options, work: (stores: Open<Stores>) => T];
+export type Work<Stores, T> =
+  [work: (stores: Open<Stores>) => T] | [Options, work: (stores: Open<Stores>) => T];
 
 export const EVEN_IF_EMPTY: Options = { evenIfEmpty: true };
 
