@@ -3,6 +3,10 @@ import type { MiddlewareHandler } from 'hono';
 /** How many requests begin between two polls. Of a long queue, it is a share, so that none waits for many. */
 const AT_ONCE = { least: 4, share: 1 / 8 };
 
+/** After a lull this long, the count starts afresh. */
+const LULL_MS = 1000;
+
+let lastMs = -Infinity;
 let arrived = 0;
 let admitted = 0;
 
@@ -12,6 +16,8 @@ let admitted = 0;
  * that wait for a timer, even one of no length, let its queue run empty. They go on in the order in which they came.
  */
 export const giveWay: MiddlewareHandler = async (_, next) => {
+  if (Math.abs(Date.now() - lastMs) > LULL_MS) admitted = arrived + AT_ONCE.least;
+  lastMs = Date.now();
   const place = ++arrived;
   while (place > admitted) {
     const before = admitted;

@@ -25,7 +25,12 @@ it.each(['replaced', 'deleted'])(
 );
 
 it('a forget leaves no word, however often the index has been swept', async () => {
-  const w = await library();
+  const w = await library({ 'Private/a': large('secret') });
+  // These add levels to the index, which later stand empty above all its segments.
+  for (const path of ['Private/b', 'Private/c']) {
+    await store(w, { [path]: 'small' });
+    await sql(w.object, "INSERT INTO search (search) VALUES ('optimize')");
+  }
   for (let round = 0; round < 6; round++) {
     await store(w, { 'Private/a': large('secret'), ...(round % 3 === 2 && { [`Open/${round}`]: 'kept' }) });
     await w.untilComplete('forget', { path: 'Private' });
