@@ -8,7 +8,7 @@ import type { Party } from '../../src/transport/party.ts';
 import { addMail, type MailFound, NONE_FOUND, type RunStop } from '../../src/transport/recall.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
-import type { SessionReport } from '../session/protocol.ts';
+import { REPORT_EVERY_MS, type SessionReport } from '../session/protocol.ts';
 import { askEach } from '../storage/batches.ts';
 import { IN_LIST } from '../storage/database.ts';
 import { Ended } from '../storage/ended.ts';
@@ -23,11 +23,14 @@ import { Collaborations, collaborationView } from './collaborations.ts';
 import * as ending from './ending.ts';
 import { approve, open, renew, requireActor, requireLive } from './opening.ts';
 import { Parties } from './parties.ts';
-import type { DirectoryProtocol, Opening, Order, Pair } from './protocol.ts';
+import type { DirectoryProtocol, Opening, Order, Pair, SessionPage } from './protocol.ts';
 import { type Recall, recallsOf, Runs } from './runs.ts';
 import { DIRECTORY_SCHEMA } from './schema.ts';
 import { ENDED, ofFamily, Sessions, UNCLEANED } from './sessions.ts';
 import type { DirectoryStores, Stores } from './stores.ts';
+
+/** Until a session's next report, if it has one to make, with room for a late alarm. */
+const BUSY_MS = REPORT_EVERY_MS + 2000;
 
 /** How many sessions that turn out to have ended one call will look past. */
 const OPEN_TRIES = 8;
@@ -97,7 +100,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
       await this.objects
         .session(id)
         .report()
-        .then((report) => this.takeReport(report), asFailure);
+        .then((report) => this.transaction(({ sessions }) => sessions.takeReport(report)), asFailure);
     return ok(this.#view(id));
   }
 
@@ -173,7 +176,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   takeReport(report: SessionReport): Result<void> {
-    return this.transaction(({ sessions }) => sessions.takeReport(report));
+    return this.transaction(({ sessions, nowMs }) => sessions.takeReport(report, nowMs + BUSY_MS));
   }
 
   stopRun(stop: RunStop, agents: string[]): Result<void> {
@@ -193,8 +196,17 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
     return ok({ ...answers.reduce(addMail, NONE_FOUND), complete });
   }
 
-  listSessions(query: Checked<'listSessions'>, party?: string): Result<Page<Session>> {
-    return this.#afterExpiries(({ sessions, nowMs }) => sessions.list(query, party, nowMs));
+  listSessions(query: Checked<'listSessions'>, party?: string): Result<SessionPage> {
+    return this.#afterExpiries(({ sessions, nowMs }) => {
+      const page = sessions.list(query, party, nowMs);
+      return {
+        ...page,
+        busy: sessions.busyAmong(
+          page.items.map(({ id }) => id),
+          nowMs,
+        ),
+      };
+    });
   }
 
   recentSessions({ from, to }: Pair): Result<string[]> {

@@ -38,6 +38,9 @@ export interface Order {
   audit: AuditContext;
 }
 
+/** `busy` names the sessions whose tally may be some seconds behind. */
+export type SessionPage = Page<Session> & { busy?: string[] };
+
 export interface DirectoryProtocol {
   /** Called as the workspace is created. */
   create(): void;
@@ -51,7 +54,7 @@ export interface DirectoryProtocol {
   revoke(order: Order): Output<'revokeSession'>;
   close(order: Order, agent: string): Output<'closeSession'>;
   /** A `party` sees only its own. */
-  listSessions(query: Checked<'listSessions'>, party?: string): Page<Session>;
+  listSessions(query: Checked<'listSessions'>, party?: string): SessionPage;
   /** The sessions in which a send by name may have been accepted: the one it would use now, and the newest. */
   recentSessions(pair: Pair): string[];
   sessionsMadeUnder(keyIds: string[]): string[];

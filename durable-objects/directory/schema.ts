@@ -62,4 +62,6 @@ export const DIRECTORY_SCHEMA: Migrations = [
      WHERE json_valid(lease) AND lease ->> '$.ending.atMs' IS NOT NULL;
    INSERT INTO family_counts SELECT substr(sender, 1, instr(sender || '.', '.') - 1), 'sessions', count(*) FROM sessions
      WHERE opened_by = 'agent' GROUP BY 1;`,
+
+  'ALTER TABLE sessions ADD COLUMN busy_until_ms INTEGER',
 ];

@@ -73,15 +73,20 @@ export class Sessions extends Store {
     this.db.run('UPDATE sessions SET ended_by = ? WHERE id = ?', ender, id);
   }
 
-  /** The session is the judge of its route, its tally and how it ended. */
-  takeReport({ lease: theirs, tally, version }: SessionReport): void {
-    const update =
-      'UPDATE sessions SET tally = ?1, report_version = ?2 WHERE id = ?3 AND report_version < ?2 RETURNING 1';
-    if (this.db.number(update, JSON.stringify(tally), version, theirs.id) === null) return;
+  /** The session is the judge of its route, its tally and how it ended. Until `busyUntilMs` it may change and not say so. */
+  takeReport({ lease: theirs, tally, version }: SessionReport, busyUntilMs: number | null = null): void {
+    const update = `UPDATE sessions SET tally = iif(report_version < ?2, ?1, tally), report_version = max(report_version, ?2),
+      busy_until_ms = coalesce(?4, busy_until_ms) WHERE id = ?3 AND (report_version < ?2 OR ?4) RETURNING report_version`;
+    if (this.db.number(update, JSON.stringify(tally), version, theirs.id, busyUntilMs) !== version) return;
     const ours = this.require(theirs.id);
     const lease = { ...ours, route: theirs.route, ending: theirs.ending ?? ours.ending };
     // Most reports change only the tally.
     if (JSON.stringify(lease) !== JSON.stringify(ours)) this.#store(lease);
+  }
+
+  /** Those of these live sessions whose tally here may be behind. */
+  busyAmong(ids: string[], nowMs: number): string[] {
+    return this.ids(LIVE, [`id ${IN_LIST}`, JSON.stringify(ids)], ['busy_until_ms > ?', nowMs]);
   }
 
   has(id: string): boolean {

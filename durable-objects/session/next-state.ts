@@ -2,7 +2,7 @@ import type { RefusalCode } from '../../src/contract/refusals.ts';
 import { codeOf } from '../../src/transport/lease.ts';
 import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import type { Outbox } from '../storage/outbox.ts';
-import type { Notice } from './protocol.ts';
+import { type Notice, REPORT_EVERY_MS } from './protocol.ts';
 import type { Counts, Transaction } from './transaction.ts';
 
 export type Effect =
@@ -19,6 +19,7 @@ export interface State extends Counts {
   /** Rises with every change that the directory's list shows. */
   version: number;
   reportDueMs: number | null;
+  reportedMs?: number;
 }
 
 /** Works out who must hear of what a transaction changed, and returns the state to store with it. */
@@ -41,8 +42,9 @@ export function nextState(
   const state = { ...before, lease, tally, inFlight, lastSeq, hasStops, notice, noticeDueMs };
   if (lease !== before.lease) return { ...state, version: before.version + 1, reportDueMs: nowMs };
   if (tally === before.tally) return state;
-  // A change of backlog rides on the alarm that ships its audit event.
-  return { ...state, version: before.version + 1, reportDueMs: before.reportDueMs ?? nowMs + SHIP_AFTER_MS };
+  // A change of backlog rides on the alarm that ships its audit event, unless the last report was only just made.
+  const dueMs = Math.max(nowMs + SHIP_AFTER_MS, (before.reportedMs ?? 0) + REPORT_EVERY_MS);
+  return { ...state, version: before.version + 1, reportDueMs: before.reportDueMs ?? dueMs };
 }
 
 function announceLease(tx: Transaction, { lease: before }: State, outbox: Outbox<Effect>): void {

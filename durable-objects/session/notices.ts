@@ -1,8 +1,8 @@
 import type { Objects } from '../objects.ts';
 import type { Cell } from '../storage/cell.ts';
-import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import type { State } from './next-state.ts';
+import { REPORT_EVERY_MS } from './protocol.ts';
 
 /**
  * What a session has to tell others with almost every message: the inbox that there is mail, and the directory how it
@@ -41,12 +41,10 @@ export class Notices {
   }
 
   async #report(): Promise<void> {
-    const { lease, tally, version } = this.#state.require();
+    const [{ lease, tally, version }, reportedMs] = [this.#state.require(), Date.now()];
     await this.#objects.directory.takeReport({ lease, tally, version });
     const state = this.#state.require();
-    this.#state.note({
-      ...state,
-      reportDueMs: state.version === version ? null : Date.now() + SHIP_AFTER_MS,
-    });
+    const dueMs = state.lease === lease ? reportedMs + REPORT_EVERY_MS : Date.now();
+    this.#state.note({ ...state, reportedMs, reportDueMs: state.version === version ? null : dueMs });
   }
 }

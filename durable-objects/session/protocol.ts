@@ -123,6 +123,9 @@ export interface DeliveryStatus extends InContext {
   routeError: Refusal | null;
 }
 
+/** How seldom a busy session reports its tally to the directory. In between, a list asks the session itself. */
+export const REPORT_EVERY_MS = 10_000;
+
 export interface SessionProtocol {
   /** A `tentative` send is a guess at the pair's session. If it is refused the caller asks again, so that is not recorded. */
   send(send: Send, tentative?: boolean): Acceptance[];

@@ -1,7 +1,8 @@
 import type { Order } from '../../durable-objects/directory/protocol.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { refuseField } from '../contract/operation.ts';
-import type { sessionOperations } from '../contract/sessions.ts';
+import { asFailure } from '../contract/refusals.ts';
+import type { sessionOperations, Tally } from '../contract/sessions.ts';
 import { aboutSession, openSession, readSession } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import { agentOf, by, type Call, type Handlers, isTurn } from './call.ts';
@@ -12,6 +13,19 @@ const ordering = <T>(
   { id, reason }: { id: string; reason?: string },
   act: (order: Order) => Promise<T>,
 ): Promise<T> => aboutSession(call, id, (call) => act({ id, reason, ...by(call) }));
+
+/** Leaves room within the platform's 1,000 subrequests. */
+const MOST_ASKED = 800;
+const TALLIES_WITHIN_MS = 1000;
+
+/** A busy session seldom reports to the directory, so it is asked. One that is slow to answer is shown as it last reported. */
+async function talliesOf({ objects }: Call, ids: string[]): Promise<Map<string, Tally>> {
+  const [quick, tallies] = [objects.within(TALLIES_WITHIN_MS), new Map<string, Tally>()];
+  const ask = async (id: string): Promise<unknown> =>
+    tallies.set(id, (await quick.session(id).report()).tally);
+  await Promise.all(ids.slice(0, MOST_ASKED).map((id) => ask(id).catch(asFailure)));
+  return tallies;
+}
 
 export const sessionHandlers: Handlers<typeof sessionOperations> = {
   /** An agent opens a session only from itself, and only to an agent that it may message. Opening takes no use. */
@@ -34,7 +48,11 @@ export const sessionHandlers: Handlers<typeof sessionOperations> = {
       openSession(call, { ...opening, from: call.caller.agent }),
     );
   },
-  listSessions: (call, query) => call.objects.directory.listSessions(query, agentOf(call)),
+  async listSessions(call, query) {
+    const { busy = [], items, next } = await call.objects.directory.listSessions(query, agentOf(call));
+    const tallies = await talliesOf(call, busy);
+    return { items: items.map((each) => ({ ...each, tally: tallies.get(each.id) ?? each.tally })), next };
+  },
   getSession: (call, { id }) => aboutSession(call, id, (call) => readSession(call, id)),
   approveSession: (call, input) => ordering(call, input, call.objects.directory.approve),
   renewSession: (call, input) =>

@@ -25,6 +25,7 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
   }
   await w.renewSession({ id: sessionId, expiresAt: new Date(nowMs + 300 * DAY_MS).toISOString() });
   await pass(2000);
+  await pass(10_000);
   // The set-up's own rows would be pruned with the message's, and are no part of its cost.
   const [session, ledger] = [objects[0]!, objects.at(-1)!];
   await sql(ledger, 'DELETE FROM sources');
