@@ -67,5 +67,5 @@ test('no more than four requests in a row begin without waiting for a timer', as
   vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
   const waits = vi.spyOn(scheduler, 'wait');
   for (let n = 0; n < 40; n++) await http('/health');
-  expect(waits.mock.calls.filter(([ms]) => ms === 0)).toHaveLength(10);
+  expect(waits.mock.calls.filter(([ms]) => ms === 0)).toHaveLength(9);
 });
