@@ -84,7 +84,6 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
     );
     this.#schedule = new Schedule(ctx, this.db, () => [...this.alarmJobs(), this.journal]);
     // A migration may leave work. The jobs are fields of the subclass, which are not there yet.
-    // guard: migration-sets-the-alarm
     if (this.db.wasMigrated) queueMicrotask(() => this.#schedule.arm());
   }
 

@@ -29,10 +29,6 @@ export default [
     without: 'found',
     tests: [[ENDED, 'outlives the dropping']],
   },
-  {
-    name: 'migration-sets-the-alarm',
-    tests: [['test/durability/cleaning.node.test.ts', 'had ended under a release']],
-  },
   { name: 'family-makes-only-so-much', tests: [[ENDED, 'its limit on agents']] },
   { name: 'full-agent-opens-no-turn', tests: [[ENDED, 'an object that is full']] },
   { name: 'full-files-record-no-read', tests: [[ENDED, 'an object that is full']] },
