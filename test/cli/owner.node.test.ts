@@ -320,7 +320,8 @@ test("the manual's commands run, and it lists every command and status", async (
   const manual = readFileSync(join(ROOT, 'docs/reference/cli.md'), 'utf8');
   const lines = manual.match(/(?<=^leasehold ).*/gm)!;
   expect(lines.length).toBeGreaterThan(5);
-  for (const line of lines) await text(line.replaceAll('"', ''));
+  for (const line of lines)
+    await text(line.match(/'.*?'|".*?"|\S+/g)!.map((word) => word.replace(/^['"]|['"]$/g, '')));
 
   const cells = manual.replace(/ +/g, ' ');
   for (const command of createProgram({ packageRoot: pathToFileURL(ROOT) } as any).program.commands) {

@@ -29,7 +29,14 @@ and answer at \`GET /openapi.json\`. That, \`GET /health\` and \`GET /.well-know
 | turn | \`lh_turn_…\`, or an agent key | \`POST /v1/turns\` |
 | device | \`lh_device_…\`, or an agent key | \`POST /v1/devices\` |
 
-A credential is shown once. Each operation has the same name in the client, the service binding and the OpenAPI document.`;
+A credential is shown once. Each operation has the same name in the client, the service binding and the OpenAPI document.
+The [glossary](glossary.md) defines the terms. These routes speak other protocols, and have pages of their own:
+
+| Routes | For |
+|---|---|
+| \`/mcp\`, \`/mcp/{upstream}\` | [MCP clients](../guides/mcp.md) |
+| \`/a2a/{agent}/\` | [A2A clients](../guides/a2a.md) |
+| \`/oauth/…\`, \`/.well-known/oauth-…\` | [Clients that sign in](../guides/connecting.md), and [signing in to an upstream](../guides/upstreams.md#signing-in) |`;
 
 const table = (head: string[], rows: string[][]): string =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');

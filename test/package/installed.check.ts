@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { launch, ROOT } from '../cli/processes.ts';
 
 const OFFLINE = {
@@ -31,15 +31,15 @@ async function succeed(command: string[], env = {}, cwd = app) {
 }
 
 beforeAll(async () => {
-  const npm = (cwd: string, ...args: string[]) => promisify(execFile)('npm', args, { cwd });
-  let source = `git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}`;
-  if (process.env.INSTALL_FROM !== 'git') {
-    await npm(ROOT, 'pack', '--pack-destination', scratch);
-    source = join(scratch, `${manifest.name}-${manifest.version}.tgz`);
-  }
+  const source =
+    process.env.INSTALL_FROM === 'git'
+      ? `git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}`
+      : inject('tarball');
   mkdirSync(app);
   writeFileSync(join(app, 'package.json'), '{"private": true, "type": "module"}');
-  await npm(app, 'install', '--no-audit', '--no-fund', '--prefer-offline', source);
+  await promisify(execFile)('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', source], {
+    cwd: app,
+  });
 });
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
