@@ -196,6 +196,7 @@ test('the local server declares what wrangler.toml does', () => {
 test('every variable of the Worker can be set locally, and is in the example', () => {
   const declared = readFileSync(join(ROOT, 'durable-objects/env.ts'), 'utf8').match(/\w+(?=\?: string)/g)!;
   const settable = [...SECRET_NAMES, ...SETTINGS];
-  expect(declared.sort()).toEqual([...settable, 'ALLOW_LOOPBACK_UPSTREAMS'].sort());
+  // The local server sets these two for itself.
+  expect(declared.sort()).toEqual([...settable, 'ALLOW_LOOPBACK_UPSTREAMS', 'JURISDICTION'].sort());
   expect(readFileSync(join(ROOT, '.dev.vars.example'), 'utf8').match(/\w+(?==)/g)).toEqual(settable);
 });

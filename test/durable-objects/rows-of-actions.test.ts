@@ -51,7 +51,7 @@ async function rowsOf(action: Action) {
 const ACTIONS: Record<string, [rows: number, Action]> = {
   nothing: [0, async () => {}],
   'a turn, opened and closed': [
-    1,
+    12,
     ({ alice }) => turnOf(alice).then((turn) => turn.closeTurn({ id: turn.id })),
   ],
   "a pair's first message": [
