@@ -4,7 +4,7 @@ export const EXIT = {
   done: { status: 0, meaning: 'done' },
   failed: { status: 1, meaning: 'a check did not hold, or something failed on this machine' },
   usage: { status: 2, meaning: 'the command, a value or a file is wrong' },
-  credential: { status: 3, meaning: 'the key is missing, dead or of the wrong kind' },
+  credential: { status: 3, meaning: 'the key is missing, dead, or of the wrong kind or role' },
   denied: { status: 4, meaning: 'refused by authority, flow or lineage' },
   route: { status: 5, meaning: 'refused by the route' },
   missing: { status: 6, meaning: 'not found' },
