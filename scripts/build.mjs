@@ -45,6 +45,9 @@ const [inWorker] = await Promise.all([
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*', 'node:*'],
     plugins: [withoutLocales],
+    // Every new isolate scans all of it. Names stay, so a stack trace still reads.
+    minifyWhitespace: true,
+    lineLimit: 200,
   }),
   bundle('src/cli/main.ts', 'dist/cli.js', { platform: 'node', packages: 'external' }),
   bundle('src/client/index.ts', 'dist/client.js', { packages: 'external' }),
