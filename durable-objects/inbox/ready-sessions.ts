@@ -18,12 +18,18 @@ export const sessionsOf = (messages: Dispatched[]): string[] => [
   ...new Set(messages.map((message) => message.sessionId)),
 ];
 
-const flagged = (senders: string[] | undefined): ReturnType<typeof where> =>
-  where(['flagged_ms IS NOT NULL'], [`sender ${IN_LIST}`, senders && JSON.stringify(senders)]);
+/** A session that is served twice in a row within this time is busy. A flag this old still leaves the push its time. */
+const BUSY_MS = FALLBACK_PUSH_MS / 2;
 
 /** The sessions that lead to this agent, and a queue of those that have mail. Being served sends one to the back. */
 export class ReadySessions extends Store {
   #lastPlace = 0;
+  #lastServed = { id: '', atMs: 0 };
+  /**
+   * A busy session that has no mail. Its stored flag stays up, which saves two rows for each message that follows.
+   * Forgetting this costs one empty pull.
+   */
+  #emptied = '';
 
   register(id: string, sender: string): void {
     if (this.db.has('SELECT 1 FROM ended_sessions WHERE id = ?', id)) return;
@@ -50,6 +56,7 @@ export class ReadySessions extends Store {
 
   /** A session that is already in the queue keeps its place. */
   raise(id: string, number: number, nowMs: number): void {
+    if (id === this.#emptied) return this.#raiseEmptied(number, nowMs);
     this.db.run(
       `UPDATE sessions SET notice = ?1, place = iif(flagged_ms IS NULL, ?2, place), flagged_ms = min(coalesce(flagged_ms, ?3), ?3)
        WHERE id = ?4 AND notice < ?1`,
@@ -59,6 +66,12 @@ export class ReadySessions extends Store {
 
   /** Takes a session's answer to a pull. If a newer notice came meanwhile, the answer is stale and the flag stays. */
   served(id: string, { hasMail, number }: Notice, nowMs: number): void {
+    const isBusy = id === this.#lastServed.id && nowMs - this.#lastServed.atMs < BUSY_MS;
+    this.#lastServed = { id, atMs: nowMs };
+    const current =
+      'SELECT 1 FROM sessions WHERE id = ? AND notice = ? AND flagged_ms IS NOT NULL AND NOT failures';
+    if (isBusy && !hasMail && this.db.has(current, id, number)) return void (this.#emptied = id);
+    if (id === this.#emptied) this.#emptied = '';
     const update =
       'UPDATE sessions SET notice = ?1, flagged_ms = ?2, place = ?3, failures = 0 WHERE id = ?4 AND notice <= ?1';
     this.db.run(update, number, hasMail ? nowMs : null, this.#place(nowMs), id);
@@ -66,6 +79,7 @@ export class ReadySessions extends Store {
 
   /** A session that does not answer rests, so that it holds up no other. */
   failed(id: string, nowMs: number): void {
+    if (id === this.#emptied) this.#emptied = '';
     const failures = this.db.number('SELECT failures FROM sessions WHERE id = ?', id) ?? 0;
     this.db.run(
       'UPDATE sessions SET failures = failures + 1, flagged_ms = ? WHERE id = ?',
@@ -75,7 +89,7 @@ export class ReadySessions extends Store {
   }
 
   next(most: number, nowMs: number, senders?: string[]): string[] {
-    const [clause, ...bindings] = flagged(senders);
+    const [clause, ...bindings] = this.#flagged(senders);
     const query = `SELECT id FROM sessions WHERE ${clause} AND flagged_ms <= ? ORDER BY flagged_ms, place ${LIMIT}`;
     return this.db.column(query, ...bindings, nowMs, most);
   }
@@ -88,8 +102,33 @@ export class ReadySessions extends Store {
 
   /** From when some session is worth asking. */
   firstMs(senders?: string[]): number | null {
-    const [clause, ...bindings] = flagged(senders);
+    const [clause, ...bindings] = this.#flagged(senders);
     return this.db.number(`SELECT min(flagged_ms) FROM sessions WHERE ${clause}`, ...bindings);
+  }
+
+  #flagged(senders: string[] | undefined): ReturnType<typeof where> {
+    return where(
+      ['flagged_ms IS NOT NULL'],
+      ['id != ?', this.#emptied],
+      [`sender ${IN_LIST}`, senders && JSON.stringify(senders)],
+    );
+  }
+
+  /** It keeps its old place only if that overtakes nobody. */
+  #raiseEmptied(number: number, nowMs: number): void {
+    const id = this.#emptied;
+    const update = 'UPDATE sessions SET notice = ?1 WHERE id = ?2 AND notice < ?1 RETURNING flagged_ms';
+    const flaggedMs = this.db.number(update, number, id);
+    if (flaggedMs === null) return;
+    const keepsPlace = nowMs - flaggedMs < BUSY_MS && this.firstMs() === null;
+    this.#emptied = '';
+    if (!keepsPlace)
+      this.db.run(
+        'UPDATE sessions SET flagged_ms = ?, place = ? WHERE id = ?',
+        nowMs,
+        this.#place(nowMs),
+        id,
+      );
   }
 
   /** Orders sessions that were flagged in the same millisecond, and keeps up with the clock. */

@@ -34,6 +34,20 @@ const SELECT = `SELECT seq, message_id AS messageId, state, attempts, strikes, r
   finished_ms AS finishedMs, reason, parked, purpose, trace_id AS traceId, context,
   payload_bytes AS payloadBytes, reply_bytes AS replyBytes FROM deliveries`;
 
+const UNFINISHED = 'INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL';
+
+/**
+ * Mail goes out in the order accepted, which is mostly the order in which it expires, so one index entry serves both.
+ * A message that expires before an earlier one, or that is offered again, bills a second entry.
+ */
+const READY = {
+  inExpiryOrder: `${UNFINISHED} AND ready = 2`,
+  others: 'INDEXED BY deliveries_ready WHERE ready = 1',
+};
+
+/** With the values spelled out, SQLite reads only the first rows of each. */
+const BY_WAKING = `${UNFINISHED} AND ready IN (0, 1, 2)`;
+
 const KEPT_MS = LIMITS.keptSeconds.finished * 1000;
 const UNREAD_REPLY_KEPT_MS = LIMITS.keptSeconds.unreadReply * 1000;
 
@@ -49,8 +63,10 @@ export class Deliveries extends Store {
     const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context } = message;
     this.db.run(
       `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
-         trace_id, context, payload_bytes, payload) VALUES (?, ?, 'queued', 1, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[seq, messageId, expiresMs, createdMs, expiresMs, parked, purpose],
+         trace_id, context, payload_bytes, payload)
+       VALUES (?, ?, 'queued', iif(EXISTS (SELECT 1 FROM deliveries ${READY.inExpiryOrder} AND wake_ms > ?), 1, 2),
+         ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[seq, messageId, expiresMs, expiresMs, createdMs, expiresMs, parked, purpose],
       ...[traceId, context, message.payloadBytes, message.payload],
     );
   }
@@ -103,9 +119,7 @@ export class Deliveries extends Store {
   /** A page of the rows in these states, and one more if there is one. */
   page(query: OrderedQuery, states: DeliveryState[]): Stored[] {
     // The backlog is bounded and the history is not, so a search for the one does not read the other.
-    const among = states.some(isFinal)
-      ? 'WHERE'
-      : 'INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND';
+    const among = states.some(isFinal) ? 'WHERE' : `${UNFINISHED} AND`;
     const [clause, ...bindings] = where(onward('seq', query), [`state ${IN_LIST}`, JSON.stringify(states)]);
     return this.db.all(
       `${SELECT} ${among} ${clause} ORDER BY seq ${query.order} LIMIT ?`,
@@ -115,22 +129,20 @@ export class Deliveries extends Store {
   }
 
   hasReady(): boolean {
-    return this.db.has('SELECT 1 FROM deliveries INDEXED BY deliveries_ready WHERE ready');
+    return this.db.has(`SELECT 1 FROM deliveries ${UNFINISHED} AND ready > 0`);
   }
 
   /** What is next to go out, in the order accepted. */
   ready(most: number, mostBytes: number): Stored[] {
-    return this.db.batch(
-      mostBytes,
-      weight,
-      `${SELECT} INDEXED BY deliveries_ready WHERE ready ORDER BY seq ${LIMIT}`,
-      most,
-    );
+    const firsts = `SELECT * FROM (SELECT seq FROM deliveries ${READY.inExpiryOrder} ORDER BY wake_ms, seq ${LIMIT})
+      UNION ALL SELECT * FROM (SELECT seq FROM deliveries ${READY.others} ORDER BY seq ${LIMIT})`;
+    const query = `${SELECT} WHERE seq IN (${firsts}) ORDER BY seq ${LIMIT}`;
+    return this.db.batch(mostBytes, weight, query, most, most, most);
   }
 
   /** What is in flight wakes within the longest ack deadline, so the backlog behind it is not read. */
   unacknowledgedBy(holder: string, nowMs: number): Stored[] {
-    const soon = `${SELECT} INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL AND wake_ms <= ?`;
+    const soon = `${SELECT} ${UNFINISHED} AND ready = 0 AND wake_ms <= ?`;
     const latestMs = nowMs + LIMITS.ackSeconds.most * 1000;
     return this.db.all(
       `${soon} AND state = 'dispatched' AND instr(holder || '/', ?) = 1`,
@@ -142,14 +154,14 @@ export class Deliveries extends Store {
   /** A batch of unfinished rows whose time has come. After an ending, every row's has, unless it was set aside. */
   due(nowMs: number, ended: boolean): Stored[] {
     const clause = ended ? '(wake_ms <= ? OR NOT set_aside)' : 'wake_ms <= ?';
-    const query = `${SELECT} WHERE finished_ms IS NULL AND ${clause} ORDER BY wake_ms LIMIT ${BATCH.rows}`;
+    const query = `${SELECT} ${BY_WAKING} AND ${clause} ORDER BY wake_ms LIMIT ${BATCH.rows}`;
     return this.db.batch(BATCH.bytes, weight, query, nowMs);
   }
 
   nextDueMs(endedMs: number | undefined): number | null {
-    const unfinished = 'FROM deliveries INDEXED BY deliveries_unfinished WHERE finished_ms IS NULL';
-    if (endedMs !== undefined && this.db.has(`SELECT 1 ${unfinished} AND NOT set_aside`)) return endedMs;
-    return this.db.number(`SELECT min(wake_ms) ${unfinished}`);
+    if (endedMs !== undefined && this.db.has(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside`))
+      return endedMs;
+    return this.db.number(`SELECT wake_ms FROM deliveries ${BY_WAKING} ORDER BY wake_ms LIMIT 1`);
   }
 
   nextRemovalMs(): number | null {

@@ -41,4 +41,9 @@ export const SESSION_SCHEMA: Migrations = [
    CREATE INDEX stopped_runs_by_age ON stopped_runs (at_ms);`,
 
   `ALTER TABLE deliveries ADD COLUMN reply_read INTEGER;`,
+  // Most messages need no entry in the index of the ready: see `READY` in deliveries.ts.
+  `DROP INDEX deliveries_ready;
+   CREATE INDEX deliveries_ready ON deliveries (seq) WHERE ready = 1;
+   DROP INDEX deliveries_unfinished;
+   CREATE INDEX deliveries_unfinished ON deliveries (ready, wake_ms) WHERE finished_ms IS NULL;`,
 ];

@@ -52,10 +52,10 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
 
 // Audit events are shipped once a second, so a message that has its second to itself bears that cost alone.
 test.for([
-  { traffic: '100 a second in batches', perSecond: 100, batched: true, rows: 10.3 },
-  { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 16.9 },
-  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 17.6 },
-  { traffic: 'a single message', perSecond: 1, batched: false, rows: 26 },
+  { traffic: '100 a second in batches', perSecond: 100, batched: true, rows: 9.3 },
+  { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 13.9 },
+  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 14.9 },
+  { traffic: 'a single message', perSecond: 1, batched: false, rows: 25 },
 ])('a delivered message bills $rows rows: $traffic', async ({ perSecond, batched, rows }) => {
   // To within half a row: the search index of the log varies a little with the random ids.
   expect(await rowsPerMessage(perSecond, { batched })).toBeCloseTo(rows, 0);
