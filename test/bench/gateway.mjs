@@ -4,9 +4,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
 import { listen } from '../mcp/listen.mjs';
 import { connection, drive, interleave } from './load.mjs';
-import { settle, startFloor, startLeasehold } from './rig.mjs';
+import {
+  freePort,
+  installPeers,
+  settle,
+  startFloor,
+  startLeasehold,
+  startMcpProxy,
+  startPassThrough,
+} from './rig.mjs';
 import { peerRun } from './sends.mjs';
 import { LEGACY, mcpRequest, MODERN, NOTED, startUpstream } from './upstream.mjs';
+
+const NOTE = { name: 'note', arguments: { text: 'Ship on Tuesday.' } };
 
 /** A new workspace with these upstreams, and the requests of a turn that may use them. */
 async function workspaceWith(leasehold, urls) {
@@ -19,10 +29,10 @@ async function workspaceWith(leasehold, urls) {
     });
   }
   const { credential } = await turnOf(alice);
-  const note = { name: 'note', arguments: { text: 'Ship on Tuesday.' } };
   return {
     owner,
-    call: mcpRequest('/mcp/notes', credential, 'tools/call', note),
+    call: mcpRequest('/mcp/notes', credential, 'tools/call', NOTE),
+    callByKey: mcpRequest('/mcp/notes', alice.credential, 'tools/call', NOTE),
     list: mcpRequest('/mcp', credential, 'tools/list'),
   };
 }
@@ -58,7 +68,7 @@ export async function gateway({ seconds, rounds, report }) {
     report(
       `Added to ${what}, to the floor's latency`,
       addedMs / got.floor.medianMs,
-      { most: 10 },
+      { most: 6 },
       `${addedMs.toFixed(2)} ms; floor ${got.floor.medianMs.toFixed(2)} ms`,
     );
     const { requests, calls } = upstream.heard;
@@ -66,6 +76,54 @@ export async function gateway({ seconds, rounds, report }) {
     for (const server of [upstream, twin]) server.stop();
   }
   await Promise.all([floor.stop(), leasehold.stop()]);
+}
+
+/** The same call to the same upstream through each gateway. Ours is made with a bare key, as a stock client's is. */
+export async function proxies({ seconds, rounds, report }) {
+  installPeers();
+  const upstream = await startUpstream(MODERN);
+  const servers = await Promise.all([
+    startFloor(),
+    startLeasehold(),
+    startPassThrough(upstream.url),
+    startMcpProxy(upstream.url),
+  ]);
+  const [floor, leasehold, passThrough, mcpProxy] = servers;
+  const { owner, callByKey } = await workspaceWith(leasehold, { notes: upstream.url });
+  const call = mcpRequest('/mcp', 'none', 'tools/call', NOTE);
+  const side =
+    ({ url }, request) =>
+    async () => {
+      await timed(url, request, NOTED);
+      upstream.heard.calls = 0;
+      const figures = await drive(url, () => request, { seconds });
+      if (upstream.heard.calls !== figures.count) throw new Error(`${url} did not pass every call on`);
+      return figures;
+    };
+  const {
+    direct,
+    floor: { medianMs: floorMs },
+    ...gateways
+  } = await interleave(
+    {
+      floor: () => peerRun(floor, { seconds }),
+      direct: side(upstream, call),
+      'a pass-through Worker': side(passThrough, call),
+      '`mcp-proxy`': side(mcpProxy, call),
+      Leasehold: () => side(leasehold, callByKey)().finally(() => settle(owner)),
+    },
+    rounds,
+  );
+  for (const [name, { medianMs }] of Object.entries(gateways)) {
+    const addedMs = medianMs - direct.medianMs;
+    report(
+      `Added to a tool call by ${name}, to the floor's latency`,
+      addedMs / floorMs,
+      name === 'Leasehold' ? { most: 6 } : undefined,
+      `${addedMs.toFixed(2)} ms; direct ${direct.medianMs.toFixed(2)} ms; floor ${floorMs.toFixed(2)} ms`,
+    );
+  }
+  await Promise.all([upstream, ...servers].map((server) => server.stop()));
 }
 
 export async function lists({ rounds, report }) {
@@ -96,9 +154,7 @@ const CALLS = 100;
 
 /** Leasehold, and a way to ask its inspector how much the isolate holds: objects and buffers, garbage included. */
 async function startInspected() {
-  const free = await listen(() => undefined);
-  free.stop();
-  const inspectorPort = Number(new URL(free.url).port);
+  const inspectorPort = await freePort();
   const leasehold = await startLeasehold(undefined, { inspectorPort });
   const socket = new WebSocket(`ws://127.0.0.1:${inspectorPort}/core:user:`);
   await once(socket, 'open');

@@ -65,7 +65,7 @@ export async function drive(url, requestAt, { clients = 1, seconds, most = Infin
     }),
   );
   const rate = (1000 * latencies.length) / (performance.now() - startMs);
-  return { rate, medianMs: median(latencies), maxMs: Math.max(...latencies) };
+  return { rate, count: latencies.length, medianMs: median(latencies), maxMs: Math.max(...latencies) };
 }
 
 /** Runs each side in turn, round after round, and gives each figure's median. The first round only warms up. */

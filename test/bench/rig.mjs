@@ -1,5 +1,6 @@
 // Starts the servers that the benchmarks compare, each in a workerd of its own with its data on disk.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, fork } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { Miniflare } from 'miniflare';
 import { createClient } from '../../dist/client.js';
+import { listen } from '../mcp/listen.mjs';
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -14,7 +16,8 @@ const ADMIN_KEY = 'the-admin-key-of-the-benchmark-0123456789';
 const CLASSES = ['Registry', 'Authority', 'Agent', 'Files', 'Session', 'Inbox', 'Directory', 'Ledger'];
 
 export function installPeers() {
-  if (existsSync(here('peers/node_modules'))) return;
+  const { dependencies } = JSON.parse(readFileSync(here('peers/package.json'), 'utf8'));
+  if (Object.keys(dependencies).every((name) => existsSync(here(`peers/node_modules/${name}`)))) return;
   execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: here('peers'), stdio: 'ignore' });
 }
 
@@ -60,6 +63,25 @@ async function start(contents, classes, bindings = {}, { cpu, ...options } = {})
 
 export const startFloor = async () => start(await bundle('floor.worker.mjs'), ['Store']);
 export const startAgentsSdk = async () => start(await bundle('peers/agents.worker.mjs'), ['Store']);
+
+export const startPassThrough = async (UPSTREAM) =>
+  start(await bundle('pass-through.worker.mjs'), [], { UPSTREAM });
+
+export async function freePort() {
+  const { url, stop } = await listen(() => undefined);
+  stop();
+  return Number(new URL(url).port);
+}
+
+/** In a process of its own, as the other sides are. */
+export async function startMcpProxy(upstream) {
+  const port = await freePort();
+  const child = fork(here('peers/mcp-proxy.mjs'), [upstream, port], {
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+  });
+  await once(child, 'message', { signal: AbortSignal.timeout(60_000) });
+  return { url: `http://127.0.0.1:${port}`, stop: () => child.kill() };
+}
 
 export async function startLeasehold(
   contents = readFileSync(here('../../dist/worker.js'), 'utf8'),

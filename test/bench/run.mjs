@@ -5,13 +5,13 @@ import { parseArgs } from 'node:util';
 
 execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
-const { throughput, batches, socket, scale, revoke } = await import('./sends.mjs');
+const { throughput, keys, batches, socket, scale, revoke } = await import('./sends.mjs');
 const { compare } = await import('./compare.mjs');
 const { start } = await import('./start.mjs');
 const { stop } = await import('./runs.mjs');
 const { authorizer } = await import('./authorizer.mjs');
 const { rules } = await import('./rules.mjs');
-const { gateway, lists, flights } = await import('./gateway.mjs');
+const { gateway, proxies, lists, flights } = await import('./gateway.mjs');
 const { footprint } = await import('./footprint.mjs');
 const { neighbours } = await import('./neighbours.mjs');
 const { growth } = await import('./growth.mjs');
@@ -21,8 +21,8 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, batches, socket, authorizer, rules, scale, revoke, stop, compare, start },
-  ...{ gateway, lists, flights, footprint, neighbours, growth },
+  ...{ throughput, keys, batches, socket, authorizer, rules, scale, revoke, stop, compare, start },
+  ...{ gateway, proxies, lists, flights, footprint, neighbours, growth },
   search: script('search'),
   flow: script('flow-scan'),
 };
@@ -40,10 +40,16 @@ const unknown = positionals.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown)
   throw new Error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
 
-function report(what, figure, { least = -Infinity, most = Infinity }, detail) {
+function verdictOf(figure, { least = -Infinity, most = Infinity }) {
   const target = most === Infinity ? `at least ${least}` : `at most ${most}`;
-  const verdict = figure >= least && figure <= most ? 'met' : 'MISSED';
-  console.log(`| ${what} | ${Number(figure.toPrecision(3))} | ${target}: ${verdict} | ${detail} |`);
+  return `${target}: ${figure >= least && figure <= most ? 'met' : 'MISSED'}`;
+}
+
+/** A peer's figure has no target. */
+function report(what, figure, target, detail) {
+  console.log(
+    `| ${what} | ${Number(figure.toPrecision(3))} | ${target ? verdictOf(figure, target) : ''} | ${detail} |`,
+  );
 }
 
 console.log(

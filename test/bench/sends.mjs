@@ -50,7 +50,7 @@ export async function throughput({ seconds, rounds, report }) {
     report(
       `Send, ${clients} client(s), to the floor`,
       got.ours.rate / got.floor.rate,
-      { least: 0.5 },
+      { least: 0.6 },
       `${rate(got.ours)}; floor ${rate(got.floor)}`,
     );
     report(
@@ -61,6 +61,41 @@ export async function throughput({ seconds, rounds, report }) {
     );
   }
   await Promise.all([floor, sdk, leasehold].map((server) => server.stop()));
+}
+
+/** Only the last of its grants covers Bob. */
+async function agentWithGrants({ owner, agent }, subject, count) {
+  const client = await agent(subject);
+  for (let n = 1; n <= count; n++)
+    await owner.createGrant({ subject, capabilities: [sendTo(n === count ? 'bob' : `peer${n}`)] });
+  return client;
+}
+
+/** A stock client sends with its agent's key, and opens no turn. */
+export async function keys({ seconds, rounds, report }) {
+  const leasehold = await startLeasehold();
+  const world = await leasehold.pair();
+  const [few, many] = [await agentWithGrants(world, 'few', 10), await agentWithGrants(world, 'many', 1000)];
+  await settle(world.owner);
+  const side = (from, turn) => async () =>
+    leaseholdRun(leasehold, { ...world, turn }, await world.session(from), { seconds });
+  const got = await interleave(
+    { turn: side('few', await world.turnOf(few)), few: side('few', few), many: side('many', many) },
+    rounds,
+  );
+  report(
+    'Send with a bare key, to one under a turn token',
+    got.few.rate / got.turn.rate,
+    { least: 0.95 },
+    `${rate(got.few)}; turn ${rate(got.turn)}`,
+  );
+  report(
+    'Send with a bare key and 1,000 grants, to the time with 10',
+    got.few.rate / got.many.rate,
+    { most: 1.2 },
+    rate(got.many),
+  );
+  await leasehold.stop();
 }
 
 export async function batches({ seconds, rounds, report }) {
@@ -131,9 +166,7 @@ export async function scale({ rounds, report }) {
   const world = await leasehold.pair();
   const { owner, agent, turnOf, session } = world;
 
-  const rich = await agent('rich');
-  for (let n = 1; n <= 1000; n++)
-    await owner.createGrant({ subject: 'rich', capabilities: [sendTo(n === 1000 ? 'bob' : `peer${n}`)] });
+  const rich = await agentWithGrants(world, 'rich', 1000);
 
   let [holder, { grant }] = [world.alice, world];
   for (let link = 2; link <= 8; link++) {
