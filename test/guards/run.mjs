@@ -31,18 +31,12 @@ async function judge(label, wanted, { rows = [], tests = [] }, files) {
   return wrong.length === 0;
 }
 
-const all = (field) => [
-  ...new Map(guards.flatMap((guard) => guard[field] ?? []).map((each) => [String(each), each])).values(),
-];
-if (
-  !(await judge(
-    'all pass with every guard in place',
-    'passes',
-    { rows: all('rows'), tests: all('tests') },
-    new Map(),
-  ))
-)
-  process.exit(1);
+// Starting a run takes longer than most tests do, so each file runs once, whole.
+const inPlace = {
+  rows: [...new Set(guards.flatMap(({ rows = [] }) => rows))],
+  tests: [...new Set(guards.flatMap(({ tests = [] }) => tests.map((test) => [test].flat()[0])))],
+};
+if (!(await judge('all pass with every guard in place', 'passes', inPlace, new Map()))) process.exit(1);
 
 let caught = 0;
 for (const guard of guards)
