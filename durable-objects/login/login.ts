@@ -61,6 +61,8 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
   readonly #underWay = new SealedCell<UnderWay>(this.#keeper, 'under way');
   #lastChange: Promise<unknown> = Promise.resolve();
   #renewal: Promise<Result<AccessToken>> | undefined;
+  /** While set, a caller may know of a new sign-in, and would remember the old token as that one's. */
+  #isReplacing = false;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env, {
@@ -71,7 +73,7 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
   }
 
   async getToken(upstream: Protected, rejected?: string): Promise<Result<AccessToken>> {
-    const { tokens } = (await this.#signedIn.get()) ?? {};
+    const tokens = this.#isReplacing ? undefined : (await this.#signedIn.get())?.tokens;
     if (tokens && tokens.access !== rejected && Date.now() < tokens.renewMs)
       return ok(accessOf(tokens, false));
     // Calls that race share a failure too, or each would wait out a dead issuer in its turn.
@@ -134,6 +136,7 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
       if (!code) fail(upstream.name, 'declined');
       const [steps, parties] = [await loadSteps(), await this.#parties(upstream, { issuer, client })];
       const tokens = await steps.redeem(parties, { code, iss, verifier, origin });
+      this.#isReplacing = true;
       // guard: sign-in-is-admitted-again
       await this.objects.authority
         .noteSignIn(upstream, issuer.metadata.issuer, by)
@@ -144,13 +147,12 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
       // Those that it replaces are not revoked: many issuers would end the new ones with them.
       await this.#signedIn.set({ issuer, client, tokens });
       return wanted;
-    });
+    }).finally(() => (this.#isReplacing = false));
   }
 
   revoke(upstream: Protected): Promise<Result<void>> {
     return this.#inTurn(async () => {
       const held = await this.#signedIn.get();
-      // Written even if there was none, so that the deletion leaves its mark for a call that comes late.
       await this.#underWay.set(null);
       if (!held) return;
       // The authority no longer knows this login, so it cannot be asked about a secret that has not been used yet.

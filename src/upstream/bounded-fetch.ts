@@ -4,7 +4,7 @@ import { TIMED_OUT, withDeadline } from './waiting.ts';
 export interface Bounds {
   /** For the whole exchange, the answer's body included. */
   seconds: number;
-  /** The most that the answer's body may hold. Left out, the body is dropped unread. */
+  /** The most that the answer's body may hold. Left out, the body is dropped unread. So is an error's that is longer. */
   mostBytes?: number;
 }
 
@@ -18,11 +18,13 @@ export class FetchFailed extends Error {
   }
 }
 
-async function readBody({ body }: Response, mostBytes: number): Promise<Blob> {
+async function readBody({ body, ok }: Response, mostBytes: number): Promise<Blob | null> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body as AsyncIterable<Uint8Array>) {
     size += chunk.length;
+    // Many sites answer 404 with a whole page, and its status is all that matters.
+    if (size > mostBytes && !ok) return null;
     if (size > mostBytes) throw new FetchFailed('too_large', `answered with more than ${mostBytes} bytes`);
     chunks.push(chunk);
   }

@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
+import { Authority } from '../../../durable-objects/authority/authority.ts';
+import { Login } from '../../../durable-objects/login/login.ts';
 import { refusal, result } from '../../mcp/caller.ts';
 import { says } from '../../mcp/scripted.ts';
-import { hasStorage, skip } from '../../support/faults.ts';
+import { eventually } from '../../mcp/setting.ts';
+import { hasStorage, intercept, skip } from '../../support/faults.ts';
 import { as, http, refused } from '../../support/world.ts';
+import { gate } from '../../transport/support.ts';
 import { comeBack, leave, MACHINE, protectedSetting } from './setting.ts';
 
 test('a link asks first, works once, and binds the sign-in to the browser that used it', async () => {
@@ -85,6 +89,33 @@ test('a new sign-in is used at once, though the old token still works', async ()
     expect(issuer.access.size).toBe(count);
     expect(up.log.at(-1)!.headers.authorization).toBe(`Bearer ${[...issuer.access].at(-1)}`);
   }
+});
+
+test('a call in the middle of a new sign-in does not keep the old token in use', async () => {
+  const { signIn, echo, up, issuer, authority, w } = await protectedSetting();
+  await signIn();
+  skip(10);
+  const signedInAt = async () => (await w.getUpstream({ name: 'up' })).oauth!.signedInAt;
+  const before = await signedInAt();
+  const noting = gate(Authority, 'noteSignIn', authority, 'after');
+  const signingIn = signIn();
+  await eventually(async () => expect(await signedInAt()).not.toBe(before));
+  const asked = intercept(Login, 'getToken', (proceed) => proceed());
+  const calling = echo();
+  await eventually(() => expect(asked).toHaveBeenCalled());
+  noting.open();
+  await Promise.all([signingIn, calling]);
+  result(await echo());
+  expect(up.log.at(-1)!.headers.authorization).toBe(`Bearer ${[...issuer.access].at(-1)}`);
+});
+
+test("an issuer is found though the first place where it is sought has a long page of 'not found'", async () => {
+  const { signIn, issuer } = await protectedSetting();
+  issuer.before = () => issuer.log.length === 1 && new Response('x'.repeat(200_000), { status: 404 });
+  const openId = { jwks_uri: `${issuer.url}/keys`, subject_types_supported: ['public'] };
+  Object.assign(issuer.metadata, openId, { id_token_signing_alg_values_supported: ['RS256'] });
+  await signIn();
+  expect(issuer.heard('metadata')).toHaveLength(2);
 });
 
 test.each([
