@@ -1,5 +1,5 @@
 import type { Approval } from '../../src/contract/approvals.ts';
-import { millis, timeText } from '../../src/contract/fields.ts';
+import { founderOf, millis, timeText } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
@@ -73,7 +73,7 @@ export class Approvals extends PrunedTable {
   add(approval: NewApproval, nowMs: number): StoredApproval {
     const { id, agent, resource, grantId, traceId, upstreamId, callDigest, voidMs, cause, argumentsText } =
       approval;
-    const [founder = agent] = agent.split('.');
+    const founder = founderOf(agent);
     requireSpace(this.db);
     // guard: pending-approvals-are-bounded
     if (this.countPending(inFamily('agent', founder), nowMs) >= LIMITS.pendingApprovals)

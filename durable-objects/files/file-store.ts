@@ -54,8 +54,7 @@ export class FileStore extends Store {
 
   /** The path must be free. */
   add({ path, content, sha256, document }: NewFile, nowMs: number): StoredFile {
-    const write = this.lastWrite + 1;
-    this.#writes.set(write);
+    const write = this.#nextWrite();
     const id = this.#freeId(path, write);
     // A Worker of an earlier release gives no `words`, and so its document is made again.
     const { length = null, repeats = null, words = null } = document ?? {};
@@ -82,7 +81,8 @@ export class FileStore extends Store {
 
   reindex(file: Indexed, document: Document, nowMs: number): void {
     const { length, repeats, words } = document;
-    const id = this.#freeId(file.path, file.write);
+    // From its own write, the search for a free id would pass every file that was written after it.
+    const id = this.#freeId(file.path, this.#nextWrite());
     this.#index.remove([file], nowMs);
     const update = 'UPDATE files SET id = ?, length = ?, repeats = ?, words = ? WHERE id = ?';
     this.db.run(update, id, length, repeats, words, file.id);
@@ -105,6 +105,11 @@ export class FileStore extends Store {
       if (rows.length > limit) break;
     }
     return toPage(rows, limit, 'path', fileView);
+  }
+
+  #nextWrite(): number {
+    this.#writes.set(this.lastWrite + 1);
+    return this.lastWrite;
   }
 
   /** Under an id that has residue, FTS5 would mark a file's words as deletes, which `secure-delete` leaves behind. */

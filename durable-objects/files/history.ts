@@ -1,4 +1,4 @@
-import { spawnLine } from '../../src/contract/fields.ts';
+import { founderOf } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { Output } from '../../src/contract/operations.ts';
 import { subtree } from '../../src/search/roots.ts';
@@ -28,7 +28,7 @@ export class History extends Store {
 
   record(action: 'read' | 'write', { agent, turnId, trail }: Reader, paths: string[], nowMs: number): void {
     const { who = turnId, traceId = null, isFollowed = false } = trail ?? {};
-    const [founder = agent] = spawnLine(agent);
+    const founder = founderOf(agent);
     const newest = (): number => this.db.number('SELECT max(n) FROM history WHERE founder = ?', founder) ?? 0;
     for (const path of paths)
       this.db.run(

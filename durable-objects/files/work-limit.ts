@@ -1,5 +1,5 @@
 import type { AuditContext } from '../../src/contract/audit-context.ts';
-import { spawnLine } from '../../src/contract/fields.ts';
+import { founderOf } from '../../src/contract/fields.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import type { Env } from '../env.ts';
@@ -58,7 +58,7 @@ export class WorkLimit {
 
   of({ agent }: AuditContext): Work {
     if (agent === undefined) return new Work(undefined);
-    const [founder = agent] = spawnLine(agent);
+    const founder = founderOf(agent);
     const burst = this.#perSecond * LIMITS.fileWork.burstSeconds;
     const bucket = this.#buckets.get(founder) ?? new TokenBucket(this.#perSecond, burst);
     this.#buckets.set(founder, bucket);

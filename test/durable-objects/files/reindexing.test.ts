@@ -1,6 +1,6 @@
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, it, vi } from 'vitest';
-import { rootTerms } from '../../../durable-objects/files/match.ts';
+import { placeFor, rootTerms } from '../../../durable-objects/files/match.ts';
 import { Reindexing } from '../../../durable-objects/files/reindexing.ts';
 import { FILES_SCHEMA } from '../../../durable-objects/files/schema.ts';
 import { Database } from '../../../durable-objects/storage/database.ts';
@@ -22,11 +22,12 @@ async function upgraded(files: [path: string, content: string | Uint8Array, term
     db.create();
     db.run('UPDATE cells SET json = ?', JSON.stringify({ name: w.id, writes: files.length }));
     for (const [index, [path, content, terms]] of files.entries()) {
-      const [id, bytes, length] = [index + 1, Buffer.from(content), terms.split(' ').length];
+      const [id, bytes, length] = [placeFor(path, index + 1), Buffer.from(content), terms.split(' ').length];
       db.run(
-        "INSERT INTO files VALUES (?1, ?, ?1, ?, printf('%064d', 7), 1000, ?, '{}')",
+        "INSERT INTO files VALUES (?, ?, ?, ?, printf('%064d', 7), 1000, ?, '{}')",
         id,
         path,
+        index + 1,
         bytes.length,
         length,
       );
@@ -74,7 +75,7 @@ it('many are reindexed in the background, a step at a time, and can be forgotten
     ['A/large', text, text.replace('Łódź', 'łodz')],
     ...Array.from({ length: 120 }, (_, n): [string, string, string] => [`B/${n}`, 'Łódź', 'łodz']),
   ]);
-  await w.listFiles();
+  // Looking wakes the object and commits nothing, so only the migration can have set its alarm.
   const outdated = () => sql(w.object, 'SELECT id FROM files WHERE words IS NULL');
   await vi.waitFor(async () => expect(await outdated()).toEqual([]), 30_000);
   expect(steps).toHaveBeenCalledTimes(3);
@@ -84,4 +85,12 @@ it('many are reindexed in the background, a step at a time, and can be forgotten
   ]);
   await w.untilComplete('forget', { path: 'A' });
   expect(await tablesHolding(w.object, 'secret')).toEqual([]);
+});
+
+it('a file that is reindexed, or written afterwards, does not look through the ids of its whole folder', async () => {
+  const has = vi.spyOn(Database.prototype, 'has');
+  const w = await upgraded(Array.from({ length: 40 }, (_, n) => [`B/${n}`, 'Łódź', 'łodz']));
+  expect(await found(w, 'lodz', ['B/39'])).toEqual(['B/39']);
+  await w.putFile({ path: 'B/new', content: 'new' });
+  expect(has.mock.calls.filter(([query]) => query.includes('FROM residue WHERE id'))).toHaveLength(41);
 });
