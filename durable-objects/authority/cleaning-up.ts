@@ -5,7 +5,7 @@ import { CLEANED_AFTER_MS } from '../storage/ended.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { Announcing } from './announcing.ts';
 import { Leftovers } from './leftovers.ts';
-import { beginDeletion, haltBatch, removeOutsideLinks } from './workspace-deletion.ts';
+import { beginDeletion, haltBatch, removeUpstreams } from './workspace-deletion.ts';
 
 /** The authority's part in deleting what has ended: halted agents, ended delegations, and its whole workspace. */
 export abstract class CleaningUp extends Announcing {
@@ -31,7 +31,7 @@ export abstract class CleaningUp extends Announcing {
     if (!this.db.exists) return ok(true);
     if (!(await this.#cleaning.deleteAllNow())) return ok(false);
     // Only now, since until then an agent may have had work to cancel at an upstream.
-    const removed = this.transaction(removeOutsideLinks);
+    const removed = this.transaction(removeUpstreams);
     return removed.ok ? ok(await this.outbox.deliverUnder('')) : removed;
   }
 

@@ -62,10 +62,6 @@ export class Webhooks extends Store {
     this.#tellLedger();
   }
 
-  removeAll(): void {
-    for (const { id } of this.#all()) this.remove(id);
-  }
-
   #all(): Subscription[] {
     return this.db.parsed('SELECT subscription FROM webhooks ORDER BY n');
   }

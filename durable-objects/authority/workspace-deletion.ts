@@ -17,7 +17,6 @@ export function haltBatch(stores: Stores): void {
   for (const id of stores.agents.lastLiving(BATCH.rows)) haltFamily(stores, id, 'halted');
 }
 
-export function removeOutsideLinks(stores: Stores): void {
-  stores.webhooks.removeAll();
+export function removeUpstreams(stores: Stores): void {
   for (const { name } of stores.upstreams.all()) removeUpstream(stores, name, true);
 }

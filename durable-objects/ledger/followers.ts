@@ -13,14 +13,19 @@ export interface Follower {
 const SELECT =
   "SELECT json_object('subscription', json(subscription), 'progress', json(progress)) FROM followers";
 
+/** How long a ledger that is to be deleted waits for a webhook that is behind. */
+const CATCH_UP_MS = 60_000;
+
 /** The cursors are kept beside the events, so following the log takes no call, and pruning cannot pass one unseen. */
 export class Followers {
   readonly #log: Log;
   readonly #revision: Cell<number>;
+  readonly #endMs: Cell<number>;
 
   constructor(log: Log) {
     this.#log = log;
     this.#revision = new Cell(log.db, 'webhooks revision');
+    this.#endMs = new Cell(log.db, 'webhooks end');
   }
 
   /** Rises with every change that an owner makes. */
@@ -42,6 +47,17 @@ export class Followers {
       const values = [subscription, { ...progress, failing }].map((each) => JSON.stringify(each));
       db.run('INSERT OR REPLACE INTO followers VALUES (?, ?, ?)', subscription.id, ...values);
     }
+  }
+
+  /** Removes them all, once those that answer have had the last events, which tell of the deletion. False until then. */
+  removeWhenCaughtUp(nowMs: number): boolean {
+    const [endMs, headSeq] = [this.#endMs.get() ?? nowMs + CATCH_UP_MS, this.#log.blocks.head().seq];
+    this.#endMs.set(endMs);
+    const isCatchingUp = ({ subscription, progress }: Follower): boolean =>
+      subscription.enabled && !progress.failing && progress.cursor < headSeq;
+    if (nowMs < endMs && this.all().some(isCatchingUp)) return false;
+    this.replace({ revision: this.revision + 1, all: [] });
+    return true;
   }
 
   all(): Follower[] {

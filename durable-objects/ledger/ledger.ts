@@ -3,7 +3,7 @@ import { type AuditEvent, BUCKETS_MS, type Stats } from '../../src/contract/audi
 import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
 import type { Page } from '../../src/contract/operation.ts';
 import type { Checked } from '../../src/contract/operations.ts';
-import { refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
+import { ok, refusal, type Result, unwrap } from '../../src/contract/refusals.ts';
 import type { Report, Subscriptions } from '../../src/webhooks/subscription.ts';
 import type { Env } from '../env.ts';
 import type { Served } from '../remote.ts';
@@ -88,6 +88,12 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     return this.read(EVEN_IF_EMPTY, () =>
       this.db.exists ? this.#followers.reports() : new Map<string, Report>(),
     );
+  }
+
+  override async deleteForGood(): Promise<Result<boolean>> {
+    const isFollowed =
+      this.db.exists && !unwrap(this.transaction(({ nowMs }) => this.#followers.removeWhenCaughtUp(nowMs)));
+    return isFollowed ? ok(false) : super.deleteForGood();
   }
 
   protected alarmJobs(): AlarmJob[] {

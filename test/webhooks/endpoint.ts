@@ -11,8 +11,10 @@ let ports = 1000;
 
 export const useEndpoints = () =>
   beforeEach(() => {
-    vi.spyOn(globalThis, 'fetch').mockImplementation((url, init) =>
-      endpoints.get(String(url))!(new Request(url, init as RequestInit)),
+    const otherFetch = fetch;
+    vi.spyOn(globalThis, 'fetch').mockImplementation(
+      (url, init) =>
+        endpoints.get(String(url))?.(new Request(url, init as RequestInit)) ?? otherFetch(url, init),
     );
   });
 
