@@ -1,6 +1,6 @@
-import { intersect } from '../../src/authority/capabilities.ts';
+import { contains, intersect } from '../../src/authority/capabilities.ts';
 import { effectiveTerms } from '../../src/authority/chain.ts';
-import type { Capability, Terms } from '../../src/contract/capabilities.ts';
+import type { Terms } from '../../src/contract/capabilities.ts';
 import type { Rule } from '../../src/contract/rules.ts';
 import { toolsOf } from '../../src/authority/rule-reach.ts';
 import { chainOf } from './chains.ts';
@@ -9,14 +9,16 @@ import type { Stores } from './stores.ts';
 
 const MOST_NAMED = 10;
 
-const overlaps = (these: Capability[], those: Capability[]): boolean => intersect(these, those).length > 0;
-
 /** What of the limited grant an agent can get round by using the other, if anything. */
 function bypassed(limited: Terms, other: Terms): Bypass['what'] | undefined {
   const shared = intersect(limited.capabilities, other.capabilities);
   const isUnruled = (rule: Rule): boolean => {
     const tools = intersect(shared, toolsOf(rule));
-    return tools.length > 0 && !other.constraints.rules?.some((each) => overlaps(tools, toolsOf(each)));
+    // A rule that only logs stops nothing.
+    const peers = (other.constraints.rules ?? []).filter(
+      ({ otherwise }) => otherwise !== 'log' || rule.otherwise === 'log',
+    );
+    return !contains(peers.flatMap(toolsOf), tools);
   };
   if (limited.constraints.rules?.some(isUnruled)) return 'rules';
   return shared.length > 0 && limited.constraints.quota && !other.constraints.quota ? 'quota' : undefined;

@@ -1,5 +1,5 @@
 // Confirming a use live, and the holds that it takes.
-import { type Chain, flowHolders, judgeChain } from '../../src/authority/chain.ts';
+import { type Chain, flowHolders, judgeChain, quotasOf } from '../../src/authority/chain.ts';
 import { freeMsOf } from '../../src/authority/quota.ts';
 import { rulesOf } from '../../src/authority/rules.ts';
 import { type Refusal, refuse } from '../../src/contract/refusals.ts';
@@ -77,13 +77,8 @@ function take(stores: Stores, attempt: Attempt, grantId: string, chain: Chain): 
   const limiting = (limit: 'maxUses' | 'budget', amount: number): string[] =>
     chain.filter((link) => amount > 0 && link.terms.constraints[limit] !== undefined).map((link) => link.id);
   // guard: quota-is-charged-on-every-link
-  const slots = chain.flatMap(
-    ({
-      id,
-      terms: {
-        constraints: { quota },
-      },
-    }) => (quota && uses + cost > 0 ? { grantId: id, freeMs: freeMsOf(quota, nowMs) } : []),
+  const slots = quotasOf(chain).flatMap(({ grantId, quota }) =>
+    uses + cost > 0 ? { grantId, freeMs: freeMsOf(quota, nowMs) } : [],
   );
   const hold = {
     grantId,

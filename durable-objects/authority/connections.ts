@@ -35,7 +35,7 @@ export const lineages = (stores: Stores, keyId: string): string[] =>
 
 /** Judged when the person agrees, and again when the client redeems its code. It gives the key that consented. */
 function requireConsent(stores: Stores, { agent, madeWith }: Consent): StoredKey {
-  const { agents, keys, runs, nowMs } = stores;
+  const { agents, keys, nowMs } = stores;
   // guard: consent-needs-a-good-key
   requireActor(stores, { keyId: madeWith, agent: null });
   const maker = keys.require(madeWith);
@@ -45,7 +45,7 @@ function requireConsent(stores: Stores, { agent, madeWith }: Consent): StoredKey
       accepted: ['agent', 'owner'],
     });
   const earlier = earlierConnections(stores, maker);
-  const stopped = earlier.find(({ runId }) => runs.isStopped(runId));
+  const stopped = earlier.find(({ isStopped }) => isStopped);
   // guard: stop-bars-signing-in-again
   if (stopped) refuse('run_stopped', `${AWAITS_RESTART} It is ${stopped.id}.`, { keyId: stopped.id });
   if (earlier.length >= LIMITS.connectionsPerKey)

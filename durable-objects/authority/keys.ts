@@ -13,6 +13,8 @@ export interface StoredKey extends NewKey {
   n: number;
   role: Key['role'];
   runId: string | null;
+  /** 1 if its run is stopped. */
+  isStopped: number;
   connection: string | null;
   /** How often a connection's refresh token has been replaced. */
   refreshes: number;
@@ -30,7 +32,8 @@ const USE_NOTED_EVERY_MS = 60_000;
 
 const SELECT = `SELECT n, id, hash, agent, role, label, device, run_id AS runId, created_ms AS createdMs,
   expires_ms AS expiresMs, used_ms AS usedMs, revoked_ms AS revokedMs, made_under AS madeUnder,
-  predates_makers AS predatesMakers, connection, refreshes FROM keys`;
+  predates_makers AS predatesMakers, connection, refreshes,
+  EXISTS (SELECT 1 FROM stopped_runs WHERE stopped_runs.id = keys.run_id) AS isStopped FROM keys`;
 
 export function keyStatus({ revokedMs, expiresMs }: StoredKey, nowMs: number): Key['status'] {
   if (revokedMs !== null) return 'revoked';
@@ -48,6 +51,7 @@ export const keyView = (key: StoredKey, nowMs: number): Key => ({
   label: key.label,
   device: key.device,
   runId: key.runId,
+  awaitsRestart: key.isStopped === 1 && keyStatus(key, nowMs) !== 'expired' && isRestartable(key),
   connection: connectionOf(key),
   status: keyStatus(key, nowMs),
   madeUnder: key.madeUnder,

@@ -69,6 +69,10 @@ export class Captures extends Store {
     if (!kept.every((id) => isSharedLineage(id) || turns.some((turn) => turn.id === id))) unprovable();
   }
 
+  erased(turnIds: string[]): string[] {
+    return this.db.column(`SELECT id FROM turns WHERE id ${IN_LIST} AND erased`, JSON.stringify(turnIds));
+  }
+
   /** Marks the turns that have read there so far. A proof then costs a row a turn, however much each has read. */
   cover(path: string, nowMs: number): void {
     const update = `UPDATE turns SET erased = 1 WHERE id IN (${READ_THERE}) AND NOT erased RETURNING id`;

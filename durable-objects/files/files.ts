@@ -210,6 +210,10 @@ export class Files extends StoredObject implements Served<FilesProtocol> {
       : this.transaction(EVEN_IF_EMPTY, prove);
   }
 
+  findErased(ids: string[]): Result<string[]> {
+    return ok(this.db.exists ? this.#captures.erased(ids) : []);
+  }
+
   releaseKeys(keyIds: string[]): Result<void> {
     if (!this.db.exists) return ok(undefined);
     return this.transaction(({ nowMs }) => this.#captures.releaseKeys(keyIds, nowMs));

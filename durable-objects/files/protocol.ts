@@ -75,6 +75,8 @@ export interface FilesProtocol {
    * Given `keepUntilMs`, it also puts every one of them on record, with its captures, until at least then.
    */
   prove(lineage: Lineage, keepUntilMs?: number): true;
+  /** Those of these lineages that a forget has covered. */
+  findErased(ids: string[]): string[];
   /** Says that these keys' agent has been cleaned up, so that none of them will ever be restarted. */
   releaseKeys(keyIds: string[]): void;
 }

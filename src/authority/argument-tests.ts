@@ -33,12 +33,14 @@ function isNoLonger(value: unknown, most: number): boolean {
 }
 
 function isUnder(path: string, folders: string[]): boolean {
+  // A server that normalises names reads a full-width dot or slash as the plain one.
   // guard: path-stays-in-its-folder
-  if (LEAVES_A_FOLDER.test(path)) return false;
+  if (LEAVES_A_FOLDER.test(path.normalize('NFKC'))) return false;
   return folders.some((folder) => `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`));
 }
 
-const URL_FORM = new RegExp(String.raw`^(https?)://${HOST}(?:[/?#][^\\\s\0-\x1f]*)?$`, 'i');
+/** Some parsers end the host only at a slash, and take all before an "@" for credentials. */
+const URL_FORM = new RegExp(String.raw`^(https?)://${HOST}(?![^/]*@)(?:[/?#][^\\\s\0-\x1f]*)?$`, 'i');
 
 function isOnHost(url: string, hosts: string[]): boolean {
   const [, scheme, name, port] = URL_FORM.exec(url) ?? [];

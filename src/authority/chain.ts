@@ -1,7 +1,7 @@
 import { type Capability, isOfUpstream, type Terms } from '../contract/capabilities.ts';
 import type { Remaining } from '../contract/grants.ts';
 import { type Refusal, refusal } from '../contract/refusals.ts';
-import { quotaText } from '../contract/rules.ts';
+import { type Quota, quotaText } from '../contract/rules.ts';
 import { contains, intersect } from './capabilities.ts';
 import { type Held, missOf, missRefusal } from './grant.ts';
 import { leftIn, type Slot, type Spend, waitMs } from './quota.ts';
@@ -68,17 +68,19 @@ export function judgeChain(chain: Chain, ask: Ask, spend: Spend): Refusal | unde
   return exhausted ?? overQuota;
 }
 
+/** The links that have a quota, each with what its window holds. */
+export const quotasOf = (chain: Chain): { grantId: string; quota: Quota; slots: Slot[] }[] =>
+  chain.flatMap(({ id, terms, slots = [] }) => {
+    const { quota } = terms.constraints;
+    return quota ? { grantId: id, quota, slots } : [];
+  });
+
 /** Names the link that keeps the use waiting longest. */
 function quotaRefusal(chain: Chain, spend: Spend, nowMs: number): Refusal | undefined {
-  const waits = chain.flatMap(
-    ({
-      id: grantId,
-      terms: {
-        constraints: { quota },
-      },
-      slots = [],
-    }) => (quota ? { grantId, quota, ms: waitMs(quota, slots, spend, nowMs) } : []),
-  );
+  const waits = quotasOf(chain).map((link) => ({
+    ...link,
+    ms: waitMs(link.quota, link.slots, spend, nowMs),
+  }));
   const [longest] = waits.sort((a, b) => (a.ms < b.ms ? 1 : -1));
   if (!longest?.ms) return undefined;
   const { grantId, quota, ms } = longest;
@@ -97,14 +99,7 @@ function quotaRefusal(chain: Chain, spend: Spend, nowMs: number): Refusal | unde
 
 /** The least that any quota of the chain has left now, if it has one. */
 export function quotaLeftOf(chain: Chain, nowMs: number): Remaining['quota'] {
-  const lefts = chain.flatMap(
-    ({
-      terms: {
-        constraints: { quota },
-      },
-      slots = [],
-    }) => (quota ? leftIn(quota, slots, nowMs) : []),
-  );
+  const lefts = quotasOf(chain).map(({ quota, slots }) => leftIn(quota, slots, nowMs));
   if (lefts.length === 0) return undefined;
   return { uses: leastOf(lefts.map(({ uses }) => uses)), budget: leastOf(lefts.map(({ cost }) => cost)) };
 }

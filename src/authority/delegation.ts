@@ -1,7 +1,7 @@
 import type { Terms } from '../contract/capabilities.ts';
 import { failure, ok, type Refusal, refusal, type Result } from '../contract/refusals.ts';
 import { contains } from './capabilities.ts';
-import { type Chain, effectiveTerms, leafOf, remainingOf } from './chain.ts';
+import { type Chain, effectiveTerms, leafOf, quotasOf, remainingOf } from './chain.ts';
 import { depthOf, excessOf, hasExpired, override } from './terms.ts';
 
 export const delegationRefusal = (
@@ -41,14 +41,9 @@ function deadParent(chain: Chain, parent: Terms, nowMs: number): Refusal | undef
 
 /** Whether the child names more than a link allows in a window as long or longer. */
 const exceedsAQuota = (chain: Chain, { constraints: { quota: own } }: Terms): boolean =>
-  chain.some(
-    ({
-      terms: {
-        constraints: { quota },
-      },
-    }) =>
+  quotasOf(chain).some(
+    ({ quota }) =>
       own &&
-      quota &&
       own.seconds <= quota.seconds &&
       ((own.uses ?? 0) > (quota.uses ?? Infinity) || (own.budget ?? 0) > (quota.budget ?? Infinity)),
   );

@@ -29,8 +29,9 @@ export const rulesOf = (chain: readonly Pick<Held, 'id' | 'terms'>[], tool?: str
 
 const escaped = (key: string): string => key.replaceAll('~', '~0').replaceAll('/', '~1');
 
-/** Unicode's full case folding, or a little more: "ſ" is "s", and "ẞ" is "ss". */
-const folded = (key: string): string => key.toLowerCase().toUpperCase().toLowerCase();
+/** Unicode's full case folding, or a little more: "ſ" is "s", "ẞ" is "ss", and "İ" is "i", as in Turkish and to Java. */
+const folded = (key: string): string =>
+  key.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
 
 function byFolding(keys: string[]): Map<string, string[]> {
   const groups = new Map<string, string[]>();
@@ -74,7 +75,11 @@ class Arguments {
     const twin = this.#keysLike(value, key).find((each) => each !== key);
     // guard: twin-key-fails-the-rule
     if (twin !== undefined) return [twin];
-    if (!Object.hasOwn(value, key)) return rule.optional ? null : [key];
+    if (!Object.hasOwn(value, key)) {
+      // A JavaScript server that copies the arguments would inherit the missing one from there.
+      if (Object.hasOwn(value, '__proto__')) return ['__proto__'];
+      return rule.optional ? null : [key];
+    }
     const below = this.#search(value[key], rule, keys, depth + 1);
     return below && [key, ...below];
   }

@@ -22,6 +22,9 @@ export const Key = model('Key', {
   label: z.string().nullable(),
   device: z.string().nullable().describe('The only device that it may register.'),
   runId: z.string().nullable().describe('For a shared key, the run that all its work belongs to.'),
+  awaitsRestart: z
+    .boolean()
+    .describe('For a shared key: its run is stopped, or something that it read is forgotten.'),
   connection: Connection.nullable().describe('Set for a key that an MCP client got by signing in.'),
   status: z.enum(['active', 'revoked', 'expired']),
   madeUnder: z

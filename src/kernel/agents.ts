@@ -12,7 +12,7 @@ import { mintId } from '../crypto/ids.ts';
 import { NO_MAIL } from '../transport/lease.ts';
 import { authorized } from './authorize.ts';
 import { by, type Call, type Handlers, isTurn } from './call.ts';
-import { requireHeld } from './grants.ts';
+import { requireHeld, requirePolicySupport } from './grants.ts';
 import { mintKey } from './keys.ts';
 import { ancestryFrom, lineageOf, prove } from './lineage.ts';
 import { reachOf } from './reach.ts';
@@ -34,9 +34,10 @@ async function enrol(
   return { ...agent, key: token, keyId: key.id };
 }
 
-function spawn(call: Call<'turn'>, input: Checked<'createAgent'>): Promise<Output<'createAgent'>> {
+async function spawn(call: Call<'turn'>, input: Checked<'createAgent'>): Promise<Output<'createAgent'>> {
   const { objects, caller } = call;
   const need = { resource: 'agents', action: 'spawn' } as const;
+  await requirePolicySupport(call, input.grants ?? []);
   return authorized(call, { need, skipProof: true }, async (call) => {
     // The child inherits the turn's captures, so they are proved and then kept for as long as it lives.
     const lineage = lineageOf(caller);

@@ -1,5 +1,6 @@
 import type { By } from '../../durable-objects/authority/protocol.ts';
 import { delegationRefusal } from '../authority/delegation.ts';
+import type { Constraints } from '../contract/capabilities.ts';
 import type { Grant, grantOperations } from '../contract/grants.ts';
 import { refuseField } from '../contract/operation.ts';
 import { refuse } from '../contract/refusals.ts';
@@ -16,6 +17,16 @@ export function requireHeld({ snapshot }: ActiveTurn, parentId: string | undefin
     refuse(delegationRefusal('no_parent', 'An agent can only pass on a grant: name it as parentId.'));
   if (!snapshot.grants.some(({ id }) => id === parentId))
     refuse(delegationRefusal('not_held', 'This turn does not hold that parent.'));
+}
+
+/** An authority from before rules would drop them, or a quota, in silence. It also lacks the call that is made here. */
+export async function requirePolicySupport(
+  { objects }: Call,
+  terms: { constraints: Constraints }[],
+): Promise<void> {
+  // guard: old-authority-is-given-no-rules
+  if (terms.some(({ constraints: { rules, quota } }) => rules ?? quota))
+    await objects.authority.findToolRules([]);
 }
 
 const byFor = (call: Call<'owner' | 'turn'>, grantId: string): By =>
@@ -41,6 +52,7 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
     } else if (input.parentId !== undefined) {
       refuseField('parentId', 'is only for an agent that delegates');
     }
+    await requirePolicySupport(call, [input]);
     const id = idFor('grant', call, input);
     const grant = await call.objects.authority.issue({ ...input, id }, by(call));
     return warned(call, input, { ...grant, created: grant.id === id }, grant);
@@ -49,6 +61,7 @@ export const grantHandlers: Handlers<typeof grantOperations> = {
   listGrants: (call, query) => call.objects.authority.listGrants(query, agentOf(call)),
   getGrant: (call, { id }) => call.objects.authority.getGrant(id, agentOf(call)),
   async narrowGrant(call, change) {
+    await requirePolicySupport(call, [change]);
     const narrowed = await call.objects.authority.narrow(change, byFor(call, change.id));
     const { rules, quota } = change.constraints;
     return warned(call, change, narrowed, (rules ?? quota) && narrowed.grant);

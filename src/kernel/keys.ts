@@ -1,7 +1,8 @@
 import type { MadeHere, NewKey } from '../../durable-objects/authority/protocol.ts';
 import type { Env } from '../../durable-objects/env.ts';
+import { sharedLineageOf } from '../../durable-objects/files/protocol.ts';
 import type { Objects } from '../../durable-objects/objects.ts';
-import type { keyOperations, Made } from '../contract/keys.ts';
+import type { Key, keyOperations, Made } from '../contract/keys.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { mintCredential, readCredential } from '../crypto/credentials.ts';
 import { mintId } from '../crypto/ids.ts';
@@ -41,6 +42,27 @@ const withSessions = ({ directory }: Objects, id: string, made: MadeHere): Promi
     },
   );
 
+const FORGETS_WITHIN_MS = 1000;
+
+/** The authority knows of stops, and only `Files` of forgets. If that is out of reach, the keys are shown all the same. */
+async function withForgets(objects: Objects, keys: Key[]): Promise<Key[]> {
+  const lineageOf = ({ id, runId }: Key): string => sharedLineageOf(id, runId ?? '');
+  const shared = keys.filter(
+    ({ runId, status, connection }) => runId && (status === 'active' || connection?.endedBy),
+  );
+  if (shared.length === 0) return keys;
+  const erased = new Set(
+    await objects
+      .within(FORGETS_WITHIN_MS)
+      .files.findErased(shared.map(lineageOf))
+      .catch((thrown: unknown) => (asFailure(thrown), [])),
+  );
+  return keys.map((key) => (erased.has(lineageOf(key)) ? { ...key, awaitsRestart: true } : key));
+}
+
+const shown = async (objects: Objects, key: Key): Promise<Key> =>
+  (await withForgets(objects, [key]))[0] ?? key;
+
 export const keyHandlers: Handlers<typeof keyOperations> = {
   async createAgentKey(call, { id, sharedRun, ...settings }) {
     const { token, key } = mintKey(call.env, call.objects.workspace, id, settings);
@@ -53,13 +75,18 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
     const { agent } = await authority.getKey(id);
     return authority.restartKey(id, mintRunId(workspace, agent ?? '', 'listed'), by(call));
   },
-  listKeys: ({ objects }, query) => objects.authority.listKeys(query),
-  getKey: ({ objects }, { id }) => objects.authority.getKey(id),
+  async listKeys({ objects }, query) {
+    const { items, next } = await objects.authority.listKeys(query);
+    return { items: await withForgets(objects, items), next };
+  },
+  getKey: async ({ objects }, { id }) => shown(objects, await objects.authority.getKey(id)),
   async identifyKey({ env, objects }, { key }) {
     const token = readToken(env, 'refresh', key) ?? readToken(env, 'code', key);
     const hash = token ? keyHashOf(token) : readCredential(env, key)?.hash;
     const found = hash === undefined ? null : await objects.authority.findKey(hash);
-    return found ?? refuse('not_found', 'That is not an owner key or an agent key of this workspace.');
+    return found
+      ? shown(objects, found)
+      : refuse('not_found', 'That is not an owner key or an agent key of this workspace.');
   },
   getKeyMade: async ({ objects }, { id }) => withSessions(objects, id, await objects.authority.findMade(id)),
   async revokeKey(call, { id, cascade }) {

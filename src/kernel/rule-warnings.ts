@@ -21,12 +21,11 @@ const OPEN_ENDED = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties'
 /** Only if the schema lists its members, and this is none of them. */
 function surelyLacks(schema: unknown, [key, ...below]: string[]): boolean {
   if (key === undefined || !isObject(schema) || OPEN_ENDED.some((name) => name in schema)) return false;
+  if (typeof schema.type === 'string' && schema.type !== (key === '*' ? 'array' : 'object')) return true;
   if (key === '*') return surelyLacks(schema.items, below);
   const found = member(schema.properties, key);
   if (found !== undefined) return surelyLacks(found, below);
-  return typeof schema.type === 'string' && schema.type !== 'object'
-    ? true
-    : isObject(schema.properties) && !isObject(schema.additionalProperties);
+  return isObject(schema.properties) && !isObject(schema.additionalProperties);
 }
 
 /** An upstream, with its tools unless it could not be asked. */
@@ -62,7 +61,7 @@ function aboutRule(rule: Rule, capabilities: Capability[], offered: Offered[]): 
 }
 
 const aboutBypass = ({ what, of, by }: Bypass): string =>
-  `The ${what} of ${of} can be bypassed: the agent also holds ${by}, which covers some of the same and has none.`;
+  `The ${what} of ${of} can be bypassed: the agent also holds ${by}, which covers some of the same with no such limit.`;
 
 async function offeredTo(call: Call<'owner'>, { capabilities }: Grant): Promise<Offered[]> {
   const upstreams = await call.objects.authority.readUpstreams();

@@ -86,6 +86,7 @@ test('an owner sees what the agent may do before allowing it, and later restarts
   const runId = async () => (await owner.listKeys({ connection: true })).items[0]!.runId!;
   await owner.untilComplete('stopRun', { id: await runId() });
   await expect(client.listTools()).rejects.toThrow();
+  await expectText(listed).toMatch(/needs a restart/i);
   for (const verb of ['Restart', 'Revoke']) {
     const dialog = await openDialog(page, button(listed, verb));
     await dialog.getByRole('button', { name: new RegExp(`^${verb} `) }).click();

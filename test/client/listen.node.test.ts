@@ -283,6 +283,16 @@ it('ends when the agent moves, and does not take it back', async () => {
   expect(relay.count('POST /v1/devices')).toBe(3);
 });
 
+it('keeps a reply that a quota refuses, and writes it once there is room', async () => {
+  const { owner, worker, listen, send, finished, errors } = await stage(server);
+  await owner.narrowGrant({ id: worker.grantId, constraints: { quota: { uses: 1, seconds: 1 } } });
+  await send('one', 'two');
+  listen(({ payload }) => payload);
+  for (const id of ['one', 'two'])
+    expect(await finished(id)).toMatchObject({ attempts: 1, reply: { payload: id } });
+  expect(errors.filter(({ code }) => code !== 'quota_exceeded')).toEqual([]);
+});
+
 it('listens with a device token, which cannot reply', async () => {
   const { worker, listen, send, finished, relayed } = await stage(server);
   listen(({ payload }) => (payload === 'asks' ? 1 : undefined), {}, relayed(await worker.registerDevice()));

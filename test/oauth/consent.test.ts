@@ -215,6 +215,9 @@ describe('signing in again', () => {
     return { w, client, alice, tokens, id: connection!.id, runId: connection!.runId! };
   }
 
+  const awaiting = async (w: Awaited<ReturnType<typeof connected>>['w']) =>
+    (await w.listKeys({})).items.filter((key) => key.awaitsRestart).map(({ id }) => id);
+
   test('waits for a restart after a forget of what the connection read', async () => {
     const { w, client, alice, tokens, id } = await connected();
     await w.putFile({ path: 'a.txt', content: 'private' });
@@ -225,7 +228,10 @@ describe('signing in again', () => {
     expect(await read.text()).toContain('private');
     await w.untilComplete('forget', { path: 'a.txt' });
     await refused(alice.allowSignIn({ url: client.url() }), 'lineage_erased');
+    expect(await awaiting(w)).toEqual([id]);
+    expect(await w.getKey({ id })).toMatchObject({ status: 'active', awaitsRestart: true });
     await w.restartKey({ id });
+    expect(await awaiting(w)).toEqual([]);
     expect([await ping(tokens), await ping(await client.signIn(alice))]).toEqual([200, 200]);
   });
 
@@ -236,7 +242,9 @@ describe('signing in again', () => {
     await client.revoke(tokens.refresh_token);
     expect((await client.redeem(code)).error).toBe('invalid_grant');
     await refused(alice.allowSignIn({ url: client.url() }), 'run_stopped');
+    expect(await awaiting(w)).toEqual([id]);
     await w.restartKey({ id });
+    expect(await awaiting(w)).toEqual([]);
     expect([await ping(tokens), await ping(await client.signIn(alice))]).toEqual([401, 200]);
   });
 

@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
 import type { Key } from '../../client/index.ts';
 import { Events } from '../parts/events.tsx';
-import { Holder, KeyActions, KeyLink } from '../parts/keys.tsx';
+import { Holder, KeyActions, KeyLink, KeyStatus } from '../parts/keys.tsx';
 import { keyName, MadeLists } from '../parts/made.tsx';
 import { href } from '../state/address.ts';
 import { useLive } from '../state/live.ts';
-import { Status } from '../ui/badge.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Empty, Facts, Page, type PageProps, Panel } from '../ui/page.tsx';
 import { Ago, Foreign, RunLink } from '../ui/text.tsx';
@@ -58,7 +57,7 @@ const KeyFacts = ({ of: key }: { of: Key }): VNode => (
   <div class="panel">
     <Facts
       of={{
-        Status: <Status of={key.status} />,
+        Status: <KeyStatus of={key} />,
         Holder: <Holder of={key} />,
         Label: key.label && <Foreign text={key.label} />,
         'Only device': key.device && <Foreign text={key.device} />,

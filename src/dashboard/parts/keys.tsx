@@ -12,6 +12,14 @@ import { AgentLink, Foreign, IdLink, RunLink } from '../ui/text.tsx';
 
 export const KeyLink = ({ id }: { id: string }): VNode => <IdLink id={id} to={href(`keys/${id}`)} />;
 
+/** A connection that its client has ended may still need a restart, before its maker can consent again. */
+export const KeyStatus = ({ of: { status, awaitsRestart } }: { of: Key }): VNode => (
+  <>
+    {!(awaitsRestart && status === 'active') && <Status of={status} />}{' '}
+    {awaitsRestart && <Status of="awaitsRestart" />}
+  </>
+);
+
 /** An agent, or for an owner key its role. */
 export function Holder({ of: { id, agent, role } }: { of: Key }): VNode {
   const { workspace } = useOwner();
@@ -54,7 +62,7 @@ export function KeyActions({ of: key, size = '', liveKeys = [] }: ActionProps): 
 const COLUMNS: Columns<Key> = {
   Key: ({ id }) => <KeyLink id={id} />,
   Holder: { cell: (key) => <Holder of={key} />, by: ({ agent, role }) => agent ?? role },
-  Status: { cell: ({ status }) => <Status of={status} />, by: ({ status }) => status },
+  Status: { cell: (key) => <KeyStatus of={key} />, by: ({ status }) => status },
   Label: { cell: ({ label }) => <Foreign text={label} />, by: ({ label }) => label },
   'Shared run': ({ runId }) => <RunLink id={runId} />,
   Created: times(({ createdAt }) => createdAt),
@@ -83,10 +91,10 @@ const CONNECTION_COLUMNS: Columns<Key> = {
   },
   Host: ({ connection }) => <Foreign text={connection?.host} />,
   Endpoint: ({ connection }) => connection && <code>{new URL(connection.endpoint).pathname}</code>,
-  Status: ({ status, connection }) => (
+  Status: (key) => (
     <div>
-      <Status of={status} />
-      {connection?.endedBy && <small class="muted">{ENDED_BY[connection.endedBy]}</small>}
+      <KeyStatus of={key} />
+      {key.connection?.endedBy && <small class="muted">{ENDED_BY[key.connection.endedBy]}</small>}
     </div>
   ),
   Run: ({ runId }) => <RunLink id={runId} />,

@@ -64,8 +64,8 @@ export function quotaIn(values: Values): Quota | undefined {
 function OneRule({ index }: { index: number }): VNode {
   const name = `constraints.rules.${index}`;
   const [test, setTest] = useState<Test>('max');
-  const [label, hint]: readonly string[] = TESTS[test];
-  const value = { label: label?.replace('An argument', 'It') ?? '', name: `${name}.${test}`, hint };
+  const [label, hint]: readonly [string, string?] = TESTS[test];
+  const value = { label: label.replace('An argument', 'It'), name: `${name}.${test}`, hint };
   return (
     <div class="stack">
       <Field

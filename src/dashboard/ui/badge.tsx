@@ -14,6 +14,7 @@ export const STATUSES = {
   deviceless: named('waiting', 'no device yet'),
   held: named('held', 'held'),
   suspended: named('held', 'suspended'),
+  awaitsRestart: named('urgent', 'needs a restart'),
   revoked: named('bad', 'revoked'),
   halted: named('bad', 'halted'),
   orphaned: named('bad', 'ancestor ended'),

@@ -41,6 +41,7 @@ export default [
   { name: 'pending-approvals-are-bounded', tests: [[APPROVALS, 'a hundred pending']] },
   { name: 'held-call-is-admitted-again', tests: [[APPROVALS, 'turn is closed meanwhile']] },
 
+  { name: 'old-authority-is-given-no-rules', tests: [[RULES, 'from before rules']] },
   { name: 'quota-is-kept', without: 'undefined', rows: ['shared-quota'] },
   {
     name: 'quota-is-charged-on-every-link',

@@ -135,3 +135,33 @@ test('a repeated send gets its receipt from a spent quota, and a batch past the 
   expect(await alice.send({ to: 'bob', id: 'one', payload: 1 })).toMatchObject({ duplicate: true });
   await refused(alice.send({ to: 'bob', id: 'two', payload: 1 }), 'quota_exceeded');
 });
+
+test.for<[object[], number]>([
+  [[{ otherwise: 'log' }], 1],
+  [[{ on: 'tools/up/echo' }], 1],
+  [[{ on: 'tools/up', argument: 'text', maxLength: 9, optional: true }], 0],
+])('a second grant with the rules %j earns %i warnings of a bypass', async ([rules, count]) => {
+  const { w, clerk } = await ruled({ rules: [ASK] });
+  const { subject } = await w.getGrant({ id: clerk.grantId });
+  const { warnings = [] } = await w.grant(subject, [mayCall('up')], { rules } as never);
+  expect(warnings.filter((each) => each.includes(`rules of ${clerk.grantId} can be bypassed`))).toHaveLength(
+    count,
+  );
+});
+
+test('an authority from before rules, which would drop them, is given none', async () => {
+  const w = await workspace();
+  const boss = await w.agent('boss', { resource: 'agents', actions: ['spawn'] });
+  const capabilities = [mayCall('up')];
+  const { id } = await w.grant('boss', capabilities, { delegationDepth: 1 });
+  intercept(Authority, 'findToolRules', () => Promise.reject(new TypeError('no such method')));
+  for (const constraints of [{ rules: [ASK] }, { quota: { uses: 1, seconds: 60 } }]) {
+    await refused(w.grant('boss', capabilities, constraints), 'unavailable');
+    await refused(w.narrowGrant({ id, constraints }), 'unavailable');
+    await refused(
+      boss.createAgent({ id: 'aide', grants: [{ parentId: id, capabilities, constraints }] }),
+      'unavailable',
+    );
+  }
+  await w.grant('boss', capabilities, { rules: [], maxUses: 1 });
+});
