@@ -46,4 +46,13 @@ export const SABOTAGES = [
     breaks: /window of a quota/,
   },
   { name: 'take-back-drops-the-copies', breaks: /dead chain/ },
+  { name: 'refresh-needs-a-live-connection', breaks: /refreshed after it was revoked/ },
+  { name: 'reused-refresh-ends-the-connection', breaks: /old refresh token/ },
+  { name: 'agent-key-takes-its-connections', without: '[]', breaks: /refreshed after it was revoked/ },
+  { name: 'role-is-checked', breaks: /lesser role/ },
+  { name: 'cascade-revokes-what-was-made', without: '[]', breaks: /dead credential/ },
+  { name: 'lost-dispatch-is-undone', breaks: /reaches a waiting receiver/ },
+  { name: 'cleaned-agent-is-told-nothing', breaks: /nothing revives/ },
+  { name: 'cleaned-session-is-told-nothing', breaks: /nothing revives/ },
+  { name: 'deleted-object-is-not-made-again', breaks: /deleted workspace/ },
 ];

@@ -34,7 +34,8 @@ export class Totals {
   /** The errors of calls that had left for an upstream. */
   departed = {};
 
-  add({ calls, frames, steps, faults, final }) {
+  add({ calls: earlier, frames, steps, faults, final, epilogue }) {
+    const calls = [...earlier, ...(epilogue?.calls ?? [])];
     this.seeds++;
     this.operations += calls.length;
     this.frames += frames.length;

@@ -11,7 +11,7 @@ const EVENT_OF = {
   openSession: 'session.open', approveSession: 'session.approve', renewSession: 'session.renew',
   revokeSession: 'session.revoke', closeSession: 'session.close',
   createCollaboration: 'collaboration.create', revokeCollaboration: 'collaboration.revoke',
-  registerDevice: 'device.register', openSocket: 'socket.open', reply: 'message.reply',
+  allowSignIn: 'connection.allow', registerDevice: 'device.register', openSocket: 'socket.open', reply: 'message.reply',
   putFile: 'file.write', getFile: 'file.read', deleteFile: 'file.delete', forget: 'file.forget',
   putUpstream: 'upstream.put', deleteUpstream: 'upstream.delete', callTool: 'tool.call',
   pollTask: 'task.get', updateTask: 'task.update', cancelTask: 'task.cancel',

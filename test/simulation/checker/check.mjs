@@ -1,12 +1,16 @@
 // Judges a history by the documented rules. Nothing in this folder imports the product, or the rest of the simulation.
 import { auditInvariants } from './audit.mjs';
+import { connectionInvariants } from './connections.mjs';
 import { credentialInvariants } from './credentials.mjs';
+import { deletionInvariants } from './deletion.mjs';
 import { Facts } from './facts.mjs';
 import { flightInvariants } from './flights.mjs';
 import { grantInvariants } from './grants.mjs';
 import { lineageInvariants } from './lineage.mjs';
+import { livenessInvariants } from './liveness.mjs';
 import { outcomeInvariants } from './outcomes.mjs';
 import { policyInvariants } from './policy.mjs';
+import { roleInvariants } from './roles.mjs';
 import { routeInvariants } from './routes.mjs';
 import { runInvariants } from './runs.mjs';
 import { toolInvariants } from './tools.mjs';
@@ -15,6 +19,8 @@ import { toolInvariants } from './tools.mjs';
 export const INVARIANTS = {
   ...routeInvariants,
   ...credentialInvariants,
+  ...connectionInvariants,
+  ...roleInvariants,
   ...grantInvariants,
   ...lineageInvariants,
   ...toolInvariants,
@@ -22,6 +28,8 @@ export const INVARIANTS = {
   ...policyInvariants,
   ...runInvariants,
   ...outcomeInvariants,
+  ...livenessInvariants,
+  ...deletionInvariants,
   ...auditInvariants,
 };
 

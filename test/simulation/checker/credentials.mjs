@@ -3,9 +3,12 @@ import { describe, isInFamily, ms, succeeded } from './terms.mjs';
 const before = (calls, atMs, test) => calls.find((call) => call.endMs <= atMs && test(call));
 
 /** Why the holder of this key could not act at any moment of this time, if that is certain. */
-function keyDeath(facts, { agent, keyId }, fromMs, toMs) {
-  const revocation = before(facts.completed('revokeKey'), fromMs, ({ input }) => input.id === keyId);
+function keyDeath(facts, { agent, keyId, expiresAt }, fromMs, toMs) {
+  const revocation = facts
+    .done('revokeKey')
+    .find((call) => call.input.id === keyId && facts.effectiveMs(call) <= fromMs);
   if (revocation) return describe(revocation);
+  if (ms(expiresAt) <= fromMs) return 'the expiry of its key';
   if (facts.goneMs(agent) <= fromMs) return 'the end of its agent';
   return facts.isSuspended(agent, fromMs, toMs) ? 'the suspension of its agent' : undefined;
 }

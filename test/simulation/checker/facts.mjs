@@ -1,4 +1,5 @@
 // A history, indexed. Times are virtual milliseconds, and no two steps of a run share one.
+import { impliedRevocations } from './keys.mjs';
 import { Runs } from './stops.mjs';
 import { groupBy, isInFamily, keyOf, mayHaveActed, ms, SENDS, settledMs, succeeded } from './terms.mjs';
 
@@ -21,13 +22,14 @@ function callsIn(frames) {
 
 export class Facts {
   #callsOf;
+  #doneOf;
   #eventsOf;
 
   constructor(history) {
     const { agents, grants, sessions, deliveries, audit } = history.final;
     this.history = history;
     this.calls = [...history.calls.map((call, n) => ({ ...call, n })), ...callsIn(history.frames)];
-    this.#callsOf = groupBy(this.calls, ({ op }) => op);
+    this.#index(this.calls);
     this.#eventsOf = groupBy(audit, ({ type, outcome }) => outcome !== 'refused' && type);
 
     this.audit = audit;
@@ -39,7 +41,7 @@ export class Facts {
     /** For each turn, the call that opened it. */
     this.openings = new Map(this.done('openTurn').map((call) => [call.body.id, call]));
     this.runs = new Runs(this);
-    this.#callsOf = groupBy([...this.calls, ...this.runs.impliedCalls()], ({ op }) => op);
+    this.#index([...this.calls, ...this.runs.impliedCalls(), ...impliedRevocations(this)]);
     /** As they were issued. One whose answer was lost has never been changed, so the last list has it. */
     this.grants = byId([
       ...grants,
@@ -56,12 +58,17 @@ export class Facts {
     }));
   }
 
+  #index(calls) {
+    this.#callsOf = groupBy(calls, ({ op }) => op);
+    this.#doneOf = groupBy(calls.filter(succeeded), ({ op }) => op);
+  }
+
   all(...ops) {
-    return ops.flatMap(this.#callsOf);
+    return [].concat(...ops.map(this.#callsOf));
   }
 
   done(...ops) {
-    return this.all(...ops).filter(succeeded);
+    return [].concat(...ops.map(this.#doneOf));
   }
 
   completed(...ops) {
@@ -76,7 +83,7 @@ export class Facts {
 
   /** The audit events of these types that are not refusals. */
   events(...types) {
-    return types.flatMap(this.#eventsOf);
+    return [].concat(...types.map(this.#eventsOf));
   }
 
   /** The earliest that one of these calls could have undone what `call` did. */
@@ -94,9 +101,17 @@ export class Facts {
     );
   }
 
+  /** From when a take-back had certainly taken effect. One that was left incomplete has until all is calm. */
+  effectiveMs({ body, endMs }) {
+    return body.complete ? endMs : Math.max(endMs, this.history.calmMs);
+  }
+
   /** From when the agent was certainly halted or out of time. */
   goneMs(agent) {
-    const halts = this.completed('haltAgent').filter(({ input }) => isInFamily(agent, input.id));
-    return Math.min(ms(this.agents.get(agent)?.expiresAt) || Infinity, ...halts.map(({ endMs }) => endMs));
+    const halts = this.done('haltAgent').filter(({ input }) => isInFamily(agent, input.id));
+    return Math.min(
+      ms(this.agents.get(agent)?.expiresAt) || Infinity,
+      ...halts.map((halt) => this.effectiveMs(halt)),
+    );
   }
 }

@@ -1,6 +1,4 @@
-import { describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './terms.mjs';
-
-export const COPY_MS = 10_000;
+import { COPY_MS, describe, EXCHANGES, groupBy, hasDeparted, isUnder, ms, succeeded } from './terms.mjs';
 
 const inboxOf = (agent) => `messages/${agent.replaceAll('.', '/')}`;
 const FILE_ACTIONS = { getFile: 'read', putFile: 'write', deleteFile: 'delete' };

@@ -1,5 +1,5 @@
 // Which run each call belongs to, and when each run was stopped.
-import { groupBy, isUnder, mayHaveActed, ms, settledMs } from './terms.mjs';
+import { COPY_MS, groupBy, isUnder, mayHaveActed, ms, settledMs } from './terms.mjs';
 
 /** The runs that an answer says it has stopped, or is stopping. */
 function runsStoppedBy({ op, input, body }) {
@@ -58,8 +58,16 @@ export class Runs {
     const { by, startMs } = call;
     if (!this.isShared(by))
       return this.spawns.filter(({ id }) => id === by.agent).map((each) => each.traceId);
+    // The agent's copy of the key names the old run until its stop is complete, or the copy has run out.
+    const leftMs = (runId, restartMs) =>
+      call.op === 'openTurn'
+        ? restartMs
+        : Math.min(restartMs + COPY_MS, this.stopOf(runId)?.endMs ?? Infinity);
     return this.#beginningsOf(by.keyId)
-      .filter(({ at }, index, all) => ms(at) <= settledMs(call) && !(ms(all[index + 1]?.at) < startMs))
+      .filter(
+        ({ at, traceId }, index, all) =>
+          ms(at) <= settledMs(call) && !(leftMs(traceId, ms(all[index + 1]?.at)) < startMs),
+      )
       .map(({ traceId }) => traceId);
   }
 

@@ -5,7 +5,10 @@ export const isUnder = (path, top) => path === top || path.startsWith(`${top}/`)
 export const isInFamily = (agent, founder) => agent === founder || Boolean(agent?.startsWith(`${founder}.`));
 export const keyOf = ({ sessionId, messageId }) => `${sessionId} ${messageId}`;
 export const describe = ({ op, by, n, isImplied }) =>
-  `call ${n} (${isImplied ? 'a stop, as ' : ''}${op} by ${by.agent ?? by.kind})`;
+  `call ${n} (${isImplied ? 'implied: ' : ''}${op} by ${by.agent ?? by.kind})`;
+
+/** How long an agent's object may go by its copy of a key and its grants. */
+export const COPY_MS = 10_000;
 
 export const SENDS = ['send', 'sendBatch', 'request'];
 

@@ -1,4 +1,6 @@
 // For each invariant, ways to doctor a true history so that it breaks.
+import { ACCESS_FORGERIES, KEY_FORGERIES } from './access.ts';
+import { ENDING_FORGERIES } from './endings.ts';
 import {
   completed,
   delegatedSend,
@@ -108,6 +110,7 @@ export const FORGERIES = {
       suspend(history, by.agent, startMs);
     },
     'a replaced device': (history) => handOver(history).by.route.epoch--,
+    ...KEY_FORGERIES,
   },
   'a request that was admitted earlier creates nothing after its credential died': {
     'a grant made under a key that was revoked meanwhile'(history) {
@@ -176,6 +179,8 @@ export const FORGERIES = {
   },
   ...TOOL_FORGERIES,
   ...POLICY_FORGERIES,
+  ...ACCESS_FORGERIES,
+  ...ENDING_FORGERIES,
   ...RUN_FORGERIES,
   'every accepted message reaches exactly one final state': {
     'a lost message': (history) => freshSend(history).body.seq++,

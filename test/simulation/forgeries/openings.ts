@@ -32,6 +32,6 @@ export const remove = (items, item) => items.splice(items.indexOf(item), 1);
 /** Adds an owner's call that took something back, and was answered complete just before this time. */
 export function takeBack(history, op, input, beforeMs, body = {}) {
   const times = { startMs: beforeMs - 1, endMs: beforeMs - 1 };
-  const answer = { complete: true, effectiveBy: time(beforeMs - 1), ...body };
+  const answer = { complete: true, key: {}, effectiveBy: time(beforeMs - 1), ...body };
   history.calls.push({ op, by: { kind: 'owner' }, input, ...times, status: 200, body: answer });
 }

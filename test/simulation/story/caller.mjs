@@ -1,6 +1,6 @@
 import { OPERATIONS } from '../../../src/contract/operations.ts';
 
-const ORIGIN = 'http://127.0.0.1';
+export const ORIGIN = 'http://127.0.0.1';
 
 function requestOf(name, input) {
   const { method, path, media } = OPERATIONS[name];
@@ -45,7 +45,7 @@ export class Caller {
       body,
       headers: {
         ...headers,
-        authorization: `Bearer ${token}`,
+        ...(token && { authorization: `Bearer ${token}` }),
         ...(body !== undefined && { 'content-length': String(body.length) }),
       },
     });
@@ -53,6 +53,11 @@ export class Caller {
     Object.assign(call, { status: response.status, body: await read(response), endMs: Date.now() });
     const { error } = call.body;
     return { body: call.body, ok: !error, code: error?.code, wire: this.#network.wireOf(response) };
+  }
+
+  /** Not a call: a look at the storage itself, which alone can show that a deleted object was made again. */
+  findStored() {
+    return this.#network.findStored();
   }
 
   /** Every item of a list. */

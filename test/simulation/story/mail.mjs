@@ -116,8 +116,8 @@ export async function receive(scene, agent = recipient(scene), device = undefine
 }
 
 /** Opens a socket, and hands each message that comes down it to `take`. */
-export async function connect(scene, device, take) {
-  const { wire } = await scene.use('openSocket', device, { ackSeconds: scene.random.spread(1, 60) });
+export async function connect(scene, device, take, ackSeconds = scene.random.spread(1, 60)) {
+  const { wire } = await scene.use('openSocket', device, { ackSeconds });
   if (!wire) return undefined;
   const socket = { wire, by: device.by };
   const note = (frame, sentMs) => scene.caller.history.frames.push({ by: device.by, frame, sentMs });
@@ -134,6 +134,11 @@ export async function connect(scene, device, take) {
   scene.sockets.push(socket);
   return socket;
 }
+
+export const done = ({ sessionId, messageId }) => ({ sessionId, messageId, outcome: 'done' });
+
+/** What a receiver that works does with a message from its socket. */
+export const acknowledge = (message) => message.socket.ack([done(message)]);
 
 export async function openSocket(scene) {
   const agent = scene.some(scene.agents)?.id;

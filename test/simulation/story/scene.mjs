@@ -11,6 +11,7 @@ const STALE = 0.03;
  * deep into the product. It is often out of date, and the checker never sees it.
  */
 export class Scene {
+  admin;
   owner;
   /** The agents that have lately been refused for want of a grant. */
   wanting = new Set();
@@ -53,6 +54,10 @@ export class Scene {
   /** Marks things as ended. */
   end(things, isEnded) {
     for (const thing of things) thing.ended ||= isEnded(thing);
+  }
+
+  endKey(id) {
+    this.end([...this.keys, ...this.turns, ...this.devices], ({ by }) => by.keyId === id);
   }
 
   endFamily(id) {

@@ -1,11 +1,32 @@
-import { connect, registerDevice } from './mail.mjs';
+import { acknowledge, connect, done, registerDevice } from './mail.mjs';
+import { squall } from './squall.mjs';
 
 /** Longer than any backoff, ack deadline or delayed call, taken together. */
-const QUIET_MS = 12 * 60_000;
+export const QUIET_MS = 12 * 60_000;
 
 const AUDIT_LAG_MS = 5000;
 
-const done = ({ sessionId, messageId }) => ({ sessionId, messageId, outcome: 'done' });
+const PROBES = { owner: 'listBars', key: 'openTurn', turn: 'getReach', device: 'ack' };
+
+/** Shows whether a credential still works, and takes no mail. */
+export function probe(scene, holder) {
+  const op = PROBES[holder.by.kind];
+  return scene.call(
+    op,
+    holder,
+    op === 'ack' ? { acks: [done({ sessionId: 'ses_0', messageId: 'm0' })] } : {},
+  );
+}
+
+/** Nobody has asked again, so these take-backs had to finish by themselves. */
+function probeIncomplete(scene) {
+  const { calls } = scene.caller.history;
+  const isTakeBack = ({ op }) => op === 'revokeKey' || op === 'haltAgent';
+  const lastOf = new Map(calls.filter(isTakeBack).map(({ input, body }) => [input.id, body]));
+  const isOwed = ({ by }) => [by.keyId, by.agent].some((id) => lastOf.get(id)?.complete === false);
+  const holders = [scene.turns, scene.devices].flatMap((all) => all.filter(isOwed).slice(-3));
+  return Promise.all(holders.map((holder) => probe(scene, holder)));
+}
 
 /** Gives an agent a receiver that works, on the device that it has now. It answers with a way to take waiting mail. */
 async function attend(scene, agent) {
@@ -19,7 +40,7 @@ async function attend(scene, agent) {
   if (!device) return undefined;
   // A socket never asks, so only this kind of receiver shows that no wake-up was lost.
   if (scene.random.chance(0.5)) {
-    await connect(scene, device, (message) => message.socket.ack([done(message)]));
+    await connect(scene, device, acknowledge);
     return undefined;
   }
   return async () => {
@@ -35,9 +56,13 @@ async function attend(scene, agent) {
 export async function settle(scene) {
   const { caller, owner } = scene;
   const list = (name, input) => caller.list(name, owner, input);
-  caller.history.calmMs = Date.now() + QUIET_MS;
-  for (const socket of scene.sockets) socket.wire.close();
+  const closeSockets = () => scene.sockets.splice(0).forEach(({ wire }) => wire.close());
+  closeSockets();
+  await squall(scene);
+  closeSockets();
   await scene.sleep(QUIET_MS);
+  caller.history.calmMs = Date.now();
+  await probeIncomplete(scene);
 
   for (const { id } of (await list('listAgents')).filter(({ status }) => status === 'suspended'))
     await scene.call('resumeAgent', owner, { id });

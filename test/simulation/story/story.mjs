@@ -1,10 +1,13 @@
 import { VARIABLES } from '../world/network.mjs';
 import * as authority from './authority.mjs';
+import * as connections from './connections.mjs';
 import * as copies from './copies.mjs';
+import { epilogue } from './deletion.mjs';
 import * as files from './files.mjs';
 import * as interruptions from './interruptions.mjs';
 import * as mail from './mail.mjs';
 import * as policy from './policy.mjs';
+import * as roles from './roles.mjs';
 import * as runs from './runs.mjs';
 import { Scene } from './scene.mjs';
 import { settle } from './settle.mjs';
@@ -23,6 +26,8 @@ const ACTIONS = {
   ...runs,
   ...policy,
   ...copies,
+  ...connections,
+  ...roles,
 };
 
 // prettier-ignore
@@ -33,7 +38,7 @@ const WEIGHTS = {
   createGrant: 12, delegate: 14, spawn: 2, updateAgent: 1, createOwnerKey: 1,
   putFile: 20, getFile: 20, search: 6, deleteFile: 2,
   callTool: 16, followUp: 12, callUnderCeiling: 3, interruptCalls: 8,
-  callUnderRules: 6, useUpQuota: 3, revokeUnderCopy: 3,
+  callUnderRules: 6, useUpQuota: 3, revokeUnderCopy: 3, endConnection: 4, actInRole: 4, cascade: 2,
   revokeSession: 5, closeSession: 2, renewSession: 2, revokeCollaboration: 2, move: 3,
   closeTurn: 3, revokeKey: 3, suspendAgent: 3, haltAgent: 1.5,
   revokeGrant: 5, narrowGrant: 5, lowerCeiling: 0.5, forget: 4,
@@ -51,15 +56,16 @@ function gapMs(random) {
   return random.spread(least, most);
 }
 
-/** One workspace's life: a calm start, this many operations under faults, and a calm end. */
+/** One workspace's life: a calm start, this many operations under faults, a calm end, and perhaps deletion. */
 export async function play(caller, random, operations) {
   const scene = new Scene(caller, random);
-  const admin = { token: VARIABLES.ADMIN_KEY, by: { kind: 'admin' } };
-  const { body } = await scene.call('createWorkspace', admin, { name: 'simulation' });
+  scene.admin = { token: VARIABLES.ADMIN_KEY, by: { kind: 'admin' } };
+  const { body } = await scene.call('createWorkspace', scene.admin, { name: 'simulation' });
   scene.workspace = body.id;
   scene.owner = { token: body.ownerKey, by: { kind: 'owner', keyId: body.keyId } };
   await scene.call('putUpstream', scene.owner, tools.UPSTREAM);
   await tools.putOldUpstream(scene);
+  await connections.registerClient(scene);
   for (let made = 0; made < FOUNDERS; made++) await authority.createAgent(scene);
   for (let made = 0; made < FOUNDERS; made++)
     await Promise.all([mail.openSession(scene), files.putFile(scene)]);
@@ -79,4 +85,5 @@ export async function play(caller, random, operations) {
   await scene.allFinished();
   caller.faults.stop();
   await settle(scene);
+  await epilogue(scene);
 }

@@ -148,7 +148,7 @@ export async function revokeKey(scene, holder = scene.some(scene.keys)) {
     () => scene.call('revokeKey', scene.owner, { id: keyId }),
     () => useCredential(scene, (by) => by.keyId === keyId),
   );
-  scene.end([...scene.keys, ...scene.turns, ...scene.devices], ({ by }) => by.keyId === keyId);
+  scene.endKey(keyId);
 }
 
 export async function suspendAgent(scene, id = scene.some(scene.agents)?.id) {

@@ -31,6 +31,8 @@ async function simulate(hosts, seed, operations) {
   });
   await timeline.runUntil(() => isOver, MOST_STEPS_PER_OPERATION * (operations + 500)).catch(giveUp);
   await timeline.close();
+  // What a deletion cancels upstream must not pass for what an earlier take-back owed.
+  history.upstream = history.upstream.filter(({ atMs }) => !(atMs > history.epilogue?.startMs));
   return { ...history, steps: timeline.steps, faults: faults.counts };
 }
 

@@ -28,8 +28,8 @@ export class Faults {
     this.#chosen.repeatedAlarm *= 5;
   }
 
-  start() {
-    this.#rates = this.#chosen;
+  start(rates = this.#chosen) {
+    this.#rates = rates;
   }
 
   stop() {

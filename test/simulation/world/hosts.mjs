@@ -4,61 +4,45 @@ import { DurableObject } from 'cloudflare:workers';
 const arrivals = new Map();
 
 /**
- * Gives away the means to settle a promise. Whoever uses it, the runtime continues in the context that made the promise.
- * That does not hold for `new Promise` once V8 has optimized the caller.
+ * A context in which things can be run from outside it. The runtime continues a promise in the context that made it, and
+ * passes one between contexts only when it has nothing else to do. So whatever ran before a task has run its course.
  */
-function expectFrom(give) {
-  const { promise, resolve } = Promise.withResolvers();
-  give(resolve);
-  return promise;
+export class Seat {
+  #wake;
+
+  /** Runs each task that it is given, in the caller's own context, until it is given none. */
+  async serve(state) {
+    let task = () => undefined;
+    while (task) {
+      // `new Promise` loses its context once V8 has optimized the caller.
+      const { promise, resolve } = Promise.withResolvers();
+      this.#wake = resolve;
+      task(state);
+      task = await promise;
+    }
+  }
+
+  give(task) {
+    this.#wake(task);
+  }
 }
 
-/**
- * A real Durable Object that lends its SQLite storage and its context to one object of the product for one run.
- * It does nothing until the driver hands it a step, so the driver alone decides what happens next.
- */
+/** A real Durable Object that lends its SQLite storage and its context to one object of the product for one run. */
 export class Host extends DurableObject {
   async serve(slot) {
-    let done = arrivals.get(slot);
-    for (let step; done;) {
-      ({ step, done } = await expectFrom(done));
-      step?.(this.ctx);
-    }
+    const seat = new Seat();
+    const served = seat.serve(this.ctx);
+    arrivals.get(slot)(seat);
+    await served;
     await this.ctx.storage.deleteAll();
   }
 }
 
-/** The driver's handle on a host. */
-export class Seat {
-  #handOver;
-  #served;
-
-  static async take(namespace, slot) {
-    const seat = new Seat();
-    seat.#handOver = await expectFrom((resolve) => {
-      arrivals.set(slot, resolve);
-      seat.#served = namespace.getByName(String(slot)).serve(slot);
-    });
-    return seat;
-  }
-
-  /** The runtime passes a promise between objects only when it has nothing else to do, so the step has run its course. */
-  async run(step) {
-    let thrown;
-    const guarded = (state) => {
-      try {
-        step(state);
-      } catch (fault) {
-        thrown = fault;
-      }
-    };
-    this.#handOver = await expectFrom((done) => this.#handOver({ step: guarded, done }));
-    if (thrown) throw thrown;
-  }
-
-  /** Empties the storage, ready for the next run. */
-  async leave() {
-    this.#handOver({});
-    await this.#served;
-  }
+/** Gives a host's seat, and a function that empties its storage, ready for the next run. */
+export async function takeHost(namespace, slot) {
+  const { promise, resolve } = Promise.withResolvers();
+  arrivals.set(slot, resolve);
+  const served = namespace.getByName(String(slot)).serve(slot);
+  const seat = await promise;
+  return { seat, leave: () => (seat.give(), served) };
 }

@@ -27,6 +27,16 @@ const injected = (what, { random }) =>
     overloaded: random.chance(0.2),
   });
 
+/** What RPC does to a value. Plain data is copied by hand, which is several times as fast. */
+function copyOf(value) {
+  if (typeof value !== 'object' && typeof value !== 'function') return value;
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (value?.constructor !== Object) return value && structuredClone(value);
+  const copy = { ...value };
+  for (const name in copy) copy[name] = copyOf(copy[name]);
+  return copy;
+}
+
 /** Stands where the namespaces stand in `env`, and carries every call on the timeline. */
 export class Network {
   /** The Worker, and the callers outside it. It is never aborted. */
@@ -67,6 +77,21 @@ export class Network {
     return this.#wires.get(response.webSocket);
   }
 
+  /** The class and name of each object whose storage holds anything. */
+  async findStored() {
+    const look = ([key, place]) =>
+      new Promise((resolve) =>
+        this.timeline.after(0, place, ({ storage }) => {
+          const tables = storage.sql
+            .exec("SELECT 1 FROM sqlite_master WHERE name NOT GLOB '_cf_*'")
+            .toArray();
+          const isStored = tables.length > 0 || [...storage.kv.list()].length > 0;
+          this.timeline.after(0, this.worker, () => resolve(isStored ? key : []));
+        }),
+      );
+    return (await Promise.all(Array.from(this.#places, look))).flat();
+  }
+
   #placeOf(kind, name) {
     const key = `${kind} ${name}`;
     if (!this.#places.has(key)) this.#places.set(key, new Place(this, product[kind], name));
@@ -82,7 +107,7 @@ export class Network {
       return ms;
     };
     // RPC copies its arguments as the call is made.
-    const sent = structuredClone(args);
+    const sent = copyOf(args);
     return new Promise((resolve, reject) => {
       const answer = (step, waitMs = 0) =>
         timeline.after(waitMs + travelMs(), caller, step, () => caller.life === life);
@@ -98,7 +123,7 @@ export class Network {
         trace.landedMs = Date.now();
         let waitMs = 0;
         if (method !== 'fetch' && faults.strikes('repeat')) {
-          const copy = structuredClone(sent);
+          const copy = copyOf(sent);
           const delayMs = faults.random.spread(1, caller === this.worker ? 200 : 120_000);
           // An object's call may come again at any time. The Worker's comes again before its request is answered.
           if (caller === this.worker) waitMs = delayMs;
@@ -130,7 +155,7 @@ export class Network {
   async #serve(place, state, method, args) {
     const instance = place.instance(state);
     if (method !== 'fetch') {
-      const value = structuredClone(await instance[method](...args));
+      const value = copyOf(await instance[method](...args));
       return () => value;
     }
     const response = await instance.fetch(new Request(...args));

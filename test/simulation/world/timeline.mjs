@@ -1,4 +1,4 @@
-import { Seat } from './hosts.mjs';
+import { Seat, takeHost } from './hosts.mjs';
 
 const START_MS = Date.UTC(2030, 0, 1);
 
@@ -13,7 +13,7 @@ export class Timeline {
   place;
   /** The latest first. */
   #due = [];
-  #seats = new Map();
+  #hosts = new Map();
   #namespace;
 
   constructor(namespace) {
@@ -54,21 +54,51 @@ export class Timeline {
     return new Promise((resolve) => this.setTimer(resolve, delayMs));
   }
 
+  /** Each host passes the turn straight to the next, since a hand-over costs as much as many a step. */
   async runUntil(isOver, mostSteps) {
-    while (!isOver()) {
-      const event = this.#due.pop();
+    const driver = new Seat();
+    const over = driver.serve();
+    let thrown;
+    const seatOf = (event) => this.#hosts.get(event?.place)?.seat ?? driver;
+    // The step may yet add an earlier event, so this is a guess, which whoever is given the turn checks.
+    const passOn = (from) => {
+      const guess = seatOf(this.#peek());
+      give(guess === from ? driver : guess);
+    };
+    const take = async (seat, state) => {
+      const event = this.#peek();
+      if (thrown || isOver()) return seat === driver ? driver.give() : give(driver);
       if (!event) throw new Error('a request is waiting, and nothing is left that could answer it');
-      if (!event.isWanted()) continue;
+      if (seat !== seatOf(event)) return give(seatOf(event));
+      if (seat === driver) {
+        this.#hosts.set(event.place, await takeHost(this.#namespace, this.#hosts.size));
+        return give(seatOf(event));
+      }
       if (++this.steps > mostSteps) throw new Error(`still busy after ${mostSteps} steps`);
+      this.#due.pop();
       this.nowMs = Math.max(this.nowMs + 1, event.atMs);
       this.place = event.place;
-      if (!this.#seats.has(this.place))
-        this.#seats.set(this.place, await Seat.take(this.#namespace, this.#seats.size));
-      await this.#seats.get(this.place).run(event.step);
-    }
+      event.step(state);
+      passOn(seat);
+    };
+    const give = (seat) =>
+      seat.give((state) =>
+        take(seat, state).catch((fault) => {
+          thrown = fault;
+          return take(seat);
+        }),
+      );
+    give(driver);
+    await over;
+    if (thrown) throw thrown;
   }
 
   async close() {
-    await Promise.all(Array.from(this.#seats.values(), (seat) => seat.leave()));
+    await Promise.all(Array.from(this.#hosts.values(), (host) => host.leave()));
+  }
+
+  #peek() {
+    while (this.#due.at(-1)?.isWanted() === false) this.#due.pop();
+    return this.#due.at(-1);
   }
 }
