@@ -123,7 +123,8 @@ export async function proxies({ seconds, rounds, report }) {
       `${addedMs.toFixed(2)} ms; direct ${direct.medianMs.toFixed(2)} ms; floor ${floorMs.toFixed(2)} ms`,
     );
   }
-  await Promise.all([upstream, ...servers].map((server) => server.stop()));
+  await Promise.all(servers.map((server) => server.stop()));
+  upstream.stop();
 }
 
 export async function lists({ rounds, report }) {

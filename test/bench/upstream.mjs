@@ -16,6 +16,15 @@ const GREETINGS = {
   },
 };
 
+/** A proxy that is refused this stream asks again with every call. */
+function keepListening(id, response) {
+  const params = { notifications: {}, _meta: { 'io.modelcontextprotocol/subscriptionId': id } };
+  const message = { jsonrpc: '2.0', method: 'notifications/subscriptions/acknowledged', params };
+  response
+    .writeHead(200, { 'content-type': 'text/event-stream' })
+    .write(`data: ${JSON.stringify(message)}\n\n`);
+}
+
 /** Under 2025 it keeps sessions. `heard` counts its requests, and `answer` gives the text of each call's result. */
 export async function startUpstream(version, answer = () => NOTED) {
   const heard = { requests: 0, calls: 0 };
@@ -24,6 +33,7 @@ export async function startUpstream(version, answer = () => NOTED) {
     heard.requests++;
     const { id, method } = JSON.parse(Buffer.concat(await request.toArray()).toString() || '{}');
     if (id === undefined) return response.writeHead(202).end();
+    if (method === 'subscriptions/listen') return keepListening(id, response);
     const isCall = method === 'tools/call';
     if (isCall) heard.calls++;
     const result = isCall ? { content: [{ type: 'text', text: await answer() }] } : results[method];

@@ -38,6 +38,7 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
     const messages = Array.from({ length: batched ? perSecond : 1 }, () => ({ payload: 'x'.repeat(1022) }));
     await turn.sendBatch({ sessionId, messages });
     await ack(device, await take(device, messages.length), 'done');
+    nowMs += (1000 * messages.length) / perSecond;
   }
   await pass(2000);
   await pass(8 * DAY_MS, [session]);
@@ -54,7 +55,7 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
 test.for([
   { traffic: '100 a second in batches', perSecond: 100, batched: true, rows: 9.3 },
   { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 13.9 },
-  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 14.9 },
+  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 15.1 },
   { traffic: 'a single message', perSecond: 1, batched: false, rows: 25 },
 ])('a delivered message bills $rows rows: $traffic', async ({ perSecond, batched, rows }) => {
   // To within half a row: the search index of the log varies a little with the random ids.

@@ -1,0 +1,80 @@
+// An object takes only so many calls a second, so these counts are what a workspace's capacity is estimated from.
+import { expect, test, vi } from 'vitest';
+import { mayCall, result } from '../mcp/caller.ts';
+import { mcp, setting } from '../mcp/setting.ts';
+import { stubOf } from '../support/faults.ts';
+import { ack, can, deviceOf, env, sendTo, turnOf } from '../support/world.ts';
+import { pass, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
+
+const TIMES = 10;
+
+/** Counts each call that the Worker or an object makes, by the class called. Every call takes a stub of its own. */
+function countCalls() {
+  const spy = vi.spyOn(Object.getPrototypeOf(env.AGENT) as DurableObjectNamespace, 'getByName');
+  const names = Object.keys(env) as (keyof typeof env)[];
+  return (times = 1) => {
+    const counts = names.map(
+      (name) => [name, spy.mock.contexts.filter((each) => each === env[name]).length / times] as const,
+    );
+    return Object.fromEntries(counts.filter(([, count]) => count > 0));
+  };
+}
+
+async function scene() {
+  const { w } = await setting();
+  stopClock();
+  const alice = await w.agent('alice', sendTo('bob'), mayCall('up'), can('files', 'read'));
+  const limited = await w.agent('limited');
+  await w.createGrant({
+    subject: 'limited',
+    capabilities: [sendTo('bob'), mayCall('up')],
+    constraints: { maxUses: 1000 },
+  });
+  await w.putFile({ path: 'plan', content: 'Ship.' });
+  const [turn, device] = [await turnOf(alice), await deviceOf(await w.agent('bob'))];
+  const deliver = async (sender: typeof turn | typeof alice) => {
+    await sender.send({ to: 'bob', payload: 1 });
+    await ack(device, (await device.receive({ waitSeconds: 30 })).items, 'done');
+  };
+  const call = async (caller: { token: string }) => result(await mcp(caller).call('up__echo'));
+  return { w, alice, limited, turn, deliver, call };
+}
+
+type Work = (given: Awaited<ReturnType<typeof scene>>) => Promise<unknown>;
+const MESSAGE = { AGENT: 1, SESSION: 3, INBOX: 3 };
+
+test.for<[string, Work, object]>([
+  ['a message under a turn', ({ deliver, turn }) => deliver(turn), MESSAGE],
+  ['a message with a bare key', ({ deliver, alice }) => deliver(alice), MESSAGE],
+  [
+    'a message with a bare key and a use limit',
+    ({ deliver, limited }) => deliver(limited),
+    { ...MESSAGE, AUTHORITY: 2 },
+  ],
+  ['a tool call with a bare key', ({ call, alice }) => call(alice), { AGENT: 3 }],
+  [
+    'a tool call with a bare key and a use limit',
+    ({ call, limited }) => call(limited),
+    { AGENT: 3, AUTHORITY: 2 },
+  ],
+  ['a file read under a turn', ({ turn }) => turn.getFile({ path: 'plan' }), { AGENT: 1, FILES: 1 }],
+  ['opening a turn', ({ alice }) => alice.openTurn(), { AGENT: 2, AUTHORITY: 2 }],
+])('the calls for %s, once warm', async ([, work, expected]) => {
+  const given = await scene();
+  for (const _ of upTo(5)) await work(given);
+  const counted = countCalls();
+  for (const _ of upTo(TIMES)) await work(given);
+  expect(counted(TIMES)).toEqual(expected);
+});
+
+test('in 20 busy seconds, a session ships its events 20 times and reports twice', async () => {
+  const { w, turn, deliver } = await scene();
+  const session = sessionStub(w, (await turn.send({ to: 'bob', payload: 0 })).sessionId);
+  await pass(SECOND, session, stubOf(env.DIRECTORY, w.id));
+  const counted = countCalls();
+  for (const _ of upTo(20)) {
+    await deliver(turn);
+    await pass(SECOND, session);
+  }
+  expect(counted()).toMatchObject({ LEDGER: 20, DIRECTORY: 2 });
+});
