@@ -136,6 +136,7 @@ export class Login extends StoredObject implements Served<LoginProtocol> {
       if (!code) fail(upstream.name, 'declined');
       const [steps, parties] = [await loadSteps(), await this.#parties(upstream, { issuer, client })];
       const tokens = await steps.redeem(parties, { code, iss, verifier, origin });
+      // guard: old-token-waits-for-the-new
       this.#isReplacing = true;
       // guard: sign-in-is-admitted-again
       await this.objects.authority

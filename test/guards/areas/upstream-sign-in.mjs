@@ -18,6 +18,7 @@ export default [
     without: 'upstream.login.id',
     tests: [[SIGN_IN, 'used at once']],
   },
+  { name: 'old-token-waits-for-the-new', tests: [[SIGN_IN, 'in the middle of a new sign-in']] },
   { name: 'only-invalid-grant-signs-out', without: 'true', tests: [[TOKENS, 'only invalid_grant']] },
   { name: 'call-that-waited-for-a-token-is-judged-again', tests: [[TOKENS, 'never leaves']] },
   { name: 'secret-goes-to-one-issuer', tests: [[TOKENS, 'first issuer alone']] },
