@@ -1,17 +1,8 @@
 import { expect, test } from 'vitest';
 import { claimsOf, mayCall } from '../mcp/caller.ts';
 import { workspaceOn } from '../mcp/gateway.ts';
-import {
-  button,
-  expectText,
-  go,
-  openDialog,
-  overflowing,
-  panel,
-  PHONE,
-  photograph,
-  useBrowser,
-} from './harness.ts';
+import { button, expectText, go, panel, PHONE, useBrowser } from './harness.ts';
+import { choose, inspect, open, press, type } from './keyboard.ts';
 
 const rig = useBrowser();
 
@@ -34,17 +25,16 @@ test('a stock MCP client is refused, is approved on a phone, retries and gets it
   const page = await rig.open(owner, 'agents', PHONE);
   const inbox = page.getByRole('navigation').getByRole('link', { name: /Approvals/ });
   await expectText(inbox).toMatch(/Approvals 2/);
-  await inbox.tap();
+  await press(inbox);
   const cards = panel(page, 'clerk asks to call pay/echo');
   await expectText(cards.first()).toMatch(
     /Asked by clerk.*Run \S+.*at most 100, or else ask text: "<img src=x onerror=alert\(1\)>\\u\{202e\}long/,
   );
   await expectText(cards.first().locator('mark')).toMatch(/^amount: 250/);
-  await photograph(page, 'phone-approvals');
-  const dialog = await openDialog(page, button(cards.first(), 'Approve'));
-  await photograph(page, 'phone-approve', false);
-  expect(await overflowing(page)).toEqual([]);
-  await button(dialog, 'Approve').tap();
+  await inspect(page, 'approvals');
+  const dialog = await open(cards.first(), 'Approve');
+  await inspect(page, 'approve');
+  await press(button(dialog, 'Approve'));
   await expectText(inbox).toMatch(/Approvals 1/);
 
   const answer = await refund(250);
@@ -53,34 +43,35 @@ test('a stock MCP client is refused, is approved on a phone, retries and gets it
     (await owner.listKeys({ kind: 'owner' })).items[0]!.id,
   ]);
 
-  await (await openDialog(page, button(cards, 'Deny'))).getByLabel('Reason').fill('Too much');
+  await type((await open(cards, 'Deny')).getByLabel('Reason'), 'Too much');
   await page.keyboard.press('Enter');
   await expectText(page.getByRole('main')).toContain('No call is waiting');
   expect(await refund(900)).toMatchObject({ content: [{ text: expect.stringContaining('Too much') }] });
-  await go(page, 'approvals?status=used');
+  await choose(page.getByLabel('Status'), 'used');
   await expectText(cards).toMatch(/Approved by.*were erased/);
+  await inspect(page, 'approvals-used');
 });
 
 test('rules and a quota are written in the grant form, and each is explained', async () => {
   const owner = await workspaceOn(rig.server);
   await Promise.all([owner.upstream('pay'), owner.agent('clerk')]);
   const page = await rig.open(owner, 'grants');
-  const dialog = await openDialog(page, button(page, 'New grant'));
-  await dialog.getByLabel('Agent', { exact: true }).fill('clerk');
-  await dialog.getByLabel('Resource').fill('tools/pay');
-  await dialog.getByLabel('Quota of uses').fill('50');
-  await dialog.getByLabel('Quota window').fill('3600');
-  await button(dialog, 'Add a rule').click();
+  const dialog = await open(page, 'New grant');
+  await type(dialog.getByLabel('Agent', { exact: true }), 'clerk');
+  await type(dialog.getByLabel('Resource'), 'tools/pay');
+  await type(dialog.getByLabel('Quota of uses'), '50');
+  await type(dialog.getByLabel('Quota window'), '3600');
+  await press(button(dialog, 'Add a rule'));
   const rule = dialog.getByRole('group', { name: 'Rule 1' });
-  await rule.getByLabel('Test').selectOption('oneOf');
-  await rule.getByLabel('Argument', { exact: true }).fill('repo');
-  await rule.getByLabel('It is one of').fill('acme/site\n12345678901234567891');
-  await rule.getByLabel('On', { exact: true }).fill('tools/git');
-  await button(dialog, 'Issue grant').click();
+  await choose(rule.getByLabel('Test'), 'oneOf');
+  await type(rule.getByLabel('Argument', { exact: true }), 'repo');
+  await type(rule.getByLabel('It is one of'), 'acme/site\n12345678901234567891');
+  await type(rule.getByLabel('On', { exact: true }), 'tools/git');
+  await press(button(dialog, 'Issue grant'));
   await expectText(rule.getByRole('alert')).toBe('On names no tool that the grant covers.');
-  await photograph(page, 'rule-form', false);
-  await rule.getByLabel('On', { exact: true }).fill('');
-  await button(dialog, 'Issue grant').click();
+  await inspect(page, 'rule-form');
+  await type(rule.getByLabel('On', { exact: true }), '');
+  await press(button(dialog, 'Issue grant'));
   await expectText(page.getByRole('main')).toContain('1 rule · at most 50 uses in 3600 s');
 
   await go(page, 'why?agent=clerk&action=call&resource=tools/pay/echo');
@@ -88,8 +79,8 @@ test('rules and a quota are written in the grant form, and each is explained', a
   await expectText(verdict).toMatch(
     /No\..*deny any tool: "repo" must be one of "acme\/site", 12345678901234567891/,
   );
-  await page.getByLabel('Arguments').fill('{"repo": 12345678901234567891}');
-  await button(page, 'Explain').click();
+  await type(page.getByLabel('Arguments'), '{"repo": 12345678901234567891}');
+  await press(button(page, 'Explain'));
   await expectText(verdict).toMatch(/Yes,.*pass any tool/);
-  await photograph(page, 'why-rules');
+  await inspect(page, 'why-rules');
 });

@@ -6,15 +6,14 @@ import {
   button,
   DESKTOP,
   expectText,
-  openDialog,
   overflowing,
   type Owner,
   panel,
   PHONE,
-  photograph,
   row,
   useBrowser,
 } from './harness.ts';
+import { choose, inspect, open, press, type, typeTime } from './keyboard.ts';
 
 const rig = useBrowser();
 
@@ -35,24 +34,24 @@ test("From and To are in the browser's time zone, and in the address", async () 
     await new Promise((resolve) => setTimeout(resolve, 1100));
   }
   const { at } = (await logged(owner, { type: 'agent.create' }, 3))[1]!;
-  const inTokyo = new Date(Date.parse(at) + 9 * 3_600_000).toISOString().slice(0, 19).replace(/:00$/, '');
+  const inTokyo = new Date(Date.parse(at) + 9 * 3_600_000).toISOString().slice(0, 19);
   const page = await rig.open(owner, `audit?type=agent.create&since=${at}`, {
     ...DESKTOP,
+    locale: 'en-US',
     timezoneId: 'Asia/Tokyo',
   });
   await column(page, 'About').toEqual(['late', 'middle']);
-  expect(await page.getByLabel('From').inputValue()).toBe(inTokyo);
-  await page.getByLabel('To', { exact: true }).fill(inTokyo);
+  expect(await page.getByLabel('From').inputValue()).toBe(inTokyo.replace(/:00$/, ''));
+  await typeTime(page.getByLabel('To', { exact: true }), inTokyo);
   await column(page, 'About').toEqual(['middle']);
   expect(decodeURIComponent(page.url())).toContain(`until=${at.slice(0, 19)}.999Z`);
-  await photograph(page, 'audit-range');
-  await page.getByLabel('From').fill('');
+  await inspect(page, 'audit-range');
+  await press(page.getByLabel('From'), 'Backspace');
   await column(page, 'About').toEqual(['middle', 'early']);
   await page.reload();
   await column(page, 'About').toEqual(['middle', 'early']);
 
   const phone = await rig.open(owner, `audit?since=1999-01-01T00:00:00Z&until=${at}`, PHONE);
-  await photograph(phone, 'phone-audit-range');
   expect([await overflowing(phone), await phone.getByRole('alert').count()]).toEqual([[], 0]);
 });
 
@@ -61,14 +60,15 @@ test('the page is in the address, and another filter starts again', async () => 
   for (let n = 0; n < 52; n++) await owner.putFile({ path: `f${n}`, content: 'x' });
   await logged(owner, { type: 'file.write' }, 52);
   const page = await rig.open(owner, 'audit?type=file.write');
-  await button(page, 'Next').click();
+  await press(button(page, 'Next'));
   await expectText(page.locator('.pager')).toContain('Page 2');
   await page.reload();
   await column(page, 'About').toEqual(['files/f1 write', 'files/f0 write']);
-  await button(page, 'Previous').click();
+  await inspect(page, 'audit-page-2');
+  await press(button(page, 'Previous'));
   await column(page, 'About').toHaveLength(50);
-  await button(page, 'Next').click();
-  await page.getByLabel('Outcome').selectOption('allowed');
+  await press(button(page, 'Next'));
+  await choose(page.getByLabel('Outcome'), 'allowed');
   await expectText(page.locator('.pager')).toContain('Page 1');
 });
 
@@ -86,19 +86,20 @@ test('a grant shows what its children did, and Ended has revokes that name the k
   await rig.server.as(worker.key).getFile({ path: 'plan' });
 
   const page = await rig.open(owner, 'grants');
-  await page.getByTitle('See what was done under it').first().click();
+  await press(page.getByTitle('See what was done under it').first());
   expect(page.url()).toContain(id);
   await expectText(row(page, 'file.read')).toContain('worker');
+  await inspect(page, 'audit-under-grant');
 
   await owner.revokeGrant({ id });
   await owner.revokeKey({ id: worker.keyId });
-  await page.getByRole('link', { name: 'Clear filters' }).click();
-  await page.getByLabel('Outcome').selectOption('ended');
+  await press(page.getByRole('link', { name: 'Clear filters' }));
+  await choose(page.getByLabel('Outcome'), 'ended');
   await column(page, 'Event').toEqual(['key.revoke', 'grant.revoke']);
   await expectText(row(page, 'key.revoke')).toMatch(
     new RegExp(`${worker.keyId.slice(-7)} of worker taken back`),
   );
-  await photograph(page, 'audit-ended');
+  await inspect(page, 'audit-ended');
 });
 
 test("a file's history has the searches that found it, and its folder's forget", async () => {
@@ -106,25 +107,25 @@ test("a file's history has the searches that found it, and its folder's forget",
   await owner.putFile({ path: 'Plans/launch.md', content: 'rocket' });
   for (const query of ['rocket', 'nothing']) await owner.search({ query });
   const page = await rig.open(owner, 'files');
-  await page.getByRole('link', { name: 'History' }).click();
+  await press(page.getByRole('link', { name: 'History' }));
   await owner.forget({ path: 'Plans' });
   await column(page, 'Event').toEqual(['file.forget', 'file.search', 'file.write']);
+  await inspect(page, 'audit-file');
 });
 
 test('an export is saved as a file that verifies, and is logged', async () => {
   const owner = await rig.server.workspace();
   await logged(owner, {}, 1);
   const page = await rig.open(owner, 'audit');
-  const dialog = await openDialog(page, button(page, 'Export'));
-  await dialog.getByLabel('After event').fill('9');
-  await button(dialog, 'Export').click();
+  const dialog = await open(page, 'Export');
+  await type(dialog.getByLabel('After event'), '9');
+  await press(button(dialog, 'Export'));
   await expectText(dialog.getByRole('alert')).toContain('is past the newest event');
-  await dialog.getByLabel('After event').fill('');
-  const [download] = await Promise.all([page.waitForEvent('download'), button(dialog, 'Export').click()]);
+  await type(dialog.getByLabel('After event'), '');
+  const [download] = await Promise.all([page.waitForEvent('download'), press(button(dialog, 'Export'))]);
   const saved = readFileSync(await download.path(), 'utf8');
   expect(await verifyAudit(saved, await owner.getPublicKeys())).toMatchObject({ ok: true, after: 0 });
-  await photograph(page, 'audit-export', false);
-  expect(await overflowing(page)).toEqual([]);
-  await button(dialog, 'Done').click();
+  await inspect(page, 'audit-export');
+  await press(button(dialog, 'Done'));
   await column(page, 'Event').toContain('audit.export');
 });

@@ -23,6 +23,25 @@ export async function type(field: Locator, text: string) {
   await field.fill(text);
 }
 
+export async function choose(select: Locator, value: string) {
+  await press(select, 'Home');
+  for (let left = await select.locator('option').count(); left > 0; left--)
+    if ((await select.inputValue()) !== value) await select.page().keyboard.press('ArrowDown');
+  expect(await select.inputValue()).toBe(value);
+}
+
+/** Types `2031-01-02T15:04:05` part by part, in the order of an American time field. */
+export async function typeTime(field: Locator, time: string) {
+  const [year, month, day, hour, ...rest] = time.split(/\D/);
+  const { keyboard } = field.page();
+  await tabTo(field);
+  await keyboard.type(`${month}${day}${year}`);
+  // A year may have six digits, unless the field has a maximum.
+  if (!(await field.getAttribute('max'))) await keyboard.press('Tab');
+  const [onClock, half] = [String(Number(hour) % 12 || 12).padStart(2, '0'), Number(hour) < 12 ? 'A' : 'P'];
+  await keyboard.type(`${onClock}${rest.join('')}${half}`);
+}
+
 /** Presses the button of this name, and waits for its dialog's preview. */
 export async function open(scope: Page | Locator, name: string) {
   const opener = button(scope, name).first();

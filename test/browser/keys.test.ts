@@ -5,7 +5,6 @@ import {
   DESKTOP,
   expectText,
   go,
-  openDialog,
   overflowing,
   panel,
   PHONE,
@@ -13,6 +12,7 @@ import {
   row,
   useBrowser,
 } from './harness.ts';
+import { choose, inspect, open, press, type, typeTime } from './keyboard.ts';
 import { agent, may, team } from './scenes.ts';
 
 const rig = useBrowser();
@@ -66,18 +66,19 @@ test.for(WIDTHS)(
     const owner = await rig.server.workspace();
     const page = await rig.open(owner, 'keys', {
       ...look,
+      locale: 'en-US',
       permissions: ['clipboard-read', 'clipboard-write'],
     });
     let answer = () => {};
     const slow = new Promise<void>((resolve) => (answer = resolve));
     await page.route('**/v1/workspaces/*/keys', (route) => slow.then(() => route.continue()));
-    await button(page, 'New owner key').press('Enter');
+    await press(button(page, 'New owner key'));
     const dialog = page.getByRole('dialog');
-    await dialog.getByLabel('Label').fill('on call');
-    await dialog.getByLabel('Role').selectOption('operator');
-    await dialog.getByLabel('Expires').fill('2099-01-01T09:00');
+    await type(dialog.getByLabel('Label'), 'on call');
+    await choose(dialog.getByLabel('Role'), 'operator');
+    await typeTime(dialog.getByLabel('Expires'), '2099-01-01T09:00');
     await photograph(page, `new-key-form-${width}`, false);
-    await dialog.getByLabel('Label').press('Enter');
+    await press(dialog.getByLabel('Label'));
     await button(dialog, 'Working…').waitFor();
     for (let presses = 0; presses < 3; presses++) await page.keyboard.press('Escape');
     await page.goBack();
@@ -97,9 +98,11 @@ test.for(WIDTHS)(
     await expectText(dialog).toContain('Copied.');
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(key);
     await photograph(page, `new-key-${width}`, false);
-    await button(dialog, 'Done').press('Enter');
+    await press(button(dialog, 'Done'));
     await go(page, 'keys');
     await expectText(row(page, 'on call').locator('[data-head=Created]')).toMatch(/just now|ago/);
+    await photograph(page, `keys-${width}`);
+    expect(await overflowing(page)).toEqual([]);
   },
 );
 
@@ -120,34 +123,34 @@ test.for(WIDTHS)(
     const STANDING = /mole.*To mole: send on messages\/billing.*mole → billing.*drain.*copy: http/;
 
     const page = await rig.open(owner, 'keys', look);
-    const dialog = await openDialog(page, button(page, 'Identify a key'));
-    await dialog.getByLabel('Key', { exact: true }).fill(key.slice(0, -1));
+    const dialog = await open(page, 'Identify a key');
+    await type(dialog.getByLabel('Key', { exact: true }), key.slice(0, -1));
     await page.keyboard.press('Enter');
     await expectText(dialog.getByRole('alert')).toContain(
       'not an owner key or an agent key of this workspace',
     );
-    await dialog.getByLabel('Key', { exact: true }).fill(key);
+    await type(dialog.getByLabel('Key', { exact: true }), key);
     await page.keyboard.press('Enter');
     const made = panel(page, 'Made with it');
     await expectText(made).toMatch(/still work.*Key of mole.*Key with the role owner: backup/);
     expect(page.url()).not.toContain('lh_');
 
-    await openDialog(page, button(page, 'Revoke'));
+    await open(page, 'Revoke');
     await expectText(dialog).toMatch(STANDING);
     await photograph(page, `revoke-key-${width}`, false);
-    await button(dialog, 'Revoke key').click();
+    await press(button(dialog, 'Revoke key'));
     await expectText(dialog).toMatch(/Complete\..*still work.*Key of mole/);
     await mole.getReach();
-    await dialog.getByRole('link', { name: 'mole → billing' }).click();
+    await press(dialog.getByRole('link', { name: 'mole → billing' }));
     await panel(page, 'Deliveries').waitFor();
     await page.goBack();
     await expectText(made).toMatch(STANDING);
     await photograph(page, `key-${width}`);
     expect(await overflowing(page)).toEqual([]);
 
-    await openDialog(page, button(page, 'Revoke its keys'));
+    await open(page, 'Revoke its keys');
     await expectText(dialog).toContain('the 2 live keys made with it');
-    await button(dialog, 'Revoke its keys').click();
+    await press(button(dialog, 'Revoke its keys'));
     await expectText(dialog).toMatch(/Complete\..*revoked or have expired.*Key of mole/);
     await expect(mole.getReach()).rejects.toMatchObject({ code: 'invalid_credential' });
   },
@@ -158,9 +161,10 @@ test('a revoke takes the keys made with a key if that is ticked', async () => {
   const { key } = await owner.createOwnerKey({ id: (await owner.getWorkspace()).id, label: 'deploy job' });
   const { keyId } = await owner.as(key).createAgent({ id: 'mole' });
   const page = await rig.open(owner, 'keys');
-  const dialog = await openDialog(page, button(row(page, 'deploy job'), 'Revoke'));
-  await dialog.getByLabel('Also revoke the 1 live key made with it').check();
-  await button(dialog, 'Revoke key').click();
+  const dialog = await open(row(page, 'deploy job'), 'Revoke');
+  await press(dialog.getByLabel('Also revoke the 1 live key made with it'), 'Space');
+  await inspect(page, 'revoke-key-ticked');
+  await press(button(dialog, 'Revoke key'));
   await expectText(dialog).toContain('Complete.');
   expect(await owner.getKey({ id: keyId })).toMatchObject({ status: 'revoked' });
 });

@@ -8,7 +8,6 @@ import {
   DESKTOP,
   expectText,
   go,
-  openDialog,
   overflowing,
   panel,
   PHONE,
@@ -16,6 +15,7 @@ import {
   row,
   useBrowser,
 } from './harness.ts';
+import { choose, close, inspect, open, press, type } from './keyboard.ts';
 import { agent } from './scenes.ts';
 
 const rig = useBrowser();
@@ -30,7 +30,7 @@ async function asking(generation: 2025 | 2026) {
 
   /** Presses a button that leaves for the client, which is the one other origin that a page may ask for. */
   async function leave(page: Page, name: string) {
-    await button(page, name).click();
+    await press(button(page, name));
     await page.waitForURL((url) => url.origin === redirect.origin);
     const back = page.url();
     await page.goto('about:blank');
@@ -48,13 +48,13 @@ test.for([
   const page = await rig.visit(path, screen);
   await expectText(page.locator('main')).toMatch(/Let Desk Chat act as an agent\?.*sent to 127\.0\.0\.1/);
   await photograph(page, `consent-${name}`);
-  await page.getByLabel(/^\s*Key/).fill('mistyped');
+  await type(page.getByLabel(/^\s*Key/), 'mistyped');
   await page.keyboard.press('Enter');
   await expectText(page.getByRole('alert')).toContain('not made by this deployment');
   expect(await overflowing(page)).toEqual([]);
   await photograph(page, `consent-refused-${name}`);
 
-  await page.getByLabel(/^\s*Key/).fill(chat.key);
+  await type(page.getByLabel(/^\s*Key/), chat.key);
   const client = await finish(await leave(page, 'Allow'));
   expect(JSON.stringify(await client.listTools())).toContain('messages_send');
 });
@@ -67,14 +67,14 @@ test('Deny needs no key', async () => {
 test('an owner sees what the agent may do before allowing it, and later restarts and revokes the connection', async () => {
   const { path, owner, leave, finish } = await asking(2026);
   const page = await rig.visit(path);
-  await page.getByRole('link', { name: 'decide in the dashboard' }).click();
-  await page.getByLabel('Owner key').fill(owner.token);
+  await press(page.getByRole('link', { name: 'decide in the dashboard' }));
+  await type(page.getByLabel('Owner key'), owner.token);
   await page.keyboard.press('Enter');
   await expectText(page.locator('main')).toMatch(/Desk Chat.*127\.0\.0\.1/);
   expect(await button(page, 'Allow').isDisabled()).toBe(true);
-  await page.getByLabel('Agent', { exact: true }).selectOption('chat');
+  await choose(page.getByLabel('Agent', { exact: true }), 'chat');
   await expectText(panel(page, 'What it may do')).toMatch(/messages.*send/);
-  await photograph(page, 'consent-dashboard');
+  await inspect(page, 'consent-dashboard');
   const client = await finish(await leave(page, 'Allow'));
 
   await page.goto(rig.server.url);
@@ -82,16 +82,17 @@ test('an owner sees what the agent may do before allowing it, and later restarts
   const listed = row(panel(page, 'Connections'), 'Desk Chat');
   await expectText(listed).toContain('127.0.0.1');
   await expectText(panel(page, 'Keys')).not.toContain('Desk Chat');
-  await photograph(page, 'connections');
+  await inspect(page, 'connections');
   const runId = async () => (await owner.listKeys({ connection: true })).items[0]!.runId!;
   await owner.untilComplete('stopRun', { id: await runId() });
   await expect(client.listTools()).rejects.toThrow();
   await expectText(listed).toMatch(/needs a restart/i);
   for (const verb of ['Restart', 'Revoke']) {
-    const dialog = await openDialog(page, button(listed, verb));
-    await dialog.getByRole('button', { name: new RegExp(`^${verb} `) }).click();
+    const dialog = await open(listed, verb);
+    await press(dialog.getByRole('button', { name: new RegExp(`^${verb} `) }));
     await expectText(dialog).toContain('Complete.');
-    await button(dialog, 'Close').click();
+    await inspect(page, `connection-${verb.toLowerCase()}`);
+    await close(dialog);
     expect(await client.listTools().then(Boolean, () => false)).toBe(verb === 'Restart');
   }
   await expectText(listed).toMatch(/revoked/i);

@@ -3,8 +3,8 @@ import { mayCall, refusal, result } from '../mcp/caller.ts';
 import { workspaceOn } from '../mcp/gateway.ts';
 import { says } from '../mcp/scripted.ts';
 import { protectedUpstream } from '../upstream/login/protected.ts';
-import { button, expectText, openDialog, panel, photograph, useBrowser } from './harness.ts';
-import { hasFocus, inspect, press, type } from './keyboard.ts';
+import { button, expectText, panel, photograph, useBrowser } from './harness.ts';
+import { hasFocus, inspect, open, press, type } from './keyboard.ts';
 
 const rig = useBrowser();
 
@@ -69,7 +69,7 @@ test('an edit keeps the secrets, and whatever somebody else changed meanwhile', 
   const owner = await workspaceOn(rig.server);
   const git = await owner.upstream('git', { headers: { 'x-key': 'first' } });
   const page = await rig.open(owner, 'tools/git');
-  const dialog = await openDialog(page, button(page, 'Edit'));
+  const dialog = await open(page, 'Edit');
   await owner.putUpstream({
     name: 'git',
     url: git.url,
@@ -77,23 +77,23 @@ test('an edit keeps the secrets, and whatever somebody else changed meanwhile', 
     cost: { perExchange: 9 },
     identify: true,
   });
-  await dialog.getByLabel('Timeout in seconds').fill('90');
-  await dialog.getByLabel('Refuse arguments').uncheck();
-  await dialog.getByLabel('URL', { exact: true }).fill(`${git.url}/moved`);
-  await button(dialog, 'Save').click();
+  await type(dialog.getByLabel('Timeout in seconds'), '90');
+  await press(dialog.getByLabel('Refuse arguments'), 'Space');
+  await type(dialog.getByLabel('URL', { exact: true }), `${git.url}/moved`);
+  await press(button(dialog, 'Save'));
   await expectText(dialog.getByRole('alert')).toBe('Secret headers must be given again for a new URL.');
-  await photograph(page, 'upstream-edit', false);
-  await dialog.getByLabel('URL', { exact: true }).fill(git.url);
-  await button(dialog, 'Save').click();
+  await inspect(page, 'upstream-edit');
+  await type(dialog.getByLabel('URL', { exact: true }), git.url);
+  await press(button(dialog, 'Save'));
   await expectText(panel(page, 'Settings')).toMatch(
     /x-key Cost per exchange 9.*checked no.*who calls yes Timeout 90 s/,
   );
   await owner.listUpstreamTools({ name: 'git' });
   expect(git.log.at(-1)!.headers['x-key']).toBe('second');
 
-  await openDialog(page, button(page, 'Edit'));
-  await dialog.getByLabel('Remove the stored headers').check();
-  await button(dialog, 'Save').click();
+  await open(page, 'Edit');
+  await press(dialog.getByLabel('Remove the stored headers'), 'Space');
+  await press(button(dialog, 'Save'));
   await expect.poll(async () => (await owner.getUpstream({ name: 'git' })).headerNames).toEqual([]);
 });
 
@@ -101,10 +101,10 @@ test('a new upstream replaces none, and a viewer is offered no change', async ()
   const owner = await workspaceOn(rig.server);
   const git = await owner.upstream('git', { oauth: { grant: 'authorization_code' } });
   const page = await rig.open(owner, 'tools');
-  const dialog = await openDialog(page, button(page, 'New upstream'));
-  await dialog.getByLabel('Name', { exact: true }).fill('Git');
-  await dialog.getByLabel('URL', { exact: true }).fill(`${git.url}/other`);
-  await button(dialog, 'Register').click();
+  const dialog = await open(page, 'New upstream');
+  await type(dialog.getByLabel('Name', { exact: true }), 'Git');
+  await type(dialog.getByLabel('URL', { exact: true }), `${git.url}/other`);
+  await press(button(dialog, 'Register'));
   await expectText(dialog.getByRole('alert')).toBe('Name is taken by another upstream.');
 
   const { key } = await owner.createOwnerKey({ id: (await owner.getWorkspace()).id, role: 'viewer' });

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { mayCall, result } from '../mcp/caller.ts';
 import { eventually, workspaceOn } from '../mcp/gateway.ts';
 import { says, VERSION } from '../mcp/scripted.ts';
-import { button, expectText, go, openDialog, panel, PHONE, photograph, row, useBrowser } from './harness.ts';
+import { button, expectText, go, openDialog, panel, photograph, row, useBrowser } from './harness.ts';
+import { inspect, open, press } from './keyboard.ts';
 
 const rig = useBrowser();
 const MARKUP = '<img src=x onerror=alert(1)>';
@@ -22,7 +23,7 @@ test('what a pinned upstream changed is shown as text, and only what was shown i
   };
 
   const page = await rig.open(owner, 'tools');
-  await page.getByRole('link', { name: 'git' }).click();
+  await press(page.getByRole('link', { name: 'git' }));
   const withheld = panel(page, 'Withheld until you accept');
   await expectText(withheld).toContain(
     `echo changed description was "Says it back." now "Says it back. ${MARKUP}\\u{200b}" title removed "Echo"`,
@@ -31,27 +32,24 @@ test('what a pinned upstream changed is shown as text, and only what was shown i
   await expectText(panel(page, 'Its tools')).toMatch(/ask accepted.*echo changed.*push new/);
   await expectText(panel(page, 'Left out')).toMatch(/name/);
   await expectText(panel(page, 'Instructions')).toContain(`new ${MARKUP}`);
-  await button(row(page, 'push'), 'Details').click();
-  await photograph(page, 'upstream');
-  const phone = await rig.open(owner, 'tools/git', PHONE);
-  await photograph(phone, 'phone-upstream');
-  expect(await phone.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
+  await press(button(row(page, 'push'), 'Details'));
+  await inspect(page, 'upstream');
 
-  const dialog = await openDialog(page, button(withheld, 'Accept').first());
+  const dialog = await open(withheld, 'Accept');
   git.schemas.echo = { description: 'Changed again.' };
-  await button(dialog, 'Accept').click();
+  await press(button(dialog, 'Accept'));
   await expectText(dialog.getByRole('alert')).toContain('Nothing was accepted');
-  await photograph(page, 'dialog-accept', false);
-  await button(dialog, 'Cancel').click();
+  await inspect(page, 'dialog-accept');
+  await press(button(dialog, 'Cancel'));
 
   await expectText(withheld).toContain('Changed again.');
-  await button(await openDialog(page, button(page, 'Accept all')), 'Accept').click();
+  await press(button(await open(page, 'Accept all'), 'Accept'));
   await withheld.waitFor({ state: 'detached' });
   await expectText(panel(page, 'Its tools')).toMatch(/echo accepted.*push accepted/);
   await go(page, 'audit');
   await expectText(panel(page, 'Events')).toMatch(/accepted the tool echo.*changed tool, withheld/);
   await expectText(panel(page, 'Events')).toMatch(/accepted its instructions.*new instructions, withheld/);
-  await photograph(page, 'upstream-events');
+  await inspect(page, 'upstream-events');
 });
 
 test('a failing upstream shows its problem until it answers again', async () => {
@@ -61,13 +59,13 @@ test('a failing upstream shows its problem until it answers again', async () => 
   const page = await rig.open(owner, 'tools/git');
   await expectText(page.getByRole('alert')).toMatch(/^git is unauthorized\. \w/);
   await expectText(panel(page, 'Settings')).toContain('Health unauthorized Failing since');
-  await photograph(page, 'upstream-failing');
+  await inspect(page, 'upstream-failing');
   await go(page, 'tools');
   await expectText(panel(page, 'Upstreams')).toContain('git unauthorized');
 
   await go(page, 'tools/git');
   git.before = undefined;
-  await button(page, 'Ask again').click();
+  await press(button(page, 'Ask again'));
   await expectText(panel(page, 'Its tools')).toContain('echo offered');
   await go(page, 'audit');
   await expectText(panel(page, 'Events')).toMatch(/answering again.*failing: unauthorized/);

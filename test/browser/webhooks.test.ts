@@ -4,18 +4,8 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
 import { expect, onTestFinished, test } from 'vitest';
-import {
-  button,
-  expectText,
-  go,
-  openDialog,
-  overflowing,
-  panel,
-  PHONE,
-  photograph,
-  row,
-  useBrowser,
-} from './harness.ts';
+import { button, expectText, go, overflowing, panel, PHONE, row, useBrowser } from './harness.ts';
+import { inspect, open, press, type } from './keyboard.ts';
 
 const rig = useBrowser();
 
@@ -36,28 +26,28 @@ test('a webhook is made, seen to fail, tested, resumed, edited and deleted', asy
   const [owner, end] = [await rig.server.workspace(), await endpoint()];
   const page = await rig.open(owner, 'webhooks');
   await expectText(page.getByRole('main')).toContain('No webhooks yet');
-  let dialog = await openDialog(page, button(page, 'New webhook'));
-  await dialog.getByLabel('URL').fill(end.url);
-  await dialog.getByLabel('Name').fill('On call <b>');
-  await dialog.getByLabel('Event types').fill('agent.create\ngrant.*');
-  await button(dialog, 'Create webhook').click();
+  let dialog = await open(page, 'New webhook');
+  await type(dialog.getByLabel('URL'), end.url);
+  await type(dialog.getByLabel('Name'), 'On call <b>');
+  await type(dialog.getByLabel('Event types'), 'agent.create\ngrant.*');
+  await press(button(dialog, 'Create webhook'));
   await expectText(dialog.locator('[data-name=types]').getByRole('alert')).toContain(
     'must be the whole type',
   );
-  await photograph(page, 'webhook-new', false);
-  await dialog.getByLabel('Event types').fill('agent.create\ngrant.revoke');
-  await button(dialog, 'Create webhook').click();
+  await inspect(page, 'webhook-new');
+  await type(dialog.getByLabel('Event types'), 'agent.create\ngrant.revoke');
+  await press(button(dialog, 'Create webhook'));
   const secret = await dialog.getByLabel('The new secret').inputValue();
-  await photograph(page, 'webhook-secret', false);
-  await button(dialog, 'Done').click();
+  await inspect(page, 'webhook-secret');
+  await press(button(dialog, 'Done'));
 
   await owner.createAgent({ id: 'planner' });
   await expectText(row(page, 'On call <b>')).toContain('disabled The endpoint answered 410.');
   expect(new Webhook(secret).verify(...end.heard[0]!)).toMatchObject({ type: 'agent.create' });
-  await photograph(page, 'webhooks');
-  await page.getByRole('link', { name: 'On call' }).click();
+  await inspect(page, 'webhooks');
+  await press(page.getByRole('link', { name: 'On call' }));
   await expectText(panel(page, 'Settings')).toContain('Failing since');
-  await photograph(page, 'webhook');
+  await inspect(page, 'webhook');
   expect(await page.content()).not.toMatch(/SECRET-PATH|whsec_/);
 
   const { id } = (await owner.listWebhooks()).items[0]!;
@@ -67,29 +57,29 @@ test('a webhook is made, seen to fail, tested, resumed, edited and deleted', asy
   const phone = await rig.open(viewer, 'webhooks', PHONE);
   for (const path of ['webhooks', `webhooks/${id}`]) {
     await go(phone, path);
-    await photograph(phone, `phone-${path.slice(0, 13).replace('/', '-')}`);
     expect(await overflowing(phone)).toEqual([]);
     expect(await phone.locator('main [aria-haspopup]').count()).toBe(0);
   }
 
   end.status = 204;
-  dialog = await openDialog(page, button(page, 'Test'));
-  await button(dialog, 'Send test').click();
+  dialog = await open(page, 'Test');
+  await press(button(dialog, 'Send test'));
   await expectText(dialog).toContain('took the test event');
-  await button(dialog, 'Done').click();
-  await button(await openDialog(page, button(page, 'Resume')), 'Resume').click();
+  await inspect(page, 'webhook-test');
+  await press(button(dialog, 'Done'));
+  await press(button(await open(page, 'Resume'), 'Resume'));
   await expect
     .poll(() => end.heard.map(([raw]) => JSON.parse(raw).type))
     .toEqual(['agent.create', 'webhook.test', 'agent.create']);
 
-  dialog = await openDialog(page, button(page, 'Edit'));
+  dialog = await open(page, 'Edit');
   await owner.updateWebhook({ id, types: ['changed.meanwhile'] });
-  await dialog.getByLabel('refused').check();
-  await button(dialog, 'Save').click();
+  await press(dialog.getByLabel('refused'), 'Space');
+  await press(button(dialog, 'Save'));
   await expectText(panel(page, 'Settings')).toContain('changed.meanwhile; if refused');
 
-  dialog = await openDialog(page, button(page, 'Delete'));
-  await button(dialog, 'Delete webhook').click();
+  dialog = await open(page, 'Delete');
+  await press(button(dialog, 'Delete webhook'));
   await expectText(dialog).toContain('Complete.');
   await expectText(page.getByRole('main')).toContain('No such webhook');
 });
