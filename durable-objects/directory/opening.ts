@@ -20,7 +20,7 @@ export function open(stores: Stores, opening: Opening, audit: AuditContext): str
   const { id, from, to, actor, collaborationId = null } = opening;
   if (sessions.has(id)) return id;
   requireActor(stores, actor);
-  const [sender, recipient] = [parties.require(from, nowMs), parties.require(to, nowMs)];
+  const [sender, recipient] = [parties.require('from', from, nowMs), parties.require('to', to, nowMs)];
   const byOwner = actor.agent === null;
 
   const existing = byOwner ? undefined : sessions.best(from, to);

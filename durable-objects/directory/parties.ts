@@ -14,9 +14,11 @@ export class Parties extends Store {
   }
 
   /** An agent that a session may be opened from or to. A halted one is as unknown as one that never was. */
-  require(id: string, nowMs: number): Party {
+  require(field: 'from' | 'to', id: string, nowMs: number): Party {
     const party = this.find(id);
-    return party && !isGone(party, nowMs) ? party : refuse('not_found', `There is no agent ${id}.`);
+    if (party && !isGone(party, nowMs)) return party;
+    const fields = [{ field, problem: 'names no agent, or one that was halted or has expired' }];
+    return refuse('not_found', `There is no agent ${id}.`, { fields });
   }
 
   /** False if something newer had come first. */

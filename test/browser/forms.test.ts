@@ -83,6 +83,28 @@ test('a lost answer makes no second grant, session or collaboration', async () =
   }
 });
 
+test("an unknown agent is named beside the session's end that has it", async () => {
+  const owner = await rig.server.workspace();
+  await Promise.all(['planner', 'coder'].map((id) => owner.createAgent({ id })));
+  const page = await rig.open(owner, 'sessions');
+  const dialog = await open(page, 'Open a session');
+  await type(field(dialog, 'Sender'), 'plannr');
+  await type(field(dialog, 'Recipient'), 'codr');
+  for (const [name, label, mended] of [
+    ['from', 'Sender', 'planner'],
+    ['to', 'Recipient', 'coder'],
+  ] as const) {
+    await page.keyboard.press('Enter');
+    await complaint(dialog, name).toContain(`${label} names no agent`);
+    expect(await dialog.getByRole('alert').count()).toBe(1);
+    await expect.poll(() => hasFocus(field(dialog, label))).toBe(true);
+    await inspect(page, `session-unknown-${name}`);
+    await type(field(dialog, label), mended);
+  }
+  await close(dialog, 'Open session');
+  expect((await owner.listSessions()).items).toMatchObject([{ from: 'planner', to: 'coder' }]);
+});
+
 test('a key that is pasted into any filter stays out of the address, and finds its holder', async () => {
   const owner = await rig.server.workspace();
   const { planner } = await pair(owner);

@@ -1,8 +1,17 @@
 // The package as a stranger gets it. With INSTALL_FROM=git, it is the last commit, installed from a git URL.
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
@@ -48,6 +57,7 @@ test('it holds what it needs and no more, and depends on just what it imports', 
     'LICENSE',
     'dist',
     'docs',
+    'examples',
     'package.json',
     'wrangler.toml',
   ]);
@@ -59,6 +69,19 @@ test('it holds what it needs and no more, and depends on just what it imports', 
     .filter((name) => !name.startsWith('node:'));
   // The client names `ws` at run time, so that bundlers for browsers leave it out.
   expect([...new Set([...imported, 'ws'])].sort()).toEqual(Object.keys(manifest.dependencies));
+});
+
+test('its pages link only to what it holds, but for the one that is about the source', () => {
+  const pages = readdirSync(installed, { recursive: true, encoding: 'utf8' }).filter(
+    (page) => /^(README|docs.*|examples.*)\.md$/.test(page) && !page.endsWith('architecture.md'),
+  );
+  const targets = pages.flatMap((page) =>
+    Array.from(readFileSync(join(installed, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g), ([, path]) =>
+      join(dirname(page), path!),
+    ),
+  );
+  expect(targets).toContain('examples/README.md');
+  expect(targets.filter((target) => !existsSync(join(installed, target)))).toEqual([]);
 });
 
 test('leasehold demo plays the main job', async () => {
