@@ -148,7 +148,7 @@ export class Agents extends Store {
   }
 
   nextExpiryMs(): number | null {
-    return this.db.number("SELECT min(expires_ms) FROM agents WHERE status != 'halted'");
+    return this.db.minimum("SELECT min(expires_ms) FROM agents WHERE status != 'halted'");
   }
 
   list({ after = '', limit, status }: Checked<'listAgents'>, nowMs: number): Page<Agent> {

@@ -137,7 +137,7 @@ export class Approvals extends PrunedTable {
   }
 
   nextEndMs(): number | null {
-    return this.db.number(`SELECT min(${END}) FROM approvals WHERE ${OPEN}`);
+    return this.db.minimum(`SELECT min(${END}) FROM approvals WHERE ${OPEN}`);
   }
 
   /** Stores the endings that are due, erases their arguments, and answers which they were. */

@@ -31,7 +31,7 @@ export class Leftovers extends Store {
   }
 
   nextDelegationMs(keptMs: number): number | null {
-    const endsMs = this.db.number('SELECT min(ends_ms) FROM grants WHERE issuer IS NOT NULL') ?? NEVER;
+    const endsMs = this.db.minimum('SELECT min(ends_ms) FROM grants WHERE issuer IS NOT NULL') ?? NEVER;
     return endsMs === NEVER ? null : endsMs + keptMs + SLACK_MS;
   }
 

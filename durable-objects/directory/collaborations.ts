@@ -49,7 +49,7 @@ export class Collaborations extends Store {
   }
 
   nextExpiryMs(): number | null {
-    return this.db.number("SELECT min(expires_ms) FROM collaborations WHERE status = 'active'");
+    return this.db.minimum("SELECT min(expires_ms) FROM collaborations WHERE status = 'active'");
   }
 
   list(query: PageQuery): Page<Collaboration> {

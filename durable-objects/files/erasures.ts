@@ -47,7 +47,7 @@ export class Erasures extends Store {
   }
 
   dueMs(): number | null {
-    return this.db.number('SELECT min(due_ms) FROM erasures');
+    return this.db.minimum('SELECT min(due_ms) FROM erasures');
   }
 
   run(nowMs: number): void {

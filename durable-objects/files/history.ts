@@ -89,7 +89,7 @@ export class History extends Store {
 
   nextPruneMs(): number | null {
     // A day late, so that each run of the alarm finds many.
-    return this.db.number('SELECT min(last_ms) + ? FROM history', KEPT_MS + 86_400_000);
+    return this.db.minimum(`SELECT min(last_ms) + ${KEPT_MS + 86_400_000} FROM history`);
   }
 
   prune(nowMs: number): void {

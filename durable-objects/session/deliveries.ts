@@ -161,11 +161,11 @@ export class Deliveries extends Store {
   nextDueMs(endedMs: number | undefined): number | null {
     if (endedMs !== undefined && this.db.has(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside`))
       return endedMs;
-    return this.db.number(`SELECT wake_ms FROM deliveries ${BY_WAKING} ORDER BY wake_ms LIMIT 1`);
+    return this.db.minimum(`SELECT wake_ms FROM deliveries ${BY_WAKING} ORDER BY wake_ms LIMIT 1`);
   }
 
   nextRemovalMs(): number | null {
-    return this.db.number('SELECT min(wake_ms) FROM deliveries WHERE finished_ms IS NOT NULL');
+    return this.db.minimum('SELECT min(wake_ms) FROM deliveries WHERE finished_ms IS NOT NULL');
   }
 
   removeOld(nowMs: number): void {

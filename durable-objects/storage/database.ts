@@ -1,5 +1,6 @@
 import { LIMITS, OBJECT_BYTES } from '../../src/contract/limits.ts';
 import { CellRow } from './cell-row.ts';
+import { Minimums } from './minimums.ts';
 
 /** The SQL that takes a schema from one version to the next. Released steps are never edited: append one. */
 export type Migrations = readonly string[];
@@ -16,6 +17,7 @@ export class Database {
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
   readonly #remembered = new Map<string, unknown>();
+  readonly #minimums = new Minimums();
   #exists: boolean;
   #depth = 0;
   #measured = { atMs: -Infinity, bytes: 0 };
@@ -70,6 +72,7 @@ export class Database {
     } catch (thrown) {
       this.#exists = existed;
       restoreCells();
+      this.#minimums.forget();
       throw thrown;
     } finally {
       this.#depth--;
@@ -77,11 +80,11 @@ export class Database {
   }
 
   run(query: string, ...bindings: Binding[]): void {
-    this.#storage.sql.exec(query, ...bindings);
+    this.#exec(query, bindings);
   }
 
   all<Row>(query: string, ...bindings: Binding[]): Row[] {
-    return this.#storage.sql.exec(query, ...bindings).toArray() as Row[];
+    return this.#exec(query, bindings).toArray() as Row[];
   }
 
   first<Row>(query: string, ...bindings: Binding[]): Row | undefined {
@@ -110,6 +113,11 @@ export class Database {
     return this.column<number | null>(query, ...bindings)[0] ?? null;
   }
 
+  /** For a job's `dueMs`: a query for the least value in one table, which is not run again while that table stays as it is. */
+  minimum(query: string): number | null {
+    return this.#minimums.get(query, () => this.number(query));
+  }
+
   has(query: string, ...bindings: Binding[]): boolean {
     return this.number(`SELECT EXISTS (${query})`, ...bindings) === 1;
   }
@@ -129,7 +137,13 @@ export class Database {
   async deleteAll(): Promise<void> {
     this.#exists = false;
     this.cells.forget();
+    this.#minimums.forget();
     await this.#storage.deleteAll();
+  }
+
+  #exec(query: string, bindings: Binding[]): SqlStorageCursor<Record<string, SqlStorageValue>> {
+    this.#minimums.note(query);
+    return this.#storage.sql.exec(query, ...bindings);
   }
 
   #migrate(): boolean {

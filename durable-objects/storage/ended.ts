@@ -29,7 +29,7 @@ export class Ended extends Store {
   }
 
   nextDueMs(): number | null {
-    return this.db.number('SELECT min(due_ms) FROM ended');
+    return this.db.minimum('SELECT min(due_ms) FROM ended');
   }
 
   due(nowMs: number): string[] {

@@ -65,7 +65,7 @@ export class Journal implements AlarmJob {
   dueMs(): number | null {
     const oldestMs = earliest(
       this.#unshipped.oldestMs(),
-      this.#db.number('SELECT min(at_ms) FROM refusal_counts'),
+      this.#db.minimum('SELECT min(at_ms) FROM refusal_counts'),
     );
     return oldestMs === null ? null : oldestMs + SHIP_AFTER_MS;
   }

@@ -79,7 +79,7 @@ export class Outbox<Effect> implements AlarmJob {
   }
 
   dueMs(): number | null {
-    return this.#db.number('SELECT min(due_ms) FROM outbox');
+    return this.#db.minimum('SELECT min(due_ms) FROM outbox');
   }
 
   async run(nowMs: number): Promise<void> {

@@ -31,7 +31,7 @@ export abstract class PrunedTable extends Store {
   /** Waits twice as long as it must, so that each run of the alarm finds many. */
   nextPruneMs(): number | null {
     const { table, from, keptMs } = this.retention;
-    return this.db.number(`SELECT min(${from}) + ? FROM ${table}`, 2 * keptMs);
+    return this.db.minimum(`SELECT min(${from}) + ${2 * keptMs} FROM ${table}`);
   }
 
   prune(nowMs: number): void {

@@ -62,7 +62,7 @@ export class Unshipped extends Store {
     const { atMs, events } = this.#tail.get() ?? NO_TAIL;
     // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
     const oldest = `SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`;
-    return this.db.number(oldest) ?? (events.length > 0 ? atMs : null);
+    return this.db.minimum(oldest) ?? (events.length > 0 ? atMs : null);
   }
 
   #begin(last: Tail): Tail {

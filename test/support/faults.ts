@@ -50,9 +50,9 @@ export async function ring(stub: DurableObjectStub) {
   throw new Error('the alarm never stops coming due');
 }
 
-/** Reads or writes an object's database from outside. */
+/** Reads or writes an object's database from outside, through the object's own handle so that it sees the change. */
 export const sql = (stub: DurableObjectStub, query: string, ...bindings: SqlStorageValue[]) =>
-  runInDurableObject(stub, (_, state) => state.storage.sql.exec(query, ...bindings).toArray());
+  runInDurableObject(stub, (instance: any): any[] => instance.db.all(query, ...bindings));
 
 export const hasStorage = async (stub: DurableObjectStub) =>
   (await sql(stub, "SELECT name FROM sqlite_master WHERE name NOT LIKE '\\_cf\\_%' ESCAPE '\\'")).length > 0;

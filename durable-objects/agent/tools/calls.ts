@@ -49,7 +49,7 @@ export class Calls extends Store {
   }
 
   nextDueMs(): number | null {
-    return this.db.number('SELECT min(until_ms) FROM calls');
+    return this.db.minimum('SELECT min(until_ms) FROM calls');
   }
 
   due(nowMs: number): StoredCall[] {

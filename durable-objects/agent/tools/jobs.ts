@@ -83,7 +83,7 @@ export class Jobs extends Store {
   }
 
   nextDueMs(): number | null {
-    return this.db.number('SELECT min(due_ms) FROM jobs');
+    return this.db.minimum('SELECT min(due_ms) FROM jobs');
   }
 
   due(nowMs: number): ToolJob[] {
@@ -107,7 +107,7 @@ export class Jobs extends Store {
   }
 
   nextRecheckMs(): number | null {
-    return this.db.number('SELECT min(check_ms) FROM jobs WHERE check_ms IS NOT NULL');
+    return this.db.minimum('SELECT min(check_ms) FROM jobs WHERE check_ms IS NOT NULL');
   }
 
   rechecksDue(nowMs: number): DueRecheck[] {

@@ -67,7 +67,7 @@ export class Seen extends Store {
   }
 
   nextPruneMs(): number | null {
-    return this.db.number('SELECT min(until_ms) + ? FROM seen', PRUNE_SLACK_MS);
+    return this.db.minimum(`SELECT min(until_ms) + ${PRUNE_SLACK_MS} FROM seen`);
   }
 
   prune(nowMs: number): void {

@@ -70,7 +70,7 @@ export class UpstreamSessions extends Store {
   }
 
   nextIdleMs(): number | null {
-    return this.db.number('SELECT min(used_ms) + ? FROM upstream_sessions', IDLE_MS);
+    return this.db.minimum(`SELECT min(used_ms) + ${IDLE_MS} FROM upstream_sessions`);
   }
 
   endIdle(nowMs: number): void {
@@ -84,7 +84,7 @@ export class UpstreamSessions extends Store {
   }
 
   nextCheckMs(): number | null {
-    return this.db.number('SELECT min(check_ms) FROM upstream_sessions WHERE check_ms IS NOT NULL');
+    return this.db.minimum('SELECT min(check_ms) FROM upstream_sessions WHERE check_ms IS NOT NULL');
   }
 
   checksDue(nowMs: number): HeldSession[] {
