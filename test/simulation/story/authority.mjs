@@ -88,7 +88,7 @@ export async function createAgent(scene) {
 export const holds = (turn, grant) => turn.by.agent === grant.subject && (turn.grant ?? grant) === grant;
 const canPassOn = ({ constraints }) => constraints.delegationDepth > 0;
 
-export async function delegate(scene, parent = undefined, turn = undefined) {
+export async function delegate(scene, parent = undefined, turn = undefined, terms = undefined) {
   // Left to chance, chains would seldom grow past two links.
   const wantsDepth = scene.random.chance(0.5);
   parent ??= scene.some(scene.grants, (each) => canPassOn(each) && (!wantsDepth || each.parentId));
@@ -98,7 +98,7 @@ export async function delegate(scene, parent = undefined, turn = undefined) {
   turn ??= scene.some(scene.turns, (each) => each.grant === parent);
   turn ??= await openTurn(scene, parent.subject, { grant: parent });
   if (!turn) return;
-  const { ok, body } = await scene.use('createGrant', turn, { subject, ...childOf(scene, parent) });
+  const { ok, body } = await scene.use('createGrant', turn, { subject, ...childOf(scene, parent), ...terms });
   if (!ok) return;
   return openTurn(scene, subject, { grant: noteGrant(scene, body, turn) });
 }

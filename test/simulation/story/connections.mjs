@@ -88,6 +88,7 @@ export async function endConnection(scene) {
   };
   const ending = random.weighted({ owner: 2, maker: maker === owner ? 0 : 3, client: 1, reuse: 1 });
   for (let left = ending === 'reuse' ? 2 : 0; left > 0; left--) await refresh(scene, connection);
+  if (random.chance(0.5)) await callTool(scene, connection, { name: 'lookup' });
   const use = () => useConnection(scene, connection);
   scene.start(use, random.between(0, 60));
   await scene.race(endings[ending], use);

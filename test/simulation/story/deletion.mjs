@@ -93,8 +93,6 @@ export async function epilogue(scene) {
   const { history } = caller;
   const later = { calls: [], frames: [], startMs: Date.now() };
   caller.history = history.epilogue = later;
-  const ending = random.weighted({ none: 4, month: 2, deletion: 2, both: 1 });
-  if (ending === 'month' || ending === 'both')
-    later.month = await letMonthPass(scene, history, history.calls[0].startMs);
-  if (ending === 'deletion' || ending === 'both') later.deletion = await deleteWorkspace(scene);
+  if (history.seed % 2 === 1) later.month = await letMonthPass(scene, history, history.calls[0].startMs);
+  if (history.seed % 2 === 0 || random.chance(0.2)) later.deletion = await deleteWorkspace(scene);
 }

@@ -19,7 +19,8 @@ async function turnsUnder(scene, constraints) {
     constraints: { ...constraints, delegationDepth: 1 },
   });
   const turn = grant && (await openTurn(scene, grant.subject, { grant }));
-  const child = turn && scene.random.chance(0.5) && (await delegate(scene, grant, turn));
+  const whole = { capabilities: EVERYTHING, constraints: {} };
+  const child = turn && scene.random.chance(0.5) && (await delegate(scene, grant, turn, whole));
   return { grant, turns: [turn, child].filter(Boolean) };
 }
 
