@@ -134,14 +134,14 @@ test('a copy that was read before a take-back, and arrives after it, is discarde
 });
 
 test("a spawned agent's copy ends when its time is up", async () => {
-  const { w, alice, send } = await sender();
+  const { w, alice, call } = await sender();
   await w.grant('alice', [{ resource: 'agents', actions: ['spawn'] }]);
   const kid = as((await alice.createAgent({ id: 'kid', ttlSeconds: 60 })).key);
-  await w.grant('alice.kid', [sendTo('reviewer')]);
+  await w.grant('alice.kid', [mayCall('up')]);
   skip(55_000);
-  await warm(() => send(kid));
+  await warm(() => call(kid).then(result));
   skip(5000);
-  await refused(kid.send({ to: 'reviewer', payload: 1 }), 'invalid_credential');
+  expect((await call(kid)).error).toMatchObject({ code: 'invalid_credential' });
 });
 
 test('a call uses the headers that were last put, and none goes to a moved upstream', async () => {
