@@ -25,7 +25,7 @@ export function runTests(tests, files) {
 }
 
 function runOne(cwd, test, report) {
-  const [file, named = ''] = [test].flat();
+  const [file, named = '.'] = [test].flat();
   const options = [`--testNamePattern=${named}`, '--bail=1', '--reporter=json', `--outputFile=${report}`];
   const { stderr } = spawnSync(
     process.execPath,
