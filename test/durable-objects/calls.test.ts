@@ -1,28 +1,29 @@
 // An object takes only so many calls a second, so these counts are what a workspace's capacity is estimated from.
 import { expect, test, vi } from 'vitest';
+import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { mayCall, result } from '../mcp/caller.ts';
 import { mcp, setting } from '../mcp/setting.ts';
-import { stubOf } from '../support/faults.ts';
-import { ack, can, deviceOf, env, sendTo, turnOf } from '../support/world.ts';
-import { pass, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
+import { ack, can, deviceOf, env, sendTo, take, turnOf } from '../support/world.ts';
+import { meter, pass, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
 
 const TIMES = 10;
 
 /** Counts each call that the Worker or an object makes, by the class called. Every call takes a stub of its own. */
-function countCalls() {
+function countCalls(workspaceId: string) {
   const spy = vi.spyOn(Object.getPrototypeOf(env.AGENT) as DurableObjectNamespace, 'getByName');
-  const names = Object.keys(env) as (keyof typeof env)[];
   return (times = 1) => {
-    const counts = names.map(
-      (name) => [name, spy.mock.contexts.filter((each) => each === env[name]).length / times] as const,
-    );
-    return Object.fromEntries(counts.filter(([, count]) => count > 0));
+    const called = spy.mock.contexts.filter((_, n) => spy.mock.calls[n]![0].startsWith(workspaceId));
+    const counts = Object.entries(env).map(([name, binding]) => [
+      name,
+      called.filter((each) => each === binding).length / times,
+    ]);
+    return Object.fromEntries(counts.filter(([, count]) => count));
   };
 }
 
 async function scene() {
-  const { w } = await setting();
   stopClock();
+  const { w } = await setting();
   const alice = await w.agent('alice', sendTo('bob'), mayCall('up'), can('files', 'read'));
   const limited = await w.agent('limited');
   await w.createGrant({
@@ -32,12 +33,16 @@ async function scene() {
   });
   await w.putFile({ path: 'plan', content: 'Ship.' });
   const [turn, device] = [await turnOf(alice), await deviceOf(await w.agent('bob'))];
+  const notices = meter(Inbox, 'notice');
   const deliver = async (sender: typeof turn | typeof alice) => {
+    const before = notices.length;
     await sender.send({ to: 'bob', payload: 1 });
+    // A poll that comes before the notice has to wait, which takes two calls more.
+    await vi.waitUntil(() => notices.length > before, { timeout: 30_000, interval: 1 });
     await ack(device, (await device.receive({ waitSeconds: 30 })).items, 'done');
   };
   const call = async (caller: { token: string }) => result(await mcp(caller).call('up__echo'));
-  return { w, alice, limited, turn, deliver, call };
+  return { w, alice, limited, turn, device, deliver, call };
 }
 
 type Work = (given: Awaited<ReturnType<typeof scene>>) => Promise<unknown>;
@@ -62,16 +67,17 @@ test.for<[string, Work, object]>([
 ])('the calls for %s, once warm', async ([, work, expected]) => {
   const given = await scene();
   for (const _ of upTo(5)) await work(given);
-  const counted = countCalls();
+  const counted = countCalls(given.w.id);
   for (const _ of upTo(TIMES)) await work(given);
   expect(counted(TIMES)).toEqual(expected);
 });
 
 test('in 20 busy seconds, a session ships its events 20 times and reports twice', async () => {
-  const { w, turn, deliver } = await scene();
+  const { w, turn, device, deliver } = await scene();
   const session = sessionStub(w, (await turn.send({ to: 'bob', payload: 0 })).sessionId);
-  await pass(SECOND, session, stubOf(env.DIRECTORY, w.id));
-  const counted = countCalls();
+  await ack(device, await take(device, 1), 'done');
+  await pass(SECOND, session);
+  const counted = countCalls(w.id);
   for (const _ of upTo(20)) {
     await deliver(turn);
     await pass(SECOND, session);
