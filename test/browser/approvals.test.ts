@@ -66,11 +66,11 @@ test('rules and a quota are written in the grant form, and each is explained', a
   await choose(rule.getByLabel('Test'), 'oneOf');
   await type(rule.getByLabel('Argument', { exact: true }), 'repo');
   await type(rule.getByLabel('It is one of'), 'acme/site\n12345678901234567891');
-  await type(rule.getByLabel('On', { exact: true }), 'tools/git');
+  await type(rule.getByLabel('Scope of the rule'), 'tools/git');
   await press(button(dialog, 'Issue grant'));
-  await expectText(rule.getByRole('alert')).toBe('On names no tool that the grant covers.');
+  await expectText(rule.getByRole('alert')).toBe('Scope of the rule names no tool that the grant covers.');
   await inspect(page, 'rule-form');
-  await type(rule.getByLabel('On', { exact: true }), '');
+  await type(rule.getByLabel('Scope of the rule'), '');
   await press(button(dialog, 'Issue grant'));
   await expectText(page.getByRole('main')).toContain('1 rule · at most 50 uses in 3600 s');
 

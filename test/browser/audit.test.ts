@@ -89,6 +89,7 @@ test('a grant shows what its children did, and Ended has revokes that name the k
   await press(page.getByTitle('See what was done under it').first());
   expect(page.url()).toContain(id);
   await expectText(row(page, 'file.read')).toContain('worker');
+  await button(page, `Under grant: ${id} ×`).waitFor();
   await inspect(page, 'audit-under-grant');
 
   await owner.revokeGrant({ id });

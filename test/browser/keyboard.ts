@@ -64,6 +64,8 @@ export async function inspect(page: Page, name: string) {
   for (const [width, { viewport }] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
     await page.setViewportSize(viewport);
     await settled(page);
+    // A dialog scrolls by itself, so a new width may have moved what is in hand out of sight.
+    if (!isWholePage) await page.evaluate(() => document.activeElement?.scrollIntoView({ block: 'center' }));
     await photograph(page, `${width}-${name}`, isWholePage);
     expect.soft(await overflowing(page), `${name} on a ${width}`).toEqual([]);
   }

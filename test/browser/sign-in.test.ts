@@ -90,7 +90,7 @@ test('an owner sees what the agent may do before allowing it, and later restarts
   for (const verb of ['Restart', 'Revoke']) {
     const dialog = await open(listed, verb);
     await press(dialog.getByRole('button', { name: new RegExp(`^${verb} `) }));
-    await expectText(dialog).toContain('Complete.');
+    await expectText(dialog).toContain(`${verb} a connection of chat Complete.`);
     await inspect(page, `connection-${verb.toLowerCase()}`);
     await close(dialog);
     expect(await client.listTools().then(Boolean, () => false)).toBe(verb === 'Restart');

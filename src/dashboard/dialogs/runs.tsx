@@ -74,9 +74,9 @@ export const StopRun = ({ id }: { id: string }): VNode => (
   </TakeBack>
 );
 
-export const RestartKey = ({ of: { id, agent }, runId }: { of: Key; runId: string }): VNode => (
+export const RestartKey = ({ of: { id, agent, connection }, runId }: { of: Key; runId: string }): VNode => (
   <TakeBack
-    title={`Restart a shared key of ${agent ?? ''}`}
+    title={`Restart a ${connection ? 'connection' : 'shared key'} of ${agent ?? ''}`}
     verb="Restart key"
     preview={(api) =>
       previewStop(

@@ -12,12 +12,12 @@ export const faultsIn = (error: unknown): Fault[] =>
   (error instanceof LeaseholdError && Faults.safeParse(error.details.fields).data) || [];
 
 /** `constraints.maxUses` as "Max uses". */
-function wordsFor(field: string): string {
+export function labelOf(field: string): string {
   const name = field.split('.').findLast((part) => !/^\d+$/.test(part)) ?? field;
   return name.charAt(0).toUpperCase() + name.slice(1).replace(/[A-Z]/g, (big) => ` ${big.toLowerCase()}`);
 }
 
-export const sentenceOf = ({ field, problem }: Fault, label = wordsFor(field)): string =>
+export const sentenceOf = ({ field, problem }: Fault, label = labelOf(field)): string =>
   `${label.replace(/ \(.*\)$/, '')} ${problem.replace(/\.$/, '')}.`;
 
 export function messageOf(error: unknown): string {

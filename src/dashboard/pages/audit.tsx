@@ -96,7 +96,7 @@ export function AuditPage({ query }: PageProps): VNode {
           <Exact name="agent" label="Agent" />
           <Exact name="type" label="Event type" />
           <Exact name="sessionId" label="Session id" />
-          <Exact name="traceId" label="Run or trace id" />
+          <Exact name="traceId" label="Run or trace" />
           <Choice name="outcome" label="Outcome" options={OUTCOMES} />
           <Choice name="kind" label="Kind of refusal" unset="Any kind" options={REFUSAL_KINDS} />
           <Choice name="code" label="Code" options={Refusal.shape.code.options.toSorted()} />

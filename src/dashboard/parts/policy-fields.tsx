@@ -69,7 +69,7 @@ function OneRule({ index }: { index: number }): VNode {
   return (
     <div class="stack">
       <Field
-        label="On"
+        label="Scope of the rule"
         name={`${name}.on`}
         placeholder="every tool of the grant"
         hint="tools/UPSTREAM or tools/UPSTREAM/TOOL"

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { timeText } from '../../contract/fields.ts';
+import { labelOf } from '../model/faults.ts';
 import { dateTime } from '../model/format.ts';
 import { oneOf, queryValue, setQuery, withoutSecrets } from '../state/address.ts';
 
@@ -49,8 +50,8 @@ export function TimeFilter({ name, label, isEnd }: Filter & { isEnd?: boolean })
   const atMs = Date.parse(queryValue(name));
   const shown = Number.isNaN(atMs) ? '' : dateTime(atMs).replace(' ', 'T');
   return (
-    <label class="check">
-      {label}
+    <label class="check time">
+      <span>{label}</span>
       <input
         type="datetime-local"
         step={1}
@@ -62,7 +63,9 @@ export function TimeFilter({ name, label, isEnd }: Filter & { isEnd?: boolean })
           if (input) input.dataset.applied = shown;
         }}
         onChange={({ currentTarget: { value, validity } }) => {
-          if (validity.valid) setQuery({ [name]: value && timeText(Date.parse(value) + (isEnd ? 999 : 0)) });
+          // The keyboard empties one part at a time, and only the first of them is reported as a change.
+          if (validity.valid || !value)
+            setQuery({ [name]: value && timeText(Date.parse(value) + (isEnd ? 999 : 0)) });
         }}
       />
     </label>
@@ -109,6 +112,6 @@ export function Toggle({ name, label }: Filter): VNode {
 export const Chips = ({ names }: { names: string[] }): VNode[] =>
   names.filter(queryValue).map((name) => (
     <button type="button" class="chip" title="Remove this filter" onClick={() => setQuery({ [name]: '' })}>
-      {name}: <bdi>{queryValue(name)}</bdi> ×
+      {labelOf(name)}: <bdi>{queryValue(name)}</bdi> ×
     </button>
   ));

@@ -89,7 +89,7 @@ export const offerHandlers: Handlers<Pick<Operations, 'listUpstreamTools' | 'acc
           const what = wanted.name ? `the tool ${JSON.stringify(wanted.name)}` : 'its instructions';
           return refuse(
             'conflict',
-            `That digest is not what ${name} now offers as ${what}. Nothing was accepted.`,
+            `What ${name} now offers as ${what} is not what was reviewed. Nothing was accepted: review it again.`,
           );
         },
       );
