@@ -19,9 +19,12 @@ export const succeeded = ({ status, body }) => status < 300 && !body.error;
 export const hasDeparted = ({ body }) => body.error?.details?.departed === true;
 /** Of a delivery, an event or an error. */
 export const isRecalled = ({ reason, code }) => (reason ?? code) === 'message_recalled';
+/** The Worker asks again when an answer is lost, and the owner's key may have died since the first try committed. */
+const diedBetweenTries = ({ by, body, faulted = false }) =>
+  faulted && by.kind === 'owner' && body.error.code === 'invalid_credential';
 /** It succeeded, or nobody can tell. */
 export const mayHaveActed = (call) =>
-  !call.body.error || call.body.error.kind === 'unavailable' || hasDeparted(call);
+  !call.body.error || call.body.error.kind === 'unavailable' || hasDeparted(call) || diedBetweenTries(call);
 /** A call that timed out can take effect after its answer, until this. */
 export const settledMs = ({ endMs, landedMs = 0 }) => Math.max(endMs, landedMs);
 
