@@ -62,7 +62,7 @@ export class Runs {
     const leftMs = (runId, restartMs) =>
       call.op === 'openTurn'
         ? restartMs
-        : Math.min(restartMs + COPY_MS, this.stopOf(runId)?.endMs ?? Infinity);
+        : Math.max(restartMs, Math.min(restartMs + COPY_MS, this.stopOf(runId)?.endMs ?? Infinity));
     return this.#beginningsOf(by.keyId)
       .filter(
         ({ at, traceId }, index, all) =>
