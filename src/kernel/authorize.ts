@@ -160,18 +160,11 @@ async function askAuthority(
     .authority.confirm({ ...attempt, agent, purpose })
     .catch((thrown: unknown) => {
       if (!isUnavailable(thrown)) throw thrown;
+      return undefined;
     });
-  const {
-    grantId = '',
-    flowHolders,
-    candidates,
-    withheld,
-  } = { ...answer } as Partial<Confirmation> & Record<string, unknown>;
-  if (
-    answer &&
-    (candidates ?? withheld ?? (attempt.grantIds.includes(grantId) && Array.isArray(flowHolders)))
-  )
-    return answer;
+  const { grantId = '', flowHolders } = { ...answer } as Partial<Confirmation>;
+  const isConfirmed = attempt.grantIds.includes(grantId) && Array.isArray(flowHolders);
+  if (answer && (isConfirmed || 'candidates' in answer || 'withheld' in answer)) return answer;
   // guard: lost-confirmation-spends-nothing
   if (attempt.uses + attempt.cost > 0) await releaseHold(call, attempt.holdId);
   return unresolved('authority_unresolved');
