@@ -5,6 +5,9 @@ import { HOST, isLongInteger, LEAVES_A_FOLDER, type Tests, valueOf } from '../co
 /** Past any bound that a rule can state, and too slow to read exactly. */
 const MOST_DIGITS = 400;
 
+/** Most text is, and is spared the slow work of Unicode. */
+export const isAscii = (text: string): boolean => !/[^ -~]/.test(text);
+
 /** The number that the upstream will read, which for a long integer is not the nearest double. */
 function numberSent(value: unknown): number | bigint {
   if (typeof value === 'number') {
@@ -35,22 +38,26 @@ function isNoLonger(value: unknown, most: number): boolean {
 function isUnder(path: string, folders: string[]): boolean {
   // A server that normalises names reads a full-width dot or slash as the plain one.
   // guard: path-stays-in-its-folder
-  if (LEAVES_A_FOLDER.test(path.normalize('NFKC'))) return false;
-  return folders.some((folder) => `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`));
+  if (LEAVES_A_FOLDER.test(isAscii(path) ? path : path.normalize('NFKC'))) return false;
+  return folders.some((folder) => {
+    const end = folder.length - Number(folder.endsWith('/'));
+    return path !== '' && path.startsWith(folder.slice(0, end)) && (path[end] ?? '/') === '/';
+  });
 }
 
 /** Some parsers end the host only at a slash, and take all before an "@" for credentials. */
 const URL_FORM = new RegExp(String.raw`^(https?)://${HOST}(?![^/]*@)(?:[/?#][^\\\s\0-\x1f]*)?$`, 'i');
 
 function isOnHost(url: string, hosts: string[]): boolean {
-  const [, scheme, name, port] = URL_FORM.exec(url) ?? [];
+  const [, scheme, name, given] = URL_FORM.exec(url) ?? [];
   if (!scheme || !name) return false;
-  const usualPort = scheme.toLowerCase() === 'https' ? 443 : 80;
-  const [host, isUsual] = [name.toLowerCase(), Number(port ?? usualPort) === usualPort];
-  const spellings = [`${host}:${Number(port ?? usualPort)}`, ...(isUsual ? [host] : [])];
-  return hosts.some((allowed) =>
-    spellings.some((each) => (allowed.startsWith('*.') ? each.endsWith(allowed.slice(1)) : each === allowed)),
-  );
+  const usualPort = scheme.length === 'https'.length ? 443 : 80;
+  const [host, port] = [name.toLowerCase(), given === undefined ? usualPort : Number(given)];
+  const isAllowed = (spelling: string): boolean =>
+    hosts.some((allowed) =>
+      allowed.startsWith('*.') ? spelling.endsWith(allowed.slice(1)) : spelling === allowed,
+    );
+  return (port === usualPort && isAllowed(host)) || isAllowed(`${host}:${port}`);
 }
 
 /** No quotes, comments, lists or routes, by which one string can name another mailbox. */

@@ -3,7 +3,7 @@ import { isJsonObject } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refusal, type Refusal, refuse } from '../contract/refusals.ts';
 import { keysOf, type Rule, type RuleVerdict, whatPasses } from '../contract/rules.ts';
-import { passes } from './argument-tests.ts';
+import { isAscii, passes } from './argument-tests.ts';
 import type { Held } from './grant.ts';
 
 /** A rule, and the link that has it. */
@@ -31,13 +31,14 @@ const escaped = (key: string): string => key.replaceAll('~', '~0').replaceAll('/
 
 /** Unicode's full case folding, or a little more: "ſ" is "s", "ẞ" is "ss", and "İ" is "i", as in Turkish and to Java. */
 const folded = (key: string): string =>
-  key.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+  isAscii(key) ? key.toLowerCase() : key.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
 
+/** The keys that folding changes, under what it makes of them. */
 function byFolding(keys: string[]): Map<string, string[]> {
   const groups = new Map<string, string[]>();
   for (const key of keys) {
     const name = folded(key);
-    if (!groups.get(name)?.push(key)) groups.set(name, [key]);
+    if (name !== key && !groups.get(name)?.push(key)) groups.set(name, [key]);
   }
   return groups;
 }
@@ -72,7 +73,7 @@ class Arguments {
     }
     if (!isJsonObject(value)) return [];
     // Some servers match keys in any case, and would read the twin in place of what was judged.
-    const twin = this.#keysLike(value, key).find((each) => each !== key);
+    const twin = this.#twinOf(value, key);
     // guard: twin-key-fails-the-rule
     if (twin !== undefined) return [twin];
     if (!Object.hasOwn(value, key)) {
@@ -84,10 +85,12 @@ class Arguments {
     return below && [key, ...below];
   }
 
-  #keysLike(object: object, key: string): string[] {
-    const known = this.#spellings.get(object) ?? byFolding(Object.keys(object));
-    this.#spellings.set(object, known);
-    return known.get(folded(key)) ?? [];
+  #twinOf(object: object, key: string): string | undefined {
+    const name = folded(key);
+    if (name !== key && Object.hasOwn(object, name)) return name;
+    let known = this.#spellings.get(object);
+    if (!known) this.#spellings.set(object, (known = byFolding(Object.keys(object))));
+    return known.get(name)?.find((each) => each !== key);
   }
 }
 

@@ -63,9 +63,9 @@ const ArgumentPath = line(LIMITS.pathBytes)
   .refine((path) => path.split('/').length <= LIMITS.ruleDepth, `may have ${LIMITS.ruleDepth} keys at most`);
 
 export const keysOf = (argument: string): string[] =>
-  argument
-    .split('/')
-    .map((key) => (key.includes('~') ? key.replaceAll('~1', '/').replaceAll('~0', '~') : key));
+  /[/~]/.test(argument)
+    ? argument.split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
+    : [argument];
 
 const Tools = PathOrRoot.overwrite((path) =>
   path.replace(/^tools\/[^/]*/, (top) => top.toLowerCase()),

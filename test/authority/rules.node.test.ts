@@ -26,7 +26,7 @@ test.for<[object, unknown[], unknown[]]>([
   [{ maxLength: 2 }, ['😀😀', [[1, 2, 3]]], ['😀😀a', {}, null]],
   [{ under: ['/srv/a/', 'b'] }, ['/srv/a', '/srv/a/..x', '/srv/a/x..', 'b/50%', 'b/c d'],
     ['srv/a', '/b', 'B', 'bc', 'b/..', 'b/../b', 'b/..;/x', 'b/.\t./x', 'b\\c', 'b/\0', 'b/%2E%2e', 'b/a%2fb', 'b/%252e', 'b/．．/x', 'b/‥／x', ['b']]],
-  [{ under: ['/'] }, ['/', '/x'], ['x', '/../x']],
+  [{ under: ['/'] }, ['/', '/x'], ['', 'x', '/../x']],
   [{ hosts: ['A.test', '*.b.test', 'c.test:8443', '[::1]'] },
     ['HTTP://a.TEST', 'https://a.test:443/?x#y', 'https://a.test/@x', 'https://x.y.b.test', 'http://c.test:8443/é', 'http://[::1]/'],
     ['https://a.test:80', 'https://a.test.', 'https://b.test', 'https://xb.test', 'https://c.test', 'https://a.test@x.test', 'https://a.test\\@x.test',

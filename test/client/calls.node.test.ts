@@ -94,6 +94,7 @@ describe('retries', () => {
     expect(Object.fromEntries(tries.filter(([, count]) => count !== 1))).toEqual({
       rate_limited: 3,
       backlog_full: 3,
+      quota_exceeded: 3,
       authority_unresolved: 3,
       lineage_unresolved: 3,
     });
