@@ -30,8 +30,11 @@ export const rulesOf = (chain: readonly Pick<Held, 'id' | 'terms'>[], tool?: str
 const escaped = (key: string): string => key.replaceAll('~', '~0').replaceAll('/', '~1');
 
 /** Unicode's full case folding, or a little more: "ſ" is "s", "ẞ" is "ss", and "İ" is "i", as in Turkish and to Java. */
-const folded = (key: string): string =>
-  isAscii(key) ? key.toLowerCase() : key.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+function folded(key: string): string {
+  if (!/[^ -@[-~]/.test(key)) return key;
+  const small = key.toLowerCase();
+  return isAscii(key) ? small : small.toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+}
 
 /** The keys that folding changes, under what it makes of them. */
 function byFolding(keys: string[]): Map<string, string[]> {
