@@ -50,7 +50,7 @@ export const forTurn = <In extends z.ZodObject, Out = Relayed>(
   event: string,
   input: In,
   output = z.custom<Out>(),
-): Definition<In, typeof output> & { who: ['turn'] } => ({ who: ['turn'], event, input, output });
+): Definition<In, z.ZodCustom<Out, Out>> & { who: ['turn'] } => ({ who: ['turn'], event, input, output });
 
 const Nothing = z.custom<unknown>();
 
