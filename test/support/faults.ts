@@ -37,13 +37,24 @@ StoredObject.prototype.alarm = function () {
   return handled;
 };
 
+/** The alarm's time, once none is under way. One may have been taken from storage and not have reached its handler yet. */
+async function settledAlarm(instance: any, { storage }: DurableObjectState) {
+  const hasWork = () =>
+    instance.db?.exists && [...instance.alarmJobs(), instance.journal].some((job) => job.dueMs() !== null);
+  for (let waits = 0; ;) {
+    const awaited = ringing.get(instance);
+    await awaited;
+    const dueMs = await storage.getAlarm();
+    if (ringing.get(instance) !== awaited) continue;
+    if (dueMs !== null || !hasWork() || ++waits > 100) return dueMs;
+    await scheduler.wait(10);
+  }
+}
+
 /** Runs an object's alarm for as long as it is due, after any run that real time has begun. */
 export async function ring(stub: DurableObjectStub) {
   for (let rings = 0; rings < 1000; rings++) {
-    const dueMs = await runInDurableObject(stub, async (instance, state) => {
-      await ringing.get(instance);
-      return state.storage.getAlarm();
-    });
+    const dueMs = await runInDurableObject(stub, settledAlarm);
     if ((dueMs ?? Infinity) > Date.now()) return;
     await runDurableObjectAlarm(stub);
   }
