@@ -17,6 +17,8 @@ export const DEADLINES_MS = { betweenObjects: 10_000, fromWorker: 25_000, liveCh
 
 /** How many objects one request or one run of an alarm job calls at once. */
 export const CALLS_AT_ONCE = 50;
+/** How many it asks in all, which leaves room within the platform's 1,000 subrequests. */
+export const MOST_ASKED = 800;
 
 type Binding = { [Name in keyof Env]-?: Env[Name] extends DurableObjectNamespace ? Name : never }[keyof Env];
 

@@ -2,7 +2,7 @@
 import { type Chain, flowHolders, judgeChain, quotasOf } from '../../src/authority/chain.ts';
 import { freeMsOf } from '../../src/authority/quota.ts';
 import { rulesOf } from '../../src/authority/rules.ts';
-import { type Refusal, refuse } from '../../src/contract/refusals.ts';
+import { isSpent, type Refusal, refuse } from '../../src/contract/refusals.ts';
 import { spendOrAsk } from './approval-changes.ts';
 import { chainOf } from './chains.ts';
 import type { Hold } from './holds.ts';
@@ -55,7 +55,7 @@ function consider(stores: Stores, attempt: Attempt, grantId: string): [Candidate
 /** A dead grant must not hide that a later one is only spent: the retry of a send that it paid for is still answered. */
 function firstOf([first, ...later]: Refusal[]): Refusal {
   if (!first) throw new Error('there was no grant to confirm');
-  const spent = later.find(({ code }) => code === 'grant_exhausted' || code === 'quota_exceeded');
+  const spent = later.find(isSpent);
   return spent ? { ...first, details: { ...first.details, spentGrantId: spent.details.grantId } } : first;
 }
 

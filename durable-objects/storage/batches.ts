@@ -1,6 +1,6 @@
 import { asFailure, ok } from '../../src/contract/refusals.ts';
 import { logFault } from '../faults.ts';
-import { CALLS_AT_ONCE } from '../objects.ts';
+import { CALLS_AT_ONCE, MOST_ASKED } from '../objects.ts';
 import type { Database } from './database.ts';
 
 /** The most that one run of a job takes on. Deployed, the clock stands still while code runs, so counts bound it. */
@@ -25,9 +25,6 @@ export function eachRow<Row>(
     }
   }
 }
-
-/** Leaves room within the platform's 1,000 subrequests. */
-const MOST_ASKED = 800;
 
 /** For questions that change nothing. It is not `complete` if one went unanswered, or there were too many to ask. */
 export async function askEach<Item, Answer>(

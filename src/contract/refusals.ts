@@ -187,6 +187,10 @@ export function refusal(code: RefusalCode, message: string, details: Refusal['de
   return { code, kind, message, hint, retryable, details };
 }
 
+/** Whether a grant refused only because its allowance or its quota is used up. */
+export const isSpent = ({ code }: Refusal): boolean =>
+  code === 'grant_exhausted' || code === 'quota_exceeded';
+
 export interface Failure {
   ok: false;
   error: Refusal;

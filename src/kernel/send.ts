@@ -3,7 +3,7 @@ import { millis } from '../contract/fields.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
-import { asFailure, refuse } from '../contract/refusals.ts';
+import { asFailure, isSpent, refuse } from '../contract/refusals.ts';
 import { mintId } from '../crypto/ids.ts';
 import { aboutSession, otherParty } from './addresses.ts';
 import { authorized } from './authorize.ts';
@@ -41,9 +41,9 @@ function sendAll(call: Call<'turn'>, envelope: Envelope, messages: Messages): Pr
       });
     } catch (thrown) {
       // A retry of an accepted send gets its receipt even if that send took the grant's last use.
-      const { code, details } = asFailure(thrown).error;
-      const isSpent = code === 'grant_exhausted' || code === 'quota_exceeded' || 'spentGrantId' in details;
-      const mayBeRetry = isSpent && messages.every(({ id }) => id !== undefined);
+      const { error } = asFailure(thrown);
+      const isAnySpent = isSpent(error) || 'spentGrantId' in error.details;
+      const mayBeRetry = isAnySpent && messages.every(({ id }) => id !== undefined);
       const earlier = mayBeRetry && (await about(call, need, (call) => findReceipts(call, address, mail)));
       if (!earlier) throw thrown;
       return [receipts(earlier, ''), need];

@@ -1,4 +1,5 @@
 import type { Order } from '../../durable-objects/directory/protocol.ts';
+import { MOST_ASKED } from '../../durable-objects/objects.ts';
 import { messagesResource } from '../contract/capabilities.ts';
 import { refuseField } from '../contract/operation.ts';
 import { asFailure } from '../contract/refusals.ts';
@@ -14,8 +15,6 @@ const ordering = <T>(
   act: (order: Order) => Promise<T>,
 ): Promise<T> => aboutSession(call, id, (call) => act({ id, reason, ...by(call) }));
 
-/** Leaves room within the platform's 1,000 subrequests. */
-const MOST_ASKED = 800;
 const TALLIES_WITHIN_MS = 1000;
 
 /** A busy session seldom reports to the directory, so it is asked. One that is slow to answer is shown as it last reported. */
