@@ -66,7 +66,12 @@ export class Schedule {
     // An alarm that is too early is left alone: moving it costs a row, and it sets itself right when it fires.
     if (dueMs === null || this.#armedMs <= dueMs) return;
     this.#armedMs = dueMs;
-    void this.#ctx.storage.setAlarm(Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS)));
+    const atMs = Math.max(1, Math.min(dueMs, Date.now() + LONGEST_SLEEP_MS));
+    // Code can run on for a moment in an object that has been reset, whose storage refuses everything.
+    this.#ctx.storage.setAlarm(atMs).catch((fault: unknown) => {
+      this.#armedMs = Infinity;
+      logFault('setting the alarm', fault);
+    });
   }
 
   /** The alarm handler. A job that throws is put off by itself, so the platform's few retries are never needed. */

@@ -505,6 +505,20 @@ describe('the alarm', () => {
   );
 
   test(
+    'that storage refuses, as it does once the object is reset, is logged and not taken as set',
+    withStorage(async (state) => {
+      const probe = new Probe(state);
+      const log = vi.spyOn(console, 'error').mockImplementation(() => undefined);
+      vi.spyOn(state.storage, 'setAlarm').mockRejectedValueOnce(new Error('injected'));
+      job(probe, 'first')(SECOND);
+      expect(await state.storage.getAlarm()).toBeNull();
+      job(probe, 'second')(HOUR);
+      expect(await probe.nextRing()).toBe(SECOND);
+      expect(log).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('injected'));
+    }),
+  );
+
+  test(
     'rolls back with its write, and is set by the next one',
     withStorage(async (state) => {
       const probe = new Probe(state);
