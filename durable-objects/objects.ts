@@ -9,7 +9,7 @@ import { type Connect, CONNECT_HEADER, INBOX_CALLS, type InboxProtocol } from '.
 import { LEDGER_CALLS, type LedgerProtocol } from './ledger/protocol.ts';
 import { LOGIN_CALLS, type LoginProtocol } from './login/protocol.ts';
 import { REGISTRY_CALLS, type RegistryProtocol } from './registry/protocol.ts';
-import { awaitObject, type Remote, remote } from './remote.ts';
+import { awaitObject, type CallRules, type Interceptor, type Remote, remote } from './remote.ts';
 import { SESSION_CALLS, type SessionProtocol } from './session/protocol.ts';
 
 /** How long a caller waits for an object. The Worker outwaits an object that is itself waiting for another. */
@@ -34,8 +34,10 @@ export class Objects {
   readonly workspace: string;
   readonly #env: Env;
   readonly #deadlineMs: number;
+  readonly #intercept: Interceptor | undefined;
 
-  constructor(env: Env, workspace: string, deadlineMs: number) {
+  constructor(env: Env, workspace: string, deadlineMs: number, intercept?: Interceptor) {
+    this.#intercept = intercept;
     this.#env = env;
     this.workspace = workspace;
     this.#deadlineMs = deadlineMs;
@@ -43,31 +45,36 @@ export class Objects {
 
   /** The same objects, waited for this long. */
   within(deadlineMs: number): Objects {
-    return new Objects(this.#env, this.workspace, deadlineMs);
+    return new Objects(this.#env, this.workspace, deadlineMs, this.#intercept);
+  }
+
+  /** The same objects, with every call to them passing through this. */
+  through(intercept: Interceptor): Objects {
+    return new Objects(this.#env, this.workspace, this.#deadlineMs, intercept);
   }
 
   get authority(): Remote<AuthorityProtocol> {
-    return remote(confined(this.#env, 'AUTHORITY'), AUTHORITY_CALLS, this.workspace, this.#deadlineMs);
+    return this.#remote('AUTHORITY', AUTHORITY_CALLS, this.workspace);
   }
 
   get directory(): Remote<DirectoryProtocol> {
-    return remote(confined(this.#env, 'DIRECTORY'), DIRECTORY_CALLS, this.workspace, this.#deadlineMs);
+    return this.#remote('DIRECTORY', DIRECTORY_CALLS, this.workspace);
   }
 
   get files(): Remote<FilesProtocol> {
-    return remote(confined(this.#env, 'FILES'), FILES_CALLS, this.workspace, this.#deadlineMs);
+    return this.#remote('FILES', FILES_CALLS, this.workspace);
   }
 
   get ledger(): Remote<LedgerProtocol> {
-    return remote(confined(this.#env, 'LEDGER'), LEDGER_CALLS, this.workspace, this.#deadlineMs);
+    return this.#remote('LEDGER', LEDGER_CALLS, this.workspace);
   }
 
   agent(id: string): Remote<AgentProtocol> {
-    return remote(confined(this.#env, 'AGENT'), AGENT_CALLS, this.nameOf(id), this.#deadlineMs);
+    return this.#remote('AGENT', AGENT_CALLS, this.nameOf(id));
   }
 
   login(id: string): Remote<LoginProtocol> {
-    return remote(confined(this.#env, 'LOGIN'), LOGIN_CALLS, this.nameOf(id), this.#deadlineMs);
+    return this.#remote('LOGIN', LOGIN_CALLS, this.nameOf(id));
   }
 
   /** What it takes to talk to the workspace's upstreams. */
@@ -76,7 +83,7 @@ export class Objects {
   }
 
   inbox(agent: string): Remote<InboxProtocol> {
-    return remote(confined(this.#env, 'INBOX'), INBOX_CALLS, this.nameOf(agent), this.#deadlineMs);
+    return this.#remote('INBOX', INBOX_CALLS, this.nameOf(agent));
   }
 
   /** A WebSocket cannot cross RPC, so this one call to an inbox is a fetch. */
@@ -91,11 +98,15 @@ export class Objects {
 
   session(id: string): Remote<SessionProtocol> {
     // guard: objects-are-named-by-workspace
-    return remote(confined(this.#env, 'SESSION'), SESSION_CALLS, this.nameOf(id), this.#deadlineMs);
+    return this.#remote('SESSION', SESSION_CALLS, this.nameOf(id));
   }
 
   nameOf(id: string): string {
     return `${this.workspace}/${id}`;
+  }
+
+  #remote<Protocol>(binding: Binding, rules: CallRules<Protocol>, name: string): Remote<Protocol> {
+    return remote(confined(this.#env, binding), rules, name, this.#deadlineMs, this.#intercept);
   }
 }
 

@@ -31,6 +31,11 @@ export interface CallRules<Protocol> {
   releasedNames?: Partial<Record<keyof Protocol, string>>;
 }
 
+type Send = (method: string, args: unknown[]) => Promise<unknown>;
+
+/** Stands between a request and the objects that it calls. `send` goes to the object that was called. */
+export type Interceptor = (method: string, args: unknown[], send: Send) => Promise<unknown>;
+
 type Stub = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
 const RETRIES = { most: 2, firstMs: 50 };
@@ -71,6 +76,7 @@ export function remote<Protocol>(
   { repeatable, releasedNames }: CallRules<Protocol>,
   name: string,
   deadlineMs: number,
+  intercept?: Interceptor,
 ): Remote<Protocol> {
   const call = async (method: keyof Protocol & string, args: unknown[]): Promise<unknown> => {
     const once = async (): Promise<Result<unknown>> => {
@@ -88,7 +94,7 @@ export function remote<Protocol>(
     get:
       (_target, method: keyof Protocol & string) =>
       (...args: unknown[]) =>
-        call(method, args),
+        intercept ? intercept(method, args, call as Send) : call(method, args),
   });
 }
 

@@ -23,8 +23,10 @@ import { deliverEffect, type Effect } from './effects.ts';
 import { LastRevision } from './last-revision.ts';
 import { Pauses } from './pauses.ts';
 import {
+  type AdmissionCall,
   AGENT_CALLS,
   type AgentProtocol,
+  type CallBegun,
   type CallsAffected,
   type Copied,
   type CopyWanted,
@@ -106,7 +108,7 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
         if (turn?.status !== 'open') return refuse(endOf(stores, turn));
         if (!isAgain) this.#rate.admit(nowMs, isSpawn(audit));
         const snapshot = turn.snapshotDigest === knownDigest ? undefined : snapshots.get(turn.snapshotDigest);
-        return { ...turn, snapshot, upstream: copies.upstream(wanted, nowMs) };
+        return { ...turn, snapshot, ...copies.upstream(wanted, nowMs) };
       },
     );
   }
@@ -119,11 +121,27 @@ export class Agent extends ToolSide implements Served<AgentProtocol> {
       return (
         wanted && {
           admission: copies.admission(hash, knownDigest, nowMs),
-          upstream: copies.upstream(wanted, nowMs),
+          ...copies.upstream(wanted, nowMs),
         }
       );
     };
     return this.read({ audit, evenIfEmpty: true }, admit);
+  }
+
+  admitAndBeginCall(
+    [method, args]: AdmissionCall,
+    assumed: string,
+    call: CallBegun,
+    audit: AuditContext,
+  ): Result<ReturnType<AgentProtocol['admitAndBeginCall']>> {
+    // A repeat, after a lost answer, was admitted the first time.
+    // guard: repeated-begin-is-not-admitted-again
+    if (!this.db.exists || !this.stores.calls.find(call.receiptId)) {
+      const actual = method === 'admitTurn' ? this.admitTurn(...args) : this.admitKey(...args);
+      // guard: assumed-admission-is-checked
+      if (!actual.ok || JSON.stringify(actual.value) !== assumed) return ok({ actual });
+    }
+    return ok({ begun: this.beginCall(call, audit) });
   }
 
   chargeFamily(requests: number): Result<number> {

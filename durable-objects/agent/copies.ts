@@ -48,12 +48,13 @@ export class Copies {
   }
 
   /** With the pin of the tool that is wanted, and no other. */
-  upstream({ upstream: name, tool }: CopyWanted, nowMs: number): Copied['upstream'] {
+  upstream({ upstream: name, tool }: CopyWanted, nowMs: number): Omit<Copied, 'admission'> | undefined {
     if (name === undefined) return undefined;
     const copy = this.#get(`upstream ${name}`, nowMs, () =>
       this.#authority().findUpstreamCopy(this.#agent, name),
     );
-    return copy ? { ...copy, pins: copy.pins?.filter((pin) => pin.name === tool) } : undefined;
+    if (!copy) return undefined;
+    return { upstream: { ...copy, pins: copy.pins?.filter((pin) => pin.name === tool) }, isAssumable: true };
   }
 
   /** What is being read is dropped too, since it may be from before the take-back. */

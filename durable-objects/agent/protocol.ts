@@ -1,7 +1,7 @@
 import type { FlowText } from '../../src/authority/flow-text.ts';
 import type { AuditContext } from '../../src/contract/audit-context.ts';
 import type { Page, PageQuery } from '../../src/contract/operation.ts';
-import type { Refusal } from '../../src/contract/refusals.ts';
+import type { Refusal, Result } from '../../src/contract/refusals.ts';
 import type { Work } from '../../src/contract/runs.ts';
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { Turn } from '../../src/contract/turns.ts';
@@ -185,7 +185,13 @@ export interface CopyWanted {
 export interface Copied {
   admission?: Omit<Admission, 'snapshot'> & { snapshotDigest: string; snapshot?: string };
   upstream?: StoredUpstream;
+  /** Comes with `upstream`, from a release that has `admitAndBeginCall`. */
+  isAssumable?: true;
 }
+
+export type AdmissionCall =
+  | [method: 'admitTurn', args: Parameters<AgentProtocol['admitTurn']>]
+  | [method: 'admitKey', args: Parameters<AgentProtocol['admitKey']>];
 
 export interface KeyOptions {
   evenIfSuspended?: true;
@@ -201,7 +207,7 @@ export interface AgentProtocol extends FamilyRate {
     audit: AuditContext,
     isAgain?: boolean,
     wanted?: CopyWanted,
-  ): StoredTurn & { snapshot?: string } & Pick<Copied, 'upstream'>;
+  ): StoredTurn & { snapshot?: string } & Omit<Copied, 'admission'>;
   /** The first check of an agent key. Unless there is a copy of its admission, the authority has the last word. */
   admitKey(hash: string, audit: AuditContext, options?: KeyOptions): Copied | undefined;
   /** Records a refusal that the Worker gave this agent. */
@@ -225,6 +231,13 @@ export interface AgentProtocol extends FamilyRate {
    * if the holder has no session yet. A call with no `flight` is only told `tainted`.
    */
   beginCall(call: CallBegun, audit: AuditContext): Cleared | null | boolean;
+  /** Admits a request, and begins its call if the answer's JSON is the one `assumed`. Otherwise it only gives that answer. */
+  admitAndBeginCall(
+    admission: AdmissionCall,
+    assumed: string,
+    call: CallBegun,
+    audit: AuditContext,
+  ): { begun: Result<ReturnType<AgentProtocol['beginCall']>> } | { actual: Result<unknown> };
   /** Comes before progress or a question is handed over. It remembers the text, and refuses for a stopped call. */
   hearDuringCall(id: string, text: FlowText, question?: Question): void;
   /** Answers as soon as the call is stopped or the request cancelled, or after a while with null. */
@@ -271,7 +284,7 @@ export const AGENT_CALLS: CallRules<AgentProtocol> = {
   repeatable: [
     'admitTurn', 'admitKey', 'releaseLater', 'openTurn', 'markCaptured', 'remember', 'searchSeen',
     'stopRun', 'updateStanding', 'revokeKey', 'withdraw', 'cancelRequest', 'stopCalls', 'endUpstreamSessions',
-    'beginCall', 'hearDuringCall', 'finishCall', 'openUpstreamSession',
+    'beginCall', 'admitAndBeginCall', 'hearDuringCall', 'finishCall', 'openUpstreamSession',
   ],
   releasedNames: { beginCall: 'depart', finishCall: 'arrive', refuseCall: 'turnAway' },
 };

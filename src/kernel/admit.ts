@@ -13,7 +13,7 @@ import { type Credential, readCredential } from '../crypto/credentials.ts';
 import { mintAgentsId } from '../crypto/ids.ts';
 import { mintRunId } from '../crypto/run-ids.ts';
 import { isSameSecret } from '../crypto/tags.ts';
-import { about, type ActiveTurn, type Call, type Caller, type Presented } from './call.ts';
+import { about, type ActiveTurn, type Call, type Caller, type Presented, type Unadmitted } from './call.ts';
 import { live, orUnresolved, unresolved } from './failures.ts';
 import { prove } from './lineage.ts';
 import { endpointOf, isWithin } from './sign-in/endpoints.ts';
@@ -63,8 +63,6 @@ export function requireRole({ caller }: Call, rule: RoleRule, input: unknown): v
   // guard: role-is-checked
   if (!needed.includes(caller.role)) refuse(roleRefusal(caller.role, needed));
 }
-
-type Unadmitted = Omit<Call, 'caller'>;
 
 /** Asks the object that stores a credential's hash whether it is still good, and notes who is calling. */
 export async function admit(

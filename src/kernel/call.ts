@@ -11,6 +11,7 @@ import type { Role } from '../contract/roles.ts';
 import type { Credential } from '../crypto/credentials.ts';
 import type { JsonObject } from '../upstream/json.ts';
 import type { Progress, ServerRequest } from '../upstream/listener.ts';
+import type { Assumption } from './assumption.ts';
 import { failureOf } from './failures.ts';
 
 /** The authority lease under which a request runs. */
@@ -79,7 +80,11 @@ export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   /** Fires if the caller goes away. */
   signal?: AbortSignal;
   client?: McpClient;
+  /** Set if its admission was assumed, which `beginCall` then checks. */
+  assumption?: Assumption;
 }
+
+export type Unadmitted = Omit<Call, 'caller'>;
 
 /** A use case. It answers, or throws `Refused`. */
 export type Handler<Name extends keyof Operations> = (

@@ -4,7 +4,8 @@ import { type Definition, validate } from '../contract/operation.ts';
 import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
 import { asFailure, failure, type Failure, ok, REFUSALS, type Result, unwrap } from '../contract/refusals.ts';
 import { admit, callerKindOf, recognise, requireRole } from './admit.ts';
-import type { Call, Channel, McpClient } from './call.ts';
+import { assumingIfRepeated } from './assumption.ts';
+import type { Call, Channel, McpClient, Unadmitted } from './call.ts';
 import { misconfiguration } from './configuration.ts';
 import { copyWantedBy } from './copies.ts';
 import { failureOf, live } from './failures.ts';
@@ -23,8 +24,10 @@ export interface Incoming {
   client?: McpClient;
   /** The URL of a request to an MCP endpoint, where alone an access token works. */
   mcpUrl?: string;
-  /** For a face that must know of the admission before it can begin its answer. The request waits for it. */
-  whenAdmitted?: () => Promise<Channel>;
+  /** For a face that has checks of its own to make once a request is admitted, or assumed to be. The request waits for it. */
+  whenReady?: () => Promise<Channel>;
+  /** For a face that must know of the admission before it sends any of its answer. */
+  onAdmitted?: () => void;
   /** Set where a refusal comes with a receipt. */
   receiptFor?: Method;
 }
@@ -44,7 +47,7 @@ export async function perform<Name extends keyof Operations>(
   const definition: Definition = ALL_OPERATIONS[name];
   const { who, event: type, input: schema } = definition;
   const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
-  let call: Omit<Call, 'caller'> | undefined;
+  let call: Unadmitted | undefined;
   try {
     const credential = recognise(env, token, incoming.mcpUrl);
     const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker);
@@ -61,29 +64,31 @@ export async function perform<Name extends keyof Operations>(
     const kind = callerKindOf(credential, who);
     // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
     const input = await Promise.resolve().then(readInput).then(ok, asFailure);
-    const admitted = (call = await admit(
-      call,
-      kind,
-      purpose,
-      input.ok ? copyWantedBy(name, input.value) : undefined,
-    ));
-    const channel = incoming.whenAdmitted && (await incoming.whenAdmitted());
-    const checked = validate(schema, unwrap(input));
-    // A key that may not call is told so, and not first sent to correct its input.
-    requireRole(admitted, definition, unwrap(checked.ok ? checked : input));
-    return ok(await handle({ ...admitted, ...channel }, unwrap(checked)));
+    const wanted = input.ok ? copyWantedBy(name, input.value) : undefined;
+    const serve = async (asking: Unadmitted): Promise<Output<Name>> => {
+      call = asking;
+      const admitted = (call = await admit(asking, kind, purpose, wanted));
+      const channel = await channelFor(admitted, incoming);
+      const checked = validate(schema, unwrap(input));
+      // A key that may not call is told so, and not first sent to correct its input.
+      requireRole(admitted, definition, unwrap(checked.ok ? checked : input));
+      return handle({ ...admitted, ...channel }, unwrap(checked));
+    };
+    return ok(await assumingIfRepeated(call, wanted, serve, incoming.onAdmitted));
   } catch (thrown) {
     const refused = failureOf(type, thrown);
     return call?.objects.workspace ? conclude(call, refused, incoming.receiptFor) : failure(refused.error);
   }
 }
 
+function channelFor({ assumption }: Call, { whenReady, onAdmitted }: Incoming): Promise<Channel> | undefined {
+  if (assumption) return whenReady && assumption.waitFor(whenReady());
+  onAdmitted?.();
+  return whenReady?.();
+}
+
 /** An agent's refusals are kept by its own object, and an owner's by the authority. The refusal stands either way. */
-async function conclude(
-  call: Omit<Call, 'caller'>,
-  refused: Failure,
-  method: Method | undefined,
-): Promise<Failure> {
+async function conclude(call: Unadmitted, refused: Failure, method: Method | undefined): Promise<Failure> {
   const { env, objects } = call;
   const { error, audit = call.audit } = refused;
   // An empty object knows no credential, so only this answer can hide a changed setting, and no other pays for the look.

@@ -32,6 +32,8 @@ async function readMessage(request: Request): Promise<unknown> {
   return message;
 }
 
+const isDeadCredential = ({ code }: Refusal): boolean => REFUSALS[code].status === 401;
+
 function httpRefusal(error: Refusal): Response {
   if (!isUnparsable(error)) return refusalAnswer(error);
   const fault = { code: PARSE_ERROR, message: error.message, data: { [META.error]: error } };
@@ -47,7 +49,7 @@ function acknowledgement(outcome: Result<Relayed>): Response {
 }
 
 /**
- * A dead credential is HTTP's business, so a request is admitted before its answer begins. It runs only once the SDK
+ * A dead credential is HTTP's business, so a request is admitted before its answer is sent. It runs only once the SDK
  * has found it to be good MCP, and has asked for its result.
  */
 async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
@@ -60,9 +62,10 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
   const client = clientOf(message, request);
   const asked = askedBy(message, request, client, only);
 
-  const [admitted, wanted] = [Promise.withResolvers<undefined>(), Promise.withResolvers<Channel>()];
+  const [ready, admitted] = [Promise.withResolvers<undefined>(), Promise.withResolvers<undefined>()];
+  const wanted = Promise.withResolvers<Channel>();
   const gone = new AbortController();
-  const whenAdmitted = (): Promise<Channel> => (admitted.resolve(undefined), wanted.promise);
+  const whenReady = (): Promise<Channel> => (ready.resolve(undefined), wanted.promise);
   const result = perform(
     asked.operation,
     {
@@ -71,15 +74,16 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
       client,
       mcpUrl: request.url,
       receiptFor: asked.receiptFor,
-      whenAdmitted: asked.isImmediate ? undefined : whenAdmitted,
+      whenReady: asked.isImmediate ? undefined : whenReady,
+      onAdmitted: () => admitted.resolve(undefined),
     },
     () => (unwrap(body), asked.input()),
   );
   // A turn token at an inbox tool is a good credential, and its model should hear why it was refused.
-  const early = await Promise.race([admitted.promise, result]);
+  const early = await Promise.race([ready.promise, result]);
   if (early && asked.receiptFor === 'answer') return acknowledgement(early as Result<Relayed>);
   if (early?.ok && asked.operation === 'endMcpSession') return new Response(null, { status: 204 });
-  if (early?.ok === false && (!asked.receiptFor || REFUSALS[early.error.code].status === 401))
+  if (early?.ok === false && (!asked.receiptFor || isDeadCredential(early.error)))
     return httpRefusal(early.error);
 
   // Loaded on first use: the SDK is large, and an isolate that serves only objects or the HTTP API never needs it.
@@ -90,7 +94,19 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
     wanted.resolve(channel);
     return result;
   };
-  return answerMcp(request, { env, only, message, client, asked, run, hangUp: () => gone.abort() });
+  const response = await answerMcp(request, {
+    env,
+    only,
+    message,
+    client,
+    asked,
+    run,
+    hangUp: () => gone.abort(),
+  });
+  const late = await Promise.race([admitted.promise, result]);
+  // guard: assumed-call-still-answers-401
+  if (late?.ok === false && isDeadCredential(late.error)) return httpRefusal(late.error);
+  return response;
 }
 
 export function routeMcp(app: Hono<HttpEnv>): void {

@@ -56,7 +56,7 @@ test.for<[string, Work, object]>([
     ({ deliver, limited }) => deliver(limited),
     { ...MESSAGE, AUTHORITY: 2 },
   ],
-  ['a tool call with a bare key', ({ call, alice }) => call(alice), { AGENT: 3 }],
+  ['a tool call with a bare key', ({ call, alice }) => call(alice), { AGENT: 2 }],
   [
     'a tool call with a bare key and a use limit',
     ({ call, limited }) => call(limited),

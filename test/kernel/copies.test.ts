@@ -65,7 +65,7 @@ async function sender(settings?: Parameters<typeof setting>[0]) {
 }
 
 test.for([false, true])(
-  "a warm send makes two calls and a tool call three, none to a workspace's objects (pinned: %s)",
+  "a warm send or tool call takes these steps, none at a workspace's objects (pinned: %s)",
   async (pin) => {
     const { alice, send, call } = await sender({ pin });
     const turn = await turnOf(alice);

@@ -96,6 +96,8 @@ export async function catalogFor(
   if (!stored || pinnedForMs > millis(LIMITS.lastListSeconds) || !(await serves(stored)))
     return { ...(await fetchCatalog(call, upstream)), hasWaited: true };
   if (pinnedForMs > PINNED_MS) {
+    // guard: assumed-call-skips-no-look-at-a-pin
+    call.assumption?.requireHeld();
     // So that the calls beside this one do not all ask.
     stored.atMs = Date.now() - PINNED_MS / 2;
     waitUntil(fetchCatalog(call, upstream).catch(asFailure));
@@ -113,6 +115,8 @@ export async function readList<T>(
   seconds: number,
   read: (connection: Connection, info: ServerInfo, capabilities: JsonObject) => Promise<T>,
 ): Promise<{ list: T; isOwn: boolean }> {
+  // guard: assumed-call-asks-no-upstream
+  call.assumption?.requireHeld();
   const { objects } = call;
   const { gateway } = objects;
   const talk = { seconds, caller: callerClaimsOf(call) };
