@@ -88,13 +88,20 @@ async function attempt<Value>(
       signal: abort.signal,
     });
     const isSuccess = response.ok || response.status === 101;
-    return isSuccess ? { value: await read(response) } : { error: await readRefusal(response, url) };
+    if (isSuccess) return { value: await readUntilAborted(read(response), abort.signal) };
+    return { error: await readUntilAborted(readRefusal(response, url), abort.signal) };
   } catch (thrown) {
     return { error: noAnswerError(url, thrown) };
   } finally {
     clearTimeout(timer);
     unwatch();
   }
+}
+
+/** In Node, a read never settles if the signal fires after the last byte has come and before it is unzipped. */
+function readUntilAborted<Value>(reading: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  const aborted = new Promise<never>((_, reject) => onAbort(signal, () => reject(signal.reason as Error)));
+  return Promise.race([reading, aborted]);
 }
 
 export const readJson = async (response: Response): Promise<unknown> => parseJson(await response.text());

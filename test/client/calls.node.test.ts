@@ -1,11 +1,16 @@
 import { createHash } from 'node:crypto';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { type ClientOptions, createClient, verifyAudit } from '../../src/client/index.ts';
 import { backoffMs } from '../../src/client/time.ts';
 import { refusal, type RefusalCode, REFUSALS } from '../../src/contract/refusals.ts';
 import { serve, sharedServer } from '../support/server.ts';
-import { eventually, stage } from './stage.ts';
+import { eventually, latch, stage } from './stage.ts';
 
 const server = await sharedServer();
 
@@ -163,6 +168,32 @@ describe('retries', () => {
     const signal = AbortSignal.timeout(10);
     expect(await failureOf(client.listAgents({}, { signal }))).toBe(signal.reason);
   });
+
+  it.each([200, 503])(
+    'end on a signal that fires while an answer of %i is being unzipped',
+    async (status) => {
+      const stop = new AbortController();
+      const begun = latch();
+      const origin = createServer((_, response) => {
+        response.writeHead(status, { 'content-encoding': 'gzip' }).flushHeaders();
+        void begun.then(() => response.end(gzipSync('{}')));
+      });
+      await once(origin.listen(0, '127.0.0.1'), 'listening');
+      // Node reports here that the last byte has come. Unzipping it takes another turn of the event loop.
+      const abort = () => queueMicrotask(() => stop.abort());
+      subscribe('undici:request:trailers', abort);
+      onTestFinished(() => {
+        unsubscribe('undici:request:trailers', abort);
+        origin.close().closeAllConnections();
+      });
+      const client = createClient({
+        url: `http://127.0.0.1:${(origin.address() as AddressInfo).port}`,
+        credential: 'key',
+        fetch: (url, init) => fetch(url, init).finally(begun.open),
+      });
+      expect(await failureOf(client.listAgents({}, { signal: stop.signal }))).toBe(stop.signal.reason);
+    },
+  );
 });
 
 it('refuses what would change its meaning on the wire, without sending it or quoting a secret', async () => {

@@ -341,6 +341,17 @@ describe('stopping', () => {
     expect((await finished('running')).reply).toEqual({ payload: 'second' });
   });
 
+  it("does not wait for a poll's answer that neither ends nor fails", async () => {
+    const { worker, listen, relayed, errors } = await stage(server);
+    const reading = latch();
+    const stuck = new ReadableStream({ pull: () => reading.open() }, { highWaterMark: 0 });
+    const client = relayed(await worker.registerDevice(), { fetch: async () => new Response(stuck) });
+    const listener = listen(() => undefined, { transport: 'poll' }, client);
+    await reading;
+    await listener.stop();
+    expect([listener.status, errors]).toEqual(['closed', []]);
+  });
+
   it('stops on a signal, even one that has fired already', async () => {
     const { listen, relay } = await stage(server);
     await listen(() => undefined, { signal: AbortSignal.abort() }).closed;
