@@ -16,10 +16,11 @@ export function endOf({ stoppedRuns, lastRevision }: Stores, turn: StoredTurn | 
       cause: RUN_STOPPED.code,
     });
   // A turn is dropped only after its expiry.
-  if (!turn || turn.status === 'expired') return { ...TURN_ENDED, details: { cause: 'expired' } };
-  return lastRevision.wasSuspendedSince(turn.revision)
-    ? { ...TURN_ENDED, details: { cause: 'suspended' } }
-    : TURN_ENDED;
+  if (!turn) return { ...TURN_ENDED, details: { cause: 'expired' } };
+  const hasExpired = turn.status === 'expired';
+  if (!hasExpired && !lastRevision.wasSuspendedSince(turn.revision)) return TURN_ENDED;
+  const cause = hasExpired ? 'expired' : 'suspended';
+  return { ...TURN_ENDED, details: { cause, hasReadFiles: turn.captured } };
 }
 
 export function requireOpen(stores: Stores, id: string): StoredTurn {

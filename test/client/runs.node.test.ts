@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { Busy, Failed, type Handler, type HandlerContext, type TurnClient } from '../../src/client/index.ts';
+import { type Refusal, refusal, REFUSALS } from '../../src/contract/refusals.ts';
 import { sharedServer } from '../support/server.ts';
 import { hasRelease, RELEASE, releasedClient } from './released.ts';
 import { eventually, latch, reasonOf, stage } from './stage.ts';
@@ -99,6 +100,13 @@ describe("a handler's turn", () => {
     expect(errors).toEqual([]);
   });
 
+  it('says whether it had read files once it has expired', async () => {
+    const { worker } = await stage(server);
+    const turn = server.as((await worker.openTurn({ ttlSeconds: 1 })).token);
+    const details = { cause: 'expired', hasReadFiles: false };
+    await eventually(() => expect(turn.getReach()).rejects.toMatchObject({ details }));
+  });
+
   it('may be ended by a suspension, and the reply is written after the resume', async () => {
     const { owner, listen, send, finished } = await stage(server);
     listen(async (_, { turn }) => {
@@ -130,6 +138,88 @@ describe("a handler's turn", () => {
       code: 'wrong_credential',
       message: 'This takes an agent key, not a device token.',
     });
+  });
+});
+
+describe('a reply that outlasts a turn with a grant for files', () => {
+  async function stageWithFile() {
+    const staged = await stage(server);
+    await staged.owner.putFile({ path: 'plan', content: 'secret' });
+    const capabilities = [{ resource: 'files', actions: ['read' as const, 'search' as const] }];
+    await staged.owner.createGrant({ subject: 'worker', capabilities });
+    return staged;
+  }
+
+  async function suspendAndResume({ owner }: Stage) {
+    for (const change of ['suspendAgent', 'resumeAgent'] as const)
+      await owner.untilComplete(change, { id: 'worker' });
+  }
+
+  it.each([
+    ['read', (turn: TurnClient) => turn.getFile({ path: 'plan' })],
+    ['searched', (turn: TurnClient) => server.as(turn.token).search({ query: 'secret' })],
+  ])('is dropped if the turn has %s, and the handler runs again', async (_, read) => {
+    const staged = await stageWithFile();
+    staged.listen(async ({ attempt }, { turn }) => {
+      if (attempt > 1) return 'afresh';
+      await read(await turn());
+      await suspendAndResume(staged);
+      await staged.owner.untilComplete('forget', { path: 'plan' });
+      return 'secret';
+    });
+    await staged.send('one');
+    expect(await staged.finished('one')).toMatchObject({ attempts: 2, reply: { payload: 'afresh' } });
+    expect(staged.errors).toContainEqual(expect.objectContaining({ code: 'turn_ended' }));
+  });
+
+  it('is written if the turn has read nothing', async () => {
+    const staged = await stageWithFile();
+    staged.listen(async (_, { turn }) => {
+      await turn();
+      await suspendAndResume(staged);
+      return 'kept';
+    });
+    await staged.send('one');
+    expect(await staged.finished('one')).toMatchObject({ attempts: 1, reply: { payload: 'kept' } });
+  });
+
+  /** Answers the worker's first replies with these refusals. */
+  function refusingReplies({ relayed, worker }: Stage, ...refusals: Refusal[]) {
+    const send = async (url: string, init: RequestInit) => {
+      const error = url.endsWith('/reply') && refusals.shift();
+      return error ? Response.json({ error }, { status: REFUSALS[error.code].status }) : fetch(url, init);
+    };
+    return relayed(worker, { fetch: send });
+  }
+  const expired = (details = {}) => refusal('turn_ended', 'Ended.', { cause: 'expired', ...details });
+
+  it.each([
+    ['is dropped if it waited for a quota until the service no longer knew the turn', stageWithFile, 2],
+    ['differs from one that had no such grant, which is written even then', () => stage(server), 1],
+  ])('%s', async (_, makeStage, attempt) => {
+    const staged = await makeStage();
+    const client = refusingReplies(staged, refusal('quota_exceeded', 'Wait.'), expired());
+    staged.listen(({ attempt }, { turn }) => turn().then(() => attempt), {}, client);
+    await staged.send('one');
+    expect((await staged.finished('one')).reply).toEqual({ payload: attempt });
+  });
+
+  it('stays safe once it is known to be, however long it then waits', async () => {
+    const staged = await stageWithFile();
+    const waits = refusal('agent_suspended', 'Wait.');
+    const client = refusingReplies(staged, expired({ hasReadFiles: false }), waits);
+    staged.listen(
+      async ({ attempt }, context) => {
+        // From here on the turn's own answer would fail the message.
+        const turn = await context.turn();
+        await turn.closeTurn({ id: turn.id });
+        return attempt;
+      },
+      {},
+      client,
+    );
+    await staged.send('one');
+    expect((await staged.finished('one')).reply).toEqual({ payload: 1 });
   });
 });
 

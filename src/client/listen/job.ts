@@ -2,6 +2,7 @@ import type { Ack, Acked, Message } from '../../contract/inbox.ts';
 import { askedWaitMs, errorOf, hasCode, LeaseholdError } from '../errors.ts';
 import type { Handler, TurnClient, TurnSettings } from '../interface.ts';
 import { backoffMs, Notifier } from '../time.ts';
+import { hasLapsed, isSafeWithoutTurn } from './lapsed-turn.ts';
 import { failedWith, type Outcome, outcomeOf, isTransient } from './outcomes.ts';
 
 /** What a job needs from the listener. */
@@ -130,20 +131,20 @@ export class Job {
 
   async #reply(payload: unknown): Promise<Outcome | undefined> {
     const turn = await this.#turn?.catch(() => undefined);
-    const reply = (token?: string): Promise<unknown> =>
-      this.#services.reply(this.#message, payload, this.#abort.signal, token);
-    // Work is not thrown away because it outlasted its turn, or because of a suspension.
-    const replyWithKey = (thrown: unknown): Promise<unknown> => {
-      if (
-        turn &&
-        hasCode(thrown, 'turn_ended') &&
-        ['expired', 'suspended'].includes(String(thrown.details.cause))
-      )
+    let token = turn?.token;
+    const reply = async (): Promise<unknown> => {
+      try {
+        return await this.#services.reply(this.#message, payload, this.#abort.signal, token);
+      } catch (thrown) {
+        // Work is not thrown away because it outlasted its turn, or because of a suspension.
+        const isSafe = turn && thrown instanceof LeaseholdError && isSafeWithoutTurn(turn, thrown);
+        if (!token || !isSafe) throw thrown;
+        token = undefined;
         return reply();
-      throw thrown;
+      }
     };
     try {
-      await this.#retry(() => reply(turn?.token).catch(replyWithKey));
+      await this.#retry(reply);
       return undefined;
     } catch (thrown) {
       // It has its reply: from a try whose answer was lost, from the handler itself, or from a replica.
@@ -152,7 +153,7 @@ export class Job {
         thrown instanceof LeaseholdError && thrown.kind !== 'route' && thrown.code !== 'invalid_credential';
       if (!canStillAck || this.isAborted) throw thrown;
       this.#services.report(thrown, this.#message);
-      return failedWith(`reply_refused: ${thrown.code}`);
+      return hasLapsed(thrown) ? { outcome: 'unavailable' } : failedWith(`reply_refused: ${thrown.code}`);
     }
   }
 
