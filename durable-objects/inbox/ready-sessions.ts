@@ -21,6 +21,11 @@ export const sessionsOf = (messages: Dispatched[]): string[] => [
 /** A session that is served twice in a row within this time is busy. A flag this old still leaves the push its time. */
 const BUSY_MS = FALLBACK_PUSH_MS / 2;
 
+const QUEUE_INDEX = 'sessions_flagged ON sessions (flagged_ms, place) WHERE flagged_ms IS NOT NULL';
+
+/** The queue's index bills a row each time that a flag goes up. Reading this few sessions costs far less. */
+const SESSIONS_WITHOUT_INDEX = { from: 8, upTo: 16 };
+
 /** The sessions that lead to this agent, and a queue of those that have mail. Being served sends one to the back. */
 export class ReadySessions extends Store {
   #lastPlace = 0;
@@ -34,6 +39,7 @@ export class ReadySessions extends Store {
   register(id: string, sender: string): void {
     if (this.db.has('SELECT 1 FROM ended_sessions WHERE id = ?', id)) return;
     this.db.run('INSERT OR IGNORE INTO sessions (id, sender) VALUES (?, ?)', id, sender);
+    this.#fitIndex();
   }
 
   /** Leaves a tombstone, in case the ending has overtaken the registration. */
@@ -42,6 +48,7 @@ export class ReadySessions extends Store {
     this.db.run('DELETE FROM holdings WHERE session_id = ?', id);
     const n = this.db.number('INSERT OR IGNORE INTO ended_sessions (id) VALUES (?) RETURNING n', id);
     if (n !== null) this.db.run('DELETE FROM ended_sessions WHERE n <= ?', n - TOMBSTONES_KEPT);
+    this.#fitIndex();
   }
 
   /** A session that has ended since it answered may have told its owner so. Its mail goes no further. */
@@ -104,6 +111,13 @@ export class ReadySessions extends Store {
   firstMs(senders?: string[]): number | null {
     const [clause, ...bindings] = this.#flagged(senders);
     return this.db.number(`SELECT min(flagged_ms) FROM sessions WHERE ${clause}`, ...bindings);
+  }
+
+  #fitIndex(): void {
+    const { from, upTo } = SESSIONS_WITHOUT_INDEX;
+    const count = this.db.column(`SELECT 1 FROM sessions LIMIT ${upTo + 1}`).length;
+    if (count <= from) this.db.run('DROP INDEX IF EXISTS sessions_flagged');
+    if (count > upTo) this.db.run(`CREATE INDEX IF NOT EXISTS ${QUEUE_INDEX}`);
   }
 
   #flagged(senders: string[] | undefined): ReturnType<typeof where> {

@@ -1,6 +1,7 @@
 import type { Migrations } from '../storage/database.ts';
 
 export const INBOX_SCHEMA: Migrations = [
+  // `ReadySessions` drops `sessions_flagged` while an inbox has few sessions.
   `CREATE TABLE tokens (hash TEXT PRIMARY KEY, key_id TEXT NOT NULL, expires_ms INTEGER, used_ms INTEGER NOT NULL) WITHOUT ROWID;
    CREATE TABLE revoked_keys (id TEXT PRIMARY KEY) WITHOUT ROWID;
 

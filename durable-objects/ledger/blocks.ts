@@ -3,6 +3,7 @@ import type { JournalEvent } from '../../src/contract/events.ts';
 import { Cell } from '../storage/cell.ts';
 import { Store } from '../storage/store.ts';
 import { chain, readEvents, splitLines } from './chain.ts';
+import { Cursors, type RecentCursors } from './cursors.ts';
 import { Periods } from './periods.ts';
 import type { ChainLink } from './protocol.ts';
 import { termsOf } from './terms.ts';
@@ -19,11 +20,14 @@ export interface Block {
   /** Of its last event. */
   hash: string;
   lines: string;
+  /** `RecentCursors` as JSON. A sealed block has none. */
+  cursors: string;
 }
 
 const NEWEST = 'FROM blocks ORDER BY first_seq DESC LIMIT 1';
 
 export class Blocks extends Store {
+  readonly cursors = new Cursors(this.db);
   readonly #periods = new Periods(this.db);
   readonly #pruned = new Cell<ChainLink>(this.db, 'pruned');
 
@@ -38,8 +42,8 @@ export class Blocks extends Store {
 
   open(): Block | undefined {
     return this.db.first<Block>(
-      `SELECT first_seq AS firstSeq, last_seq AS lastSeq, earliest_ms AS earliestMs, latest_ms AS latestMs, hash, lines
-       FROM blocks WHERE first_seq = (SELECT max(first_seq) FROM blocks) AND NOT sealed`,
+      `SELECT first_seq AS firstSeq, last_seq AS lastSeq, earliest_ms AS earliestMs, latest_ms AS latestMs, hash, lines,
+         cursors FROM blocks WHERE first_seq = (SELECT max(first_seq) FROM blocks) AND NOT sealed`,
     );
   }
 
@@ -58,7 +62,7 @@ export class Blocks extends Store {
   }
 
   /** A block is pruned whole, so one that spans more than `mostSpanMs` is sealed before it is full. */
-  append(events: JournalEvent[], nowMs: number, mostSpanMs: number): void {
+  append(events: JournalEvent[], cursors: RecentCursors, nowMs: number, mostSpanMs: number): void {
     if (events.length === 0) return;
     let block = this.open() ?? emptyAfter(this.head());
     for (const event of events) {
@@ -73,7 +77,7 @@ export class Blocks extends Store {
       block.earliestMs = Math.min(block.earliestMs, event.atMs);
       block.latestMs = Math.max(block.latestMs, event.atMs);
     }
-    this.#write(block, false, nowMs);
+    this.#write({ ...block, cursors: JSON.stringify({ ...cursorsOf(block), ...cursors }) }, false, nowMs);
   }
 
   /** When the oldest block was last added to. */
@@ -82,11 +86,13 @@ export class Blocks extends Store {
   }
 
   /** Its last link stays behind as the anchor, which is what keeps the rest verifiable. */
-  dropOldest(): void {
-    const oldest = this.db.first<ChainLink & { firstSeq: number; sealed: number }>(
-      'SELECT first_seq AS firstSeq, last_seq AS seq, hash, sealed FROM blocks ORDER BY first_seq LIMIT 1',
+  dropOldest(nowMs: number): void {
+    const oldest = this.db.first<ChainLink & Pick<Block, 'firstSeq' | 'cursors'> & { sealed: number }>(
+      'SELECT first_seq AS firstSeq, last_seq AS seq, hash, sealed, cursors FROM blocks ORDER BY first_seq LIMIT 1',
     );
     if (!oldest) return;
+    // guard: cursors-outlast-a-dropped-block
+    this.cursors.keep(cursorsOf(oldest), nowMs);
     this.db.run('DELETE FROM blocks WHERE first_seq = ?', oldest.firstSeq);
     if (oldest.sealed)
       this.db.run('DELETE FROM block_terms WHERE rowid = CAST(? AS INTEGER)', oldest.firstSeq);
@@ -95,7 +101,9 @@ export class Blocks extends Store {
 
   #seal(block: Block, nowMs: number): void {
     const events = readEvents(splitLines(block.lines));
-    this.#write(block, true, Math.min(nowMs, block.latestMs));
+    // guard: cursors-outlast-a-sealed-block
+    this.cursors.keep(cursorsOf(block), nowMs);
+    this.#write({ ...block, cursors: '{}' }, true, Math.min(nowMs, block.latestMs));
     const index = 'INSERT INTO block_terms (rowid, terms) VALUES (CAST(? AS INTEGER), ?)';
     this.db.run(index, block.firstSeq, termsOf(events));
     this.#periods.add(block.firstSeq, events);
@@ -103,13 +111,15 @@ export class Blocks extends Store {
 
   #write(block: Block, sealed: boolean, writtenMs: number): void {
     this.db.run(
-      'INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+      'INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
       ...[block.firstSeq, block.lastSeq, Number(sealed), block.earliestMs, block.latestMs, writtenMs],
-      block.hash,
-      block.lines,
+      ...[block.hash, block.lines, block.cursors],
     );
   }
 }
+
+const cursorsOf = ({ cursors }: Pick<Block, 'cursors'>): RecentCursors =>
+  JSON.parse(cursors) as RecentCursors;
 
 const emptyAfter = ({ seq, hash }: ChainLink): Block => ({
   firstSeq: seq + 1,
@@ -118,4 +128,5 @@ const emptyAfter = ({ seq, hash }: ChainLink): Block => ({
   latestMs: 0,
   hash,
   lines: '',
+  cursors: '{}',
 });

@@ -1,24 +1,13 @@
 import { OUTCOMES } from '../../src/contract/audit.ts';
 import type { JournalEntry, JournalEvent } from '../../src/contract/events.ts';
-import type { Database } from '../storage/database.ts';
 
 const LATEST_MS = Date.UTC(9999, 0);
 
 /** How `JSON.stringify` writes half of a surrogate pair, for which RFC 8785 has no form. */
 const ESCAPED_SURROGATE = /\\ud[89a-f]/i;
 
-/** The events of a shipment that the ledger has not taken before. */
-export function takeNew(
-  db: Database,
-  source: string,
-  entries: JournalEntry[],
-  nowMs: number,
-): JournalEvent[] {
-  const taken = db.number('SELECT cursor FROM sources WHERE name = ?', source) ?? 0;
-  // guard: repeated-shipment-is-taken-once
-  const fresh = entries.filter(({ cursor }) => cursor > taken);
-  const last = fresh.at(-1);
-  if (last) db.run('INSERT OR REPLACE INTO sources VALUES (?, ?, ?)', source, last.cursor, nowMs);
+/** The events of a shipment's entries. */
+export function eventsIn(source: string, entries: JournalEntry[], nowMs: number): JournalEvent[] {
   // Refusing a damaged entry would hold up all that follow it, and skipping it would hide the loss.
   const damaged = (cursor: number): JournalEvent => ({
     type: 'audit.damaged',
@@ -26,7 +15,7 @@ export function takeNew(
     atMs: nowMs,
     details: { source, cursor },
   });
-  return fresh.flatMap(({ cursor, events }) =>
+  return entries.flatMap(({ cursor, events }) =>
     parse(events).map((event) => (isEvent(event) ? event : damaged(cursor))),
   );
 }

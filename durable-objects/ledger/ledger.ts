@@ -12,9 +12,10 @@ import { rowAfter } from '../storage/pages.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import { Blocks } from './blocks.ts';
+import type { RecentCursors } from './cursors.ts';
 import { excerptOf, extentOf, isOnRecord } from './excerpts.ts';
 import { Followers } from './followers.ts';
-import { takeNew } from './intake.ts';
+import { eventsIn } from './intake.ts';
 import { Periods } from './periods.ts';
 import type { AuditQuery, Excerpt, Extent, LedgerProtocol, RunStory } from './protocol.ts';
 import { prune, pruningDueMs } from './pruning.ts';
@@ -45,9 +46,14 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
   }
 
   append(source: string, entries: JournalEntry[]): Result<void> {
-    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) =>
-      this.#add(takeNew(this.db, source, entries, nowMs)),
-    );
+    return this.transaction(EVEN_IF_EMPTY, ({ nowMs }) => {
+      const taken = this.#log.blocks.cursors.of(source);
+      // guard: repeated-shipment-is-taken-once
+      const fresh = entries.filter(({ cursor }) => cursor > taken);
+      const last = fresh.at(-1);
+      if (last)
+        this.#add(eventsIn(source, fresh, nowMs), { [source]: { cursor: last.cursor, heardMs: nowMs } });
+    });
   }
 
   list(query: AuditQuery): Result<Page<AuditEvent>> {
@@ -107,8 +113,8 @@ export class Ledger extends StoredObject implements Served<LedgerProtocol> {
     ];
   }
 
-  #add(events: JournalEvent[]): void {
-    this.#log.blocks.append(events, Date.now(), Math.min(BUCKETS_MS.day, this.#keptMs));
+  #add(events: JournalEvent[], cursors: RecentCursors = {}): void {
+    this.#log.blocks.append(events, cursors, Date.now(), Math.min(BUCKETS_MS.day, this.#keptMs));
   }
 
   get #keptMs(): number {

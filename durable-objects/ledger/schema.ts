@@ -27,4 +27,5 @@ export const LEDGER_SCHEMA: Migrations = [
    CREATE TABLE sources (name TEXT PRIMARY KEY, cursor INTEGER NOT NULL, heard_ms INTEGER NOT NULL) WITHOUT ROWID;`,
 
   `CREATE TABLE followers (id TEXT PRIMARY KEY, subscription TEXT NOT NULL, progress TEXT NOT NULL) WITHOUT ROWID;`,
+  `ALTER TABLE blocks ADD COLUMN cursors TEXT NOT NULL DEFAULT '{}';`,
 ];

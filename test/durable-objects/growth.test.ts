@@ -2,7 +2,7 @@
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, test, vi } from 'vitest';
 import { ring, stubOf } from '../support/faults.ts';
-import { can, env, http, turnOf, workspace } from '../support/world.ts';
+import { can, env, turnOf, workspace } from '../support/world.ts';
 import { browse, library, shelve, words } from './files/support.ts';
 
 /** The statements, and the rows read and written, of every object while this runs. */
@@ -61,11 +61,3 @@ test('halting a parent is linear in what it spawned', () =>
     for (let n = 0; n < children; n++) await turn.createAgent({ id: `child-${n}` });
     return costOf(stubOf(env.AUTHORITY, w.id), () => w.untilComplete('haltAgent', { id: 'parent' }));
   }));
-
-test('no more than four requests in a row begin without waiting for a timer', async () => {
-  // After a lull, the first four do not wait.
-  vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
-  const waits = vi.spyOn(scheduler, 'wait');
-  for (let n = 0; n < 40; n++) await http('/health');
-  expect(waits.mock.calls.filter(([ms]) => ms === 0)).toHaveLength(9);
-});

@@ -51,19 +51,19 @@ async function rowsOf(action: Action) {
 const ACTIONS: Record<string, [rows: number, Action]> = {
   nothing: [0, async () => {}],
   'a turn, opened and closed': [
-    12,
+    11,
     ({ alice }) => turnOf(alice).then((turn) => turn.closeTurn({ id: turn.id })),
   ],
   "a pair's first message": [
-    58,
+    55,
     async ({ w, turn, device, objects }) => {
       const { sessionId } = await turn.send({ to: 'bob', payload: 'hello' });
       objects.unshift(stubOf(env.SESSION, w.id, sessionId));
       await ack(device, await take(device, 1), 'done');
     },
   ],
-  'a spawn': [35, ({ turn }) => turn.createAgent({ id: 'scout' })],
-  'a tool call': [9, async ({ turn }) => result(await mcp(turn).call('up__wipe'))],
+  'a spawn': [34, ({ turn }) => turn.createAgent({ id: 'scout' })],
+  'a tool call': [8, async ({ turn }) => result(await mcp(turn).call('up__wipe'))],
 };
 
 test.for(Object.keys(ACTIONS))('the billed rows of %s are as published', async (name) => {

@@ -1,7 +1,7 @@
 // Cloudflare bills each row written, index entries, deletes and alarms included. This counts them as it does.
 import { runInDurableObject } from 'cloudflare:test';
 import { expect, test, vi } from 'vitest';
-import { ring, sql, stubOf } from '../support/faults.ts';
+import { ring, stubOf } from '../support/faults.ts';
 import { ack, env, take, workspace } from '../support/world.ts';
 
 const DAY_MS = 86_400_000;
@@ -26,9 +26,7 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
   await w.renewSession({ id: sessionId, expiresAt: new Date(nowMs + 300 * DAY_MS).toISOString() });
   await pass(2000);
   await pass(10_000);
-  // The set-up's own rows would be pruned with the message's, and are no part of its cost.
   const [session, ledger] = [objects[0]!, objects.at(-1)!];
-  await sql(ledger, 'DELETE FROM sources');
 
   const storage = await runInDurableObject(objects[0]!, (_, { storage }) => ({
     alarms: vi.spyOn(Object.getPrototypeOf(storage), 'setAlarm'),
@@ -55,8 +53,8 @@ async function rowsPerMessage(perSecond: number, { batched = false } = {}) {
 test.for([
   { traffic: '100 a second in batches', perSecond: 100, batched: true, rows: 9.3 },
   { traffic: '100 a second, one at a time', perSecond: 100, batched: false, rows: 13.9 },
-  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 15.1 },
-  { traffic: 'a single message', perSecond: 1, batched: false, rows: 25 },
+  { traffic: '10 a second, one at a time', perSecond: 10, batched: false, rows: 14.6 },
+  { traffic: 'a single message', perSecond: 1, batched: false, rows: 22 },
 ])('a delivered message bills $rows rows: $traffic', async ({ perSecond, batched, rows }) => {
   // To within half a row: the search index of the log varies a little with the random ids.
   expect(await rowsPerMessage(perSecond, { batched })).toBeCloseTo(rows, 0);

@@ -1,7 +1,9 @@
-// Two ways in which a message bills fewer rows, and what must hold in spite of them.
+// Ways in which a message bills fewer rows, and what must hold in spite of them.
+import { runInDurableObject } from 'cloudflare:test';
 import { expect, test } from 'vitest';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { Session } from '../../durable-objects/session/session.ts';
+import { ring, skip, sql } from '../support/faults.ts';
 import { ack, sendTo, take, workspace } from '../support/world.ts';
 import {
   eventually,
@@ -14,7 +16,9 @@ import {
   sendMany,
   sessionStub,
   stopClock,
+  upTo,
 } from '../transport/support.ts';
+import { DAY, eventsOf, feed, ledgerOf, many, quietWorkspace } from './ledger/log.ts';
 
 test('mail goes out in the order accepted, and expires on time, whatever the order of its expiries', async () => {
   stopClock();
@@ -84,4 +88,51 @@ test('a busy session overtakes no other', async () => {
   await send('second');
   await eventually(() => expect(notices.length).toBeGreaterThan(before));
   expect(payloads([...(await take(device, 1)), ...(await take(device, 1))])).toEqual(['first', 'second']);
+});
+
+test('an inbox keeps its queue in order as it gains and loses its index', async () => {
+  stopClock();
+  const w = await workspace();
+  const { turn, device, sessionId } = await w.pair();
+  const open = async () => (await w.openSession({ from: 'alice', to: 'bob' })).id;
+  const isIndexed = async () =>
+    (await sql(inboxStub(w), "SELECT 1 FROM sqlite_master WHERE name = 'sessions_flagged'")).length > 0;
+  const notices = meter(Inbox, 'notice');
+  async function queue(ids: string[]) {
+    for (const id of ids) {
+      const before = notices.length;
+      await turn.send({ sessionId: id, payload: id });
+      await eventually(() => expect(notices.length).toBeGreaterThan(before));
+    }
+  }
+
+  const ids = [await open(), sessionId, await open()];
+  await queue(ids);
+  expect(await isIndexed()).toBe(false);
+  for (const _ of upTo(14)) ids.push(await open());
+  await queue(ids.slice(3));
+  expect(await isIndexed()).toBe(true);
+  for (const id of ids.splice(4)) await w.revokeSession({ id });
+  expect(await isIndexed()).toBe(false);
+  for (const id of ids) expect(payloads(await take(device, 1))).toEqual([id]);
+});
+
+test.for(['open', 'sealed', 'dropped'])('a shipment is taken once, though its block is %s', async (fate) => {
+  const w = await quietWorkspace();
+  const ledger = ledgerOf(w);
+  const events = JSON.stringify([{ type: 'test', outcome: 'allowed', atMs: Date.now(), agent: 'once' }]);
+  const ship = () => Promise.resolve(ledger.append('session/one', [{ cursor: 7, events }]));
+  await ship();
+  await feed(
+    w,
+    many(fate === 'sealed' ? 700 : 1, () => ({})),
+  );
+  if (fate === 'dropped') {
+    await runInDurableObject(ledger, (it: any) => void (it.env = { ...it.env, AUDIT_DAYS: '2' }));
+    await feed(w, [{}]);
+    skip(3 * DAY);
+    await ring(ledger);
+  }
+  await ship();
+  expect(await eventsOf(w, { agent: 'once' })).toHaveLength(fate === 'dropped' ? 0 : 1);
 });

@@ -1,4 +1,5 @@
 const RECORD = 'test/durable-objects/ledger/record.test.ts';
+const SAVED_ROWS = 'test/durable-objects/saved-rows.test.ts';
 
 export default [
   {
@@ -6,6 +7,8 @@ export default [
     without: 'entries',
     tests: [[RECORD, 'restored to an earlier time']],
   },
+  { name: 'cursors-outlast-a-sealed-block', tests: [[SAVED_ROWS, 'block is sealed']] },
+  { name: 'cursors-outlast-a-dropped-block', tests: [[SAVED_ROWS, 'block is dropped']] },
   {
     name: 'a-remembered-turn-is-read-again',
     tests: [['test/durable-objects/storage/storage.test.ts', 'a remembered row']],
