@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Delivery } from '../../client/index.ts';
 import { useLive } from '../state/live.ts';
-import { CloseButton, Dialog } from '../ui/dialog.tsx';
+import { Closable, Dialog } from '../ui/dialog.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 import { Foreign } from '../ui/text.tsx';
 
@@ -19,7 +19,7 @@ export function Payload({ of: { sessionId, messageId } }: { of: Delivery }): VNo
   const live = useLive((api) => api.getDelivery({ sessionId, messageId, include: 'payload' }), [], 'once');
   return (
     <Dialog title="What the message says">
-      <div class="stack">
+      <Closable>
         <p class="muted">The audit log records that you read this.</p>
         <Loaded live={live}>
           {({ payload, reply, erased }) => (
@@ -34,10 +34,7 @@ export function Payload({ of: { sessionId, messageId } }: { of: Delivery }): VNo
             </>
           )}
         </Loaded>
-        <footer>
-          <CloseButton takesFocus>Close</CloseButton>
-        </footer>
-      </div>
+      </Closable>
     </Dialog>
   );
 }

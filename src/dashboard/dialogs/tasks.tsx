@@ -3,7 +3,7 @@ import { reveal } from '../../client/review.ts';
 import { everything } from '../state/lists.ts';
 import { useLive } from '../state/live.ts';
 import { save } from '../state/save.ts';
-import { CloseButton, Dialog } from '../ui/dialog.tsx';
+import { Closable, Dialog } from '../ui/dialog.tsx';
 import { FormDialog } from '../ui/form.tsx';
 import { Loaded } from '../ui/loaded.tsx';
 
@@ -11,7 +11,7 @@ export function TaskOutcome({ id }: { id: string }): VNode {
   const task = useLive((api) => api.getTask({ id }), [id], 'once');
   return (
     <Dialog title="The task’s outcome">
-      <div class="stack">
+      <Closable>
         <Loaded live={task}>
           {({ outcome, erased }) =>
             outcome ? (
@@ -25,10 +25,7 @@ export function TaskOutcome({ id }: { id: string }): VNode {
             )
           }
         </Loaded>
-        <footer>
-          <CloseButton takesFocus>Close</CloseButton>
-        </footer>
-      </div>
+      </Closable>
     </Dialog>
   );
 }

@@ -73,6 +73,16 @@ export function Dialog({ title, isHeld = false, children }: DialogProps): VNode 
   );
 }
 
+/** A dialog's content when there is nothing to do but read it. */
+export const Closable = ({ children }: { children: ComponentChildren }): VNode => (
+  <div class="stack">
+    {children}
+    <footer>
+      <CloseButton takesFocus>Close</CloseButton>
+    </footer>
+  </div>
+);
+
 export function CloseButton(props: { children: string; takesFocus?: boolean; isDisabled?: boolean }): VNode {
   const { children, takesFocus, isDisabled } = props;
   const button = useRef<HTMLButtonElement>(null);

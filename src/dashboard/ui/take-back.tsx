@@ -4,7 +4,7 @@ import { type Client, LeaseholdError, LIMITS } from '../../client/index.ts';
 import { count } from '../model/format.ts';
 import { useApi } from '../state/api.ts';
 import { refreshAll, useLive } from '../state/live.ts';
-import { CloseButton, Dialog } from './dialog.tsx';
+import { Closable, CloseButton, Dialog } from './dialog.tsx';
 import { Field, Form, type Values } from './form.tsx';
 import { Loading, Problem } from './loaded.tsx';
 
@@ -85,7 +85,7 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
   return (
     <Dialog title={title}>
       {outcome ? (
-        <div class="stack">
+        <Closable>
           <p class={`notice ${outcome.complete ? 'good' : 'urgent'}`} role="status">
             <strong>{outcome.complete ? 'Complete.' : 'Not complete yet.'}</strong>{' '}
             {outcome.complete
@@ -99,10 +99,7 @@ export function TakeBack({ title, verb, preview, act, look = 'danger', children 
           ) : null}
           {outcome.report}
           {problem}
-          <footer>
-            <CloseButton takesFocus>Close</CloseButton>
-          </footer>
-        </div>
+        </Closable>
       ) : (
         <Form
           look="stack"
