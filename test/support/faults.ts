@@ -37,16 +37,24 @@ StoredObject.prototype.alarm = function () {
   return handled;
 };
 
+/** A job that cannot say when it is due gets an alarm too. */
+function hasWork(instance: any): boolean {
+  if (!instance.db?.exists) return false;
+  try {
+    return [...instance.alarmJobs(), instance.journal].some((job) => job.dueMs() !== null);
+  } catch {
+    return true;
+  }
+}
+
 /** The alarm's time, once none is under way. One may have been taken from storage and not have reached its handler yet. */
 async function settledAlarm(instance: any, { storage }: DurableObjectState) {
-  const hasWork = () =>
-    instance.db?.exists && [...instance.alarmJobs(), instance.journal].some((job) => job.dueMs() !== null);
   for (let waits = 0; ;) {
     const awaited = ringing.get(instance);
     await awaited;
     const dueMs = await storage.getAlarm();
     if (ringing.get(instance) !== awaited) continue;
-    if (dueMs !== null || !hasWork() || ++waits > 100) return dueMs;
+    if (dueMs !== null || !hasWork(instance) || ++waits > 100) return dueMs;
     await scheduler.wait(10);
   }
 }
