@@ -17,14 +17,18 @@ const EVENT_OF = {
   pollTask: 'task.get', updateTask: 'task.update', cancelTask: 'task.cancel',
 };
 
+/** Most text needs no escape, and `JSON.stringify` is slow to find that out. */
+const quoted = (text) => (/^[\w .:/-]*$/.test(text) ? `"${text}"` : JSON.stringify(text));
+
 /** RFC 8785, for values that came from JSON. */
 function canonical(value) {
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
-  if (value === null || typeof value !== 'object') return JSON.stringify(value);
-  const members = Object.keys(value)
-    .sort()
-    .map((name) => `${JSON.stringify(name)}:${canonical(value[name])}`);
-  return `{${members.join(',')}}`;
+  if (typeof value === 'string') return quoted(value);
+  if (value === null || typeof value !== 'object') return String(value);
+  let members = '';
+  for (const name of Object.keys(value).sort())
+    members += `${members && ','}${quoted(name)}:${canonical(value[name])}`;
+  return `{${members}}`;
 }
 
 /** The final state that an event announces, if it announces one. */

@@ -1,4 +1,5 @@
 import { OPERATIONS } from '../../../src/contract/operations.ts';
+import { JsonResponse, LightRequest } from '../world/http.mjs';
 
 export const ORIGIN = 'http://127.0.0.1';
 
@@ -17,13 +18,16 @@ function requestOf(name, input) {
 
 async function bodyOf(response) {
   if (response.status === 101) return {};
-  const isJson = response.headers.get('content-type')?.startsWith('application/json');
+  const isJson =
+    response instanceof JsonResponse || response.headers.get('content-type')?.startsWith('application/json');
   return isJson ? response.json() : { text: await response.text() };
 }
 
 /** Calls the Worker's routes, and writes down what a caller could see: who asked what, when, and the answer. */
 export class Caller {
   #network;
+  /** No caller hangs up. */
+  #signal = new AbortController().signal;
 
   constructor(network, history) {
     this.#network = network;
@@ -40,9 +44,11 @@ export class Caller {
   async exchange(op, { token, by }, input, { method, url, body, headers }, read = bodyOf) {
     const call = { op, by, input, startMs: Date.now() };
     this.history.calls.push(call);
-    const request = new Request(ORIGIN + url, {
+    // The libraries behind the other routes need a real one.
+    const request = new (url.startsWith('/v1/') ? LightRequest : Request)(ORIGIN + url, {
       method,
       body,
+      signal: this.#signal,
       headers: {
         ...headers,
         ...(token && { authorization: `Bearer ${token}` }),

@@ -39,6 +39,6 @@ async function simulate(hosts, seed, operations) {
 export default {
   async fetch(request, env) {
     const { seed, operations } = await request.json();
-    return Response.json(await simulate(env.HOST, seed, operations));
+    return new Response(JSON.stringify(await simulate(env.HOST, seed, operations)));
   },
 };

@@ -1,5 +1,6 @@
 /* global scheduler */
 // Everything that could differ between two runs of a seed. It is imported before the product, which may keep references.
+import { JsonResponse } from './http.mjs';
 
 let run;
 
@@ -11,11 +12,13 @@ export function takeOver(next) {
 const replace = (target, name, value) => Object.defineProperty(target, name, { value, configurable: true });
 
 const RealDate = Date;
-replace(RealDate, 'now', () => run?.timeline.nowMs ?? 0);
-globalThis.Date = new Proxy(RealDate, {
-  construct: (_, args) => (args.length > 0 ? new RealDate(...args) : new RealDate(RealDate.now())),
-});
-replace(performance, 'now', () => RealDate.now());
+const now = () => run?.timeline.nowMs ?? 0;
+function VirtualDate(...args) {
+  return args.length > 0 ? new RealDate(...args) : new RealDate(now());
+}
+const { prototype, parse, UTC } = RealDate;
+globalThis.Date = Object.assign(VirtualDate, { prototype, parse, UTC, now });
+replace(performance, 'now', now);
 
 replace(globalThis, 'setTimeout', (callback, delayMs) => run.timeline.setTimer(callback, delayMs));
 replace(globalThis, 'clearTimeout', (timer) => timer && run.timeline.cancel(timer));
@@ -40,5 +43,6 @@ replace(crypto, 'getRandomValues', (array) => {
   return array;
 });
 
+replace(Response, 'json', (value, init) => new JsonResponse(value, init));
 replace(console, 'error', (...parts) => run.log(parts.join(' ')));
 replace(globalThis, 'fetch', (url, init) => run.upstream.fetch(url, init));

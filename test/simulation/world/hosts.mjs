@@ -17,7 +17,7 @@ export class Seat {
       // `new Promise` loses its context once V8 has optimized the caller.
       const { promise, resolve } = Promise.withResolvers();
       this.#wake = resolve;
-      task(state);
+      task(this, state);
       task = await promise;
     }
   }

@@ -1,18 +1,12 @@
 /* global WebSocketPair */
+import { DurableObject } from 'cloudflare:workers';
 import * as product from '../../../src/index.ts';
 import { Place } from './places.mjs';
 
-const CLASSES = [
-  'Registry',
-  'Authority',
-  'Agent',
-  'Files',
-  'Session',
-  'Inbox',
-  'Directory',
-  'Ledger',
-  'Login',
-];
+/** Each class of objects, with the name of its binding. */
+const CLASSES = Object.keys(product)
+  .filter((kind) => product[kind].prototype instanceof DurableObject)
+  .map((kind) => ({ kind, binding: kind.toUpperCase() }));
 
 export const VARIABLES = {
   ADMIN_KEY: 'the-admin-key-of-the-simulation-0123456789',
@@ -20,20 +14,28 @@ export const VARIABLES = {
   ALLOW_LOOPBACK_UPSTREAMS: 'true',
 };
 
+/** Filling in a copy is faster than adding to one. */
+const BLANK_ENV = { ...VARIABLES, ...Object.fromEntries(CLASSES.map(({ binding }) => [binding, null])) };
+
 /** The platform marks some faults as worth a retry, and of those some as not worth one now. */
-const injected = (what, { random }) =>
-  Object.assign(new Error(`injected: ${what}`), {
-    retryable: random.chance(0.5),
-    overloaded: random.chance(0.2),
-  });
+function injected(what, { random }) {
+  // Its stack would say nothing, and is slow to make.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  const fault = new Error(`injected: ${what}`);
+  Error.stackTraceLimit = stackTraceLimit;
+  return Object.assign(fault, { retryable: random.chance(0.5), overloaded: random.chance(0.2) });
+}
+
+const isPrimitive = (value) => typeof value !== 'object' && typeof value !== 'function';
 
 /** What RPC does to a value. Plain data is copied by hand, which is several times as fast. */
 function copyOf(value) {
-  if (typeof value !== 'object' && typeof value !== 'function') return value;
+  if (isPrimitive(value)) return value;
   if (Array.isArray(value)) return value.map(copyOf);
   if (value?.constructor !== Object) return value && structuredClone(value);
   const copy = { ...value };
-  for (const name in copy) copy[name] = copyOf(copy[name]);
+  for (const name in copy) if (!isPrimitive(copy[name])) copy[name] = copyOf(copy[name]);
   return copy;
 }
 
@@ -53,17 +55,15 @@ export class Network {
 
   /** `trace` learns whether a fault touched the calls made through this `env`, and when the last of them landed. */
   envOf(caller, trace = {}) {
-    const env = { ...VARIABLES };
-    for (const kind of CLASSES) {
-      const stubOf = (place) =>
-        new Proxy(place, {
-          get:
-            (_, method) =>
-            (...args) =>
-              this.#call({ caller, place, method, args, trace }),
-        });
-      env[kind.toUpperCase()] = { getByName: (name) => stubOf(this.#placeOf(kind, name)) };
-    }
+    const stub = {
+      get:
+        (place, method) =>
+        (...args) =>
+          this.#call({ caller, place, method, args, trace }),
+    };
+    const env = { ...BLANK_ENV };
+    for (const { kind, binding } of CLASSES)
+      env[binding] = { getByName: (name) => new Proxy(this.#placeOf(kind, name), stub) };
     return env;
   }
 
@@ -94,8 +94,9 @@ export class Network {
 
   #placeOf(kind, name) {
     const key = `${kind} ${name}`;
-    if (!this.#places.has(key)) this.#places.set(key, new Place(this, product[kind], name));
-    return this.#places.get(key);
+    let place = this.#places.get(key);
+    if (!place) this.#places.set(key, (place = new Place(this, product[kind], name)));
+    return place;
   }
 
   #call({ caller, place, method, args, trace }) {

@@ -60,35 +60,30 @@ export class Timeline {
     const over = driver.serve();
     let thrown;
     const seatOf = (event) => this.#hosts.get(event?.place)?.seat ?? driver;
-    // The step may yet add an earlier event, so this is a guess, which whoever is given the turn checks.
-    const passOn = (from) => {
-      const guess = seatOf(this.#peek());
-      give(guess === from ? driver : guess);
-    };
     const take = async (seat, state) => {
-      const event = this.#peek();
-      if (thrown || isOver()) return seat === driver ? driver.give() : give(driver);
-      if (!event) throw new Error('a request is waiting, and nothing is left that could answer it');
-      if (seat !== seatOf(event)) return give(seatOf(event));
-      if (seat === driver) {
-        this.#hosts.set(event.place, await takeHost(this.#namespace, this.#hosts.size));
-        return give(seatOf(event));
+      try {
+        const event = this.#peek();
+        if (thrown || isOver()) return seat === driver ? driver.give() : driver.give(take);
+        if (!event) throw new Error('a request is waiting, and nothing is left that could answer it');
+        if (seat !== seatOf(event)) return seatOf(event).give(take);
+        if (seat === driver) {
+          this.#hosts.set(event.place, await takeHost(this.#namespace, this.#hosts.size));
+          return seatOf(event).give(take);
+        }
+        if (++this.steps > mostSteps) throw new Error(`still busy after ${mostSteps} steps`);
+        this.#due.pop();
+        this.nowMs = Math.max(this.nowMs + 1, event.atMs);
+        this.place = event.place;
+        event.step(state);
+        // What the step began may yet add an earlier event, so this is a guess, which whoever is given the turn checks.
+        const guess = seatOf(this.#peek());
+        (guess === seat ? driver : guess).give(take);
+      } catch (fault) {
+        thrown = fault;
+        take(seat);
       }
-      if (++this.steps > mostSteps) throw new Error(`still busy after ${mostSteps} steps`);
-      this.#due.pop();
-      this.nowMs = Math.max(this.nowMs + 1, event.atMs);
-      this.place = event.place;
-      event.step(state);
-      passOn(seat);
     };
-    const give = (seat) =>
-      seat.give((state) =>
-        take(seat, state).catch((fault) => {
-          thrown = fault;
-          return take(seat);
-        }),
-      );
-    give(driver);
+    driver.give(take);
     await over;
     if (thrown) throw thrown;
   }
