@@ -9,7 +9,7 @@ import { type Connect, CONNECT_HEADER, INBOX_CALLS, type InboxProtocol } from '.
 import { LEDGER_CALLS, type LedgerProtocol } from './ledger/protocol.ts';
 import { LOGIN_CALLS, type LoginProtocol } from './login/protocol.ts';
 import { REGISTRY_CALLS, type RegistryProtocol } from './registry/protocol.ts';
-import { awaitObject, type CallRules, type Interceptor, type Remote, remote } from './remote.ts';
+import { awaitObject, type Calling, type CallRules, type Interceptor, type Remote, remote } from './remote.ts';
 import { SESSION_CALLS, type SessionProtocol } from './session/protocol.ts';
 
 /** How long a caller waits for an object. The Worker outwaits an object that is itself waiting for another. */
@@ -33,24 +33,22 @@ function confined(env: Env, binding: Binding): DurableObjectNamespace {
 export class Objects {
   readonly workspace: string;
   readonly #env: Env;
-  readonly #deadlineMs: number;
-  readonly #intercept: Interceptor | undefined;
+  readonly #calling: Calling;
 
-  constructor(env: Env, workspace: string, deadlineMs: number, intercept?: Interceptor) {
-    this.#intercept = intercept;
+  constructor(env: Env, workspace: string, deadlineMs: number, calling: Partial<Calling> = {}) {
     this.#env = env;
     this.workspace = workspace;
-    this.#deadlineMs = deadlineMs;
+    this.#calling = { ...calling, deadlineMs };
   }
 
   /** The same objects, waited for this long. */
   within(deadlineMs: number): Objects {
-    return new Objects(this.#env, this.workspace, deadlineMs, this.#intercept);
+    return new Objects(this.#env, this.workspace, deadlineMs, this.#calling);
   }
 
   /** The same objects, with every call to them passing through this. */
   through(intercept: Interceptor): Objects {
-    return new Objects(this.#env, this.workspace, this.#deadlineMs, intercept);
+    return new Objects(this.#env, this.workspace, this.#calling.deadlineMs, { ...this.#calling, intercept });
   }
 
   get authority(): Remote<AuthorityProtocol> {
@@ -89,7 +87,7 @@ export class Objects {
   /** A WebSocket cannot cross RPC, so this one call to an inbox is a fetch. */
   async connectSocket(agent: string, connect: Connect): Promise<WebSocket> {
     const headers = { upgrade: 'websocket', [CONNECT_HEADER]: encodeURIComponent(JSON.stringify(connect)) };
-    const response = await awaitObject('connecting a socket', this.#deadlineMs, () =>
+    const response = await awaitObject('connecting a socket', this.#calling, () =>
       confined(this.#env, 'INBOX').getByName(this.nameOf(agent)).fetch('https://inbox.invalid/', { headers }),
     );
     if (response.webSocket) return response.webSocket;
@@ -106,9 +104,9 @@ export class Objects {
   }
 
   #remote<Protocol>(binding: Binding, rules: CallRules<Protocol>, name: string): Remote<Protocol> {
-    return remote(confined(this.#env, binding), rules, name, this.#deadlineMs, this.#intercept);
+    return remote(confined(this.#env, binding), rules, name, this.#calling);
   }
 }
 
 export const registryOf = (env: Env): Remote<RegistryProtocol> =>
-  remote(confined(env, 'REGISTRY'), REGISTRY_CALLS, 'registry', DEADLINES_MS.fromWorker);
+  remote(confined(env, 'REGISTRY'), REGISTRY_CALLS, 'registry', { deadlineMs: DEADLINES_MS.fromWorker });

@@ -1,5 +1,5 @@
 import { REFUSALS, refuse, Refused, type Result, unwrap } from '../src/contract/refusals.ts';
-import { waitAtMost } from '../src/upstream/waiting.ts';
+import { type Wait, waitAtMost } from '../src/upstream/waiting.ts';
 import { logFault } from './faults.ts';
 
 /** Every object answers this, besides the calls of its own protocol. */
@@ -36,6 +36,13 @@ type Send = (method: string, args: unknown[]) => Promise<unknown>;
 /** Stands between a request and the objects that it calls. `send` goes to the object that was called. */
 export type Interceptor = (method: string, args: unknown[], send: Send) => Promise<unknown>;
 
+/** How one caller makes its calls. */
+export interface Calling {
+  deadlineMs: number;
+  wait?: Wait;
+  intercept?: Interceptor;
+}
+
 type Stub = Record<string, (...args: unknown[]) => Promise<unknown>>;
 
 const RETRIES = { most: 2, firstMs: 50 };
@@ -50,14 +57,14 @@ function isResult(answer: unknown): answer is Result<unknown> {
 /** Fails with `unavailable` if the call throws or is late. The object may have committed all the same. */
 export async function awaitObject<T>(
   what: string,
-  deadlineMs: number,
+  { deadlineMs, wait = waitAtMost }: Calling,
   call: () => Promise<T>,
   retries = 0,
 ): Promise<T> {
   const untilMs = Date.now() + deadlineMs;
   for (let retried = 0; ; retried++) {
     try {
-      return await waitAtMost(untilMs - Date.now(), call(), () => {
+      return await wait(untilMs - Date.now(), call(), () => {
         throw new Error(`no answer in ${deadlineMs} ms`);
       });
     } catch (fault) {
@@ -75,9 +82,9 @@ export function remote<Protocol>(
   namespace: DurableObjectNamespace,
   { repeatable, releasedNames }: CallRules<Protocol>,
   name: string,
-  deadlineMs: number,
-  intercept?: Interceptor,
+  calling: Calling,
 ): Remote<Protocol> {
+  const { intercept } = calling;
   const call = async (method: keyof Protocol & string, args: unknown[]): Promise<unknown> => {
     const once = async (): Promise<Result<unknown>> => {
       const stub = namespace.getByName(name) as unknown as Stub;
@@ -87,7 +94,7 @@ export function remote<Protocol>(
     };
     const isRepeatable = repeatable.includes(method) || /^(get|list|find)[A-Z]/.test(method);
     return unwrap(
-      await awaitObject(`${method} on ${name}`, deadlineMs, once, isRepeatable ? RETRIES.most : 0),
+      await awaitObject(`${method} on ${name}`, calling, once, isRepeatable ? RETRIES.most : 0),
     );
   };
   return new Proxy({} as Remote<Protocol>, {

@@ -3,6 +3,7 @@ import { utf8Length } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import type { DeliveryState } from '../../src/contract/messages.ts';
 import type { OrderedQuery, Tally } from '../../src/contract/sessions.ts';
+import { isMinted } from '../../src/crypto/ids.ts';
 import { isFinal, isReady, type Progress } from '../../src/transport/delivery.ts';
 import { NO_MAIL } from '../../src/transport/lease.ts';
 import type { RunStop } from '../../src/transport/recall.ts';
@@ -59,8 +60,13 @@ const wakeMs = ({ finishedMs, dueMs, expiresMs }: Progress): number =>
 
 /** The SQL of a session's deliveries and their replies. */
 export class Deliveries extends Store {
+  /** No stored id of the service's form sorts after this. Those ids rise, so most sends need no look for a repeat. */
+  #greatestId: string | undefined;
+
   insert(message: Accepted): void {
     const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context } = message;
+    // guard: greatest-id-follows-each-write
+    if (!this.#mayHave(messageId)) this.#greatestId = messageId;
     this.db.run(
       `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
          trace_id, context, payload_bytes, payload)
@@ -91,6 +97,7 @@ export class Deliveries extends Store {
   }
 
   findAll(messageIds: string[]): Stored[] {
+    if (!messageIds.some((id) => this.#mayHave(id))) return [];
     // Most sends are of one message, and a list takes twice as long to match.
     if (messageIds.length === 1) return this.db.all(`${SELECT} WHERE message_id = ?`, ...messageIds);
     return this.db.all(`${SELECT} WHERE message_id ${IN_LIST}`, JSON.stringify(messageIds));
@@ -231,5 +238,14 @@ export class Deliveries extends Store {
     this.db.run(`DELETE FROM replies WHERE seq ${IN_LIST}`, JSON.stringify(seqs));
     this.db.run(`UPDATE deliveries SET reply_bytes = 0 WHERE seq ${IN_LIST}`, JSON.stringify(seqs));
     return seqs.length;
+  }
+
+  #mayHave(messageId: string): boolean {
+    // SQLite and JavaScript order some other texts differently.
+    if (!isMinted('msg', messageId)) return true;
+    const greatest = "SELECT max(message_id) FROM deliveries WHERE message_id < 'msg_g'";
+    // guard: greatest-id-is-read-on-waking
+    this.#greatestId ??= this.db.column<string | null>(greatest)[0] ?? '';
+    return messageId <= this.#greatestId;
   }
 }

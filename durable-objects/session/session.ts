@@ -222,7 +222,7 @@ export class Session extends StoredObject implements Served<SessionProtocol> {
   #step<T>(work: (tx: Transaction) => T, options: Options & { noticeDelayMs?: number } = {}): Result<T> {
     return this.transaction(options, ({ nowMs }) => {
       const before = this.#state.require();
-      const tx = new Transaction(this.db, this.journal, before, nowMs);
+      const tx = new Transaction(this.db, this.journal, this.#deliveries, before, nowMs);
       const value = work(tx);
       const after = nextState(tx, before, this.#outbox, options.noticeDelayMs ?? 0);
       this.#state.set(after);

@@ -18,7 +18,7 @@ import { eachRow } from '../storage/batches.ts';
 import type { Database } from '../storage/database.ts';
 import type { Facts, Journal } from '../storage/journal.ts';
 import { StoppedRuns } from '../storage/stopped-runs.ts';
-import { Deliveries, type Stored } from './deliveries.ts';
+import type { Deliveries, Stored } from './deliveries.ts';
 
 /** What a session keeps in one row, so that no step has to count its deliveries. */
 export interface Counts {
@@ -54,10 +54,10 @@ export class Transaction implements Counts {
   readonly #db: Database;
   readonly #journal: Journal;
 
-  constructor(db: Database, journal: Journal, counts: Counts, nowMs: number) {
+  constructor(db: Database, journal: Journal, deliveries: Deliveries, counts: Counts, nowMs: number) {
     this.#db = db;
     this.#journal = journal;
-    this.deliveries = new Deliveries(db);
+    this.deliveries = deliveries;
     this.nowMs = nowMs;
     this.lease = asOf(counts.lease, nowMs);
     this.tally = counts.tally;

@@ -26,6 +26,8 @@ export class Unshipped extends Store {
   readonly #tail = new Cell<Tail>(this.db, 'journal');
   /** The ledger takes a cursor once, so only an entry that this instance began, and has not read out, may grow. */
   #growingCursor: number | undefined;
+  /** The size of that entry. After a rollback it is too high, which only moves the entry early. */
+  #growingChars = 0;
 
   /** Call it inside a transaction. */
   add(events: JournalEvent[]): void {
@@ -33,7 +35,8 @@ export class Unshipped extends Store {
     // guard: a-shipped-entry-never-grows
     if (tail.cursor !== this.#growingCursor) tail = this.#begin(tail);
     tail = { ...tail, events: [...tail.events, ...events] };
-    this.#tail.set(JSON.stringify(tail.events).length > TAIL_CHARS ? this.#moveToTable(tail) : tail);
+    this.#growingChars += JSON.stringify(events).length;
+    this.#tail.set(this.#growingChars > TAIL_CHARS ? this.#moveToTable(tail) : tail);
   }
 
   /** The oldest entries: one shipment's worth. */
@@ -71,6 +74,7 @@ export class Unshipped extends Store {
     // time: counting on from there, new entries would look to the ledger like repeats.
     // guard: cursors-survive-a-restore
     this.#growingCursor = Math.max(last.cursor + 1, Date.now() * CURSORS_PER_MS);
+    this.#growingChars = 0;
     return { cursor: this.#growingCursor, atMs: Date.now(), events: [] };
   }
 

@@ -40,7 +40,7 @@ for (const path of ['/v1/*', '/openapi.json', '/health', '/.well-known/jwks.json
 for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Operation][]) {
   if (operation.media) continue;
   app.on(operation.method, operation.path.replace(/\{(\w+)\}/g, ':$1'), async (c) =>
-    answer(operation, await perform(name, incomingOf(c), () => readInput(c, operation))),
+    answer(operation, await perform(name, incomingOf(c), (wait) => readInput(c, operation, wait))),
   );
 }
 routeSocket(app);

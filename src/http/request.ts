@@ -1,6 +1,7 @@
 import type { Context } from 'hono';
 import * as z from 'zod';
 import { type Operation, refuseField } from '../contract/operation.ts';
+import type { Wait } from '../upstream/waiting.ts';
 import { readJson } from '../web/body.ts';
 import type { HttpEnv } from '../web/incoming.ts';
 
@@ -29,11 +30,11 @@ export function readQuery(c: Context<HttpEnv>, operation: Operation): Record<str
 }
 
 /** An operation's input: its path parameters, with its query or its body. */
-export async function readInput(c: Context<HttpEnv>, operation: Operation): Promise<Record<string, unknown>> {
+export async function readInput(c: Context<HttpEnv>, operation: Operation, wait?: Wait): Promise<Record<string, unknown>> {
   const query = readQuery(c, operation);
   const [stray] = hasBody(operation) ? Object.keys(query) : [];
   if (stray !== undefined) refuseField(stray, 'belongs in the body, not in the query');
-  const fields = hasBody(operation) ? await readJson(c.req.raw) : query;
+  const fields = hasBody(operation) ? await readJson(c.req.raw, wait) : query;
   if (typeof fields !== 'object' || fields === null || Array.isArray(fields))
     return refuseField('body', 'must be a JSON object');
   const parameters = c.req.param();

@@ -3,6 +3,7 @@ import { DEADLINES_MS, Objects } from '../../durable-objects/objects.ts';
 import { type Definition, validate } from '../contract/operation.ts';
 import { ALL_OPERATIONS, type Operations, type Output } from '../contract/operations.ts';
 import { asFailure, failure, type Failure, ok, REFUSALS, type Result, unwrap } from '../contract/refusals.ts';
+import { sharedTimer, type Wait } from '../upstream/waiting.ts';
 import { admit, callerKindOf, recognise, requireRole } from './admit.ts';
 import { assumingIfRepeated } from './assumption.ts';
 import type { Call, Channel, McpClient, Unadmitted } from './call.ts';
@@ -39,7 +40,7 @@ export interface Incoming {
 export async function perform<Name extends keyof Operations>(
   name: Name,
   incoming: Incoming,
-  readInput: () => unknown,
+  readInput: (wait: Wait) => unknown,
 ): Promise<Result<Output<Name>>> {
   const { env, token, purpose, signal, client } = incoming;
   const unconfigured = misconfiguration(env);
@@ -48,9 +49,10 @@ export async function perform<Name extends keyof Operations>(
   const { who, event: type, input: schema } = definition;
   const handle = HANDLERS[name] as (call: Call, input: unknown) => Promise<Output<Name>>;
   let call: Unadmitted | undefined;
+  const { wait, end } = sharedTimer();
   try {
     const credential = recognise(env, token, incoming.mcpUrl);
-    const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker);
+    const objects = new Objects(env, credential.workspace, DEADLINES_MS.fromWorker, { wait });
     call = {
       env,
       objects,
@@ -63,7 +65,7 @@ export async function perform<Name extends keyof Operations>(
     if (credential.kind === 'admin') await requireJurisdiction(env, name === 'createWorkspace');
     const kind = callerKindOf(credential, who);
     // The input is read first: a body that trickles in must not keep an admission alive past a revocation.
-    const input = await Promise.resolve().then(readInput).then(ok, asFailure);
+    const input = await Promise.resolve(wait).then(readInput).then(ok, asFailure);
     const wanted = input.ok ? copyWantedBy(name, input.value) : undefined;
     const serve = async (asking: Unadmitted): Promise<Output<Name>> => {
       call = asking;
@@ -78,6 +80,8 @@ export async function perform<Name extends keyof Operations>(
   } catch (thrown) {
     const refused = failureOf(type, thrown);
     return call?.objects.workspace ? conclude(call, refused, incoming.receiptFor) : failure(refused.error);
+  } finally {
+    end();
   }
 }
 

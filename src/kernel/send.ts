@@ -4,7 +4,7 @@ import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
 import { asFailure, isSpent, refuse } from '../contract/refusals.ts';
-import { mintId } from '../crypto/ids.ts';
+import { mintRisingId } from '../crypto/ids.ts';
 import { aboutSession, otherParty } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import { about, type Call, type Handler } from './call.ts';
@@ -59,7 +59,7 @@ function prepare({ caller }: Call<'turn'>, envelope: Envelope, messages: Message
     if ((envelope[field] ?? context[field]) !== context[field])
       refuse('message_context_mismatch', `${field} is not the turn's.`, { field });
   }
-  const outgoing = messages.map(({ id = mintId('msg'), payload }) => ({
+  const outgoing = messages.map(({ id = mintRisingId('msg'), payload }) => ({
     id,
     payload: JSON.stringify(payload),
   }));

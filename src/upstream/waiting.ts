@@ -17,6 +17,8 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
 }
 
 export const TIMED_OUT = new Error('timed out');
+/** An abort with no reason makes an error of its own, stack and all. */
+export const OVER = new Error('over');
 
 /** The signal is aborted with `TIMED_OUT` when time is up, and otherwise when the work ends, to drop what it left open. */
 export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -26,7 +28,7 @@ export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) =>
     return await work(controller.signal);
   } finally {
     clearTimeout(timer);
-    controller.abort();
+    controller.abort(OVER);
   }
 }
 
@@ -39,4 +41,26 @@ export function waitAtMost<T, Late = undefined>(
   let timer: ReturnType<typeof setTimeout>;
   const elapsed = new Promise<void>((resolve) => (timer = setTimeout(resolve, ms))).then(late);
   return Promise.race([work, elapsed]).finally(() => clearTimeout(timer));
+}
+
+export type Wait = typeof waitAtMost;
+
+const SHARED_MS = 1000;
+
+/** One timer for all the waits in a request's first second. A timer each would be a twentieth of a send's cost. */
+export function sharedTimer(): { wait: Wait; end: () => void } {
+  const { promise: ended, resolve } = Promise.withResolvers<typeof OVER>();
+  const timer = setTimeout(() => resolve(OVER), SHARED_MS);
+  return {
+    async wait(ms, work, late) {
+      const untilMs = Date.now() + ms;
+      if (ms < SHARED_MS) return waitAtMost(ms, work, late);
+      const first = await Promise.race([work, ended]);
+      return first === OVER ? waitAtMost(untilMs - Date.now(), work, late) : (first as Awaited<typeof work>);
+    },
+    end() {
+      clearTimeout(timer);
+      resolve(OVER);
+    },
+  };
 }

@@ -3,21 +3,21 @@ import { parseJson } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
 import { type Refusal, refuse } from '../contract/refusals.ts';
-import { waitAtMost } from '../upstream/waiting.ts';
+import { type Wait, waitAtMost } from '../upstream/waiting.ts';
 
 const broken = (): never => refuseField('body', 'broke off before its end');
 
 /** Waits for more of a body, and refuses one that has broken off or stalled. */
-function waitFor<T>(read: Promise<T>, untilMs: number): Promise<T> {
+function waitFor<T>(read: Promise<T>, untilMs: number, wait: Wait = waitAtMost): Promise<T> {
   const stalled = (): never => refuseField('body', `stalled for ${LIMITS.bodyPace.seconds} s before its end`);
   // guard: stalled-body-is-ended
-  return waitAtMost(untilMs - Date.now(), read.catch(broken), stalled);
+  return wait(untilMs - Date.now(), read.catch(broken), stalled);
 }
 
 const nextDeadlineMs = (): number => Date.now() + LIMITS.bodyPace.seconds * 1000;
 
 /** Reads a body, and stops reading as soon as it is known to be too large. */
-export async function readBytes(request: Request, mostBytes: number): Promise<Uint8Array> {
+export async function readBytes(request: Request, mostBytes: number, wait?: Wait): Promise<Uint8Array> {
   const tooLarge = (): never =>
     refuse('too_large', `The body may be ${mostBytes} bytes at most.`, { mostBytes });
   if (!request.body) return new Uint8Array();
@@ -25,7 +25,7 @@ export async function readBytes(request: Request, mostBytes: number): Promise<Ui
   if (declared > mostBytes) tooLarge();
   // Most bodies are small, and one read costs less than a stream.
   if (declared <= LIMITS.bodyPace.bytes) {
-    const bytes = new Uint8Array(await waitFor(request.arrayBuffer(), nextDeadlineMs()));
+    const bytes = new Uint8Array(await waitFor(request.arrayBuffer(), nextDeadlineMs(), wait));
     return bytes.length > mostBytes ? tooLarge() : bytes;
   }
   const chunks: Uint8Array[] = [];
@@ -82,8 +82,8 @@ export const isUnparsable = ({ message }: Refusal): boolean =>
   /^body: is not (valid JSON|UTF-8)/.test(message);
 
 /** The content type is ignored, since curl's default is not JSON's. An empty body is `{}`. */
-export async function readJson(request: Request): Promise<unknown> {
-  const text = decode(await readBytes(request, LIMITS.bodyBytes));
+export async function readJson(request: Request, wait?: Wait): Promise<unknown> {
+  const text = decode(await readBytes(request, LIMITS.bodyBytes, wait));
   if (text.trim() === '') return {};
   try {
     return parseJson(text);

@@ -17,7 +17,7 @@ import { type Cause, causeOf, mayHaveRun } from '../../upstream/failures.ts';
 import type { JsonObject } from '../../upstream/json.ts';
 import type { RpcAnswer } from '../../upstream/rpc.ts';
 import { talkTo } from '../../upstream/talk.ts';
-import { TIMED_OUT } from '../../upstream/waiting.ts';
+import { OVER, TIMED_OUT } from '../../upstream/waiting.ts';
 import type { Permit } from '../authorize.ts';
 import type { Call } from '../call.ts';
 import { failureOf, unresolved } from '../failures.ts';
@@ -107,7 +107,7 @@ export class Flight {
       if (!ORDINARY_CAUSES.includes(causeOf(error))) await note(this.#call, upstream, { isInDoubt: true });
       throw thrown instanceof Refused ? thrown : new Refused(failure(error));
     } finally {
-      this.#stop.abort();
+      this.#stop.abort(OVER);
     }
   }
 

@@ -555,7 +555,7 @@ test(
 
 test('an object that throws or is late is unavailable', async () => {
   for (const call of [fail, () => scheduler.wait(1000)])
-    await expect(awaitObject('a call', 5, call)).rejects.toMatchObject({
+    await expect(awaitObject('a call', { deadlineMs: 5 }, call)).rejects.toMatchObject({
       failure: { error: { code: 'unavailable' } },
     });
 });
