@@ -9,7 +9,14 @@ import { type Connect, CONNECT_HEADER, INBOX_CALLS, type InboxProtocol } from '.
 import { LEDGER_CALLS, type LedgerProtocol } from './ledger/protocol.ts';
 import { LOGIN_CALLS, type LoginProtocol } from './login/protocol.ts';
 import { REGISTRY_CALLS, type RegistryProtocol } from './registry/protocol.ts';
-import { awaitObject, type Calling, type CallRules, type Interceptor, type Remote, remote } from './remote.ts';
+import {
+  awaitObject,
+  type Calling,
+  type CallRules,
+  type Interceptor,
+  type Remote,
+  remote,
+} from './remote.ts';
 import { SESSION_CALLS, type SessionProtocol } from './session/protocol.ts';
 
 /** How long a caller waits for an object. The Worker outwaits an object that is itself waiting for another. */

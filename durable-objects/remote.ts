@@ -93,9 +93,7 @@ export function remote<Protocol>(
       return answer;
     };
     const isRepeatable = repeatable.includes(method) || /^(get|list|find)[A-Z]/.test(method);
-    return unwrap(
-      await awaitObject(`${method} on ${name}`, calling, once, isRepeatable ? RETRIES.most : 0),
-    );
+    return unwrap(await awaitObject(`${method} on ${name}`, calling, once, isRepeatable ? RETRIES.most : 0));
   };
   return new Proxy({} as Remote<Protocol>, {
     get:

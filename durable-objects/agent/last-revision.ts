@@ -51,7 +51,7 @@ export class LastRevision extends Store {
 
   /** Refuses a dead key here, before it can use up the agent's rate or trouble the workspace's objects. */
   requireKey(hash: string, nowMs: number, evenIfSuspended = false): void {
-    if (this.db.has('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
+    if (this.db.cached('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
     const standing = this.#standing.get();
     const error = standing && standingRefusal(standing, nowMs);
     if (error && !(evenIfSuspended && error.code === 'agent_suspended')) refuse(error);

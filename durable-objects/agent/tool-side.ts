@@ -5,6 +5,7 @@ import { asFailure, ok, type Refusal, type Result, unwrap } from '../../src/cont
 import type { ReceiptClaims, TaskStatus } from '../../src/contract/tools.ts';
 import type { ToolJob } from '../../src/tasks/job.ts';
 import type { UpstreamSession } from '../../src/upstream/connection.ts';
+import { SHIP_AFTER_MS } from '../storage/journal.ts';
 import type { AlarmJob } from '../storage/schedule.ts';
 import { EVEN_IF_EMPTY, StoredObject } from '../storage/stored-object.ts';
 import type {
@@ -34,7 +35,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
   // Tool calls
 
   beginCall(call: CallBegun, audit: AuditContext): Result<Cleared | null | boolean> {
-    return this.transaction(EVEN_IF_EMPTY, (stores) => {
+    return this.transaction({ evenIfEmpty: true, alarmSlackMs: SHIP_AFTER_MS }, (stores) => {
       const cleared = beginCall(stores, call, audit);
       return cleared && !call.flight ? cleared.tainted : cleared;
     });

@@ -18,6 +18,7 @@ const OPEN = "status = 'open' AND expires_ms > ?";
 
 const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent_id AS parentId, snapshot AS snapshotDigest,
   revision, ancestry, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
+const [BY_ID, BY_HASH] = [`${SELECT} WHERE id = ?`, `${SELECT} WHERE hash = ?`];
 
 const parse = (row: Row, nowMs: number): StoredTurn => ({
   ...row,
@@ -56,14 +57,12 @@ export class Turns extends PrunedTable {
   }
 
   byHash(hash: string, nowMs: number): StoredTurn | undefined {
-    const row = this.db.remembered(`turn ${hash}`, () =>
-      this.db.first<Row>(`${SELECT} WHERE hash = ?`, hash),
-    );
+    const row = this.db.cached<Row>(BY_HASH, hash);
     return row && parse(row, nowMs);
   }
 
   find(id: string, nowMs: number): StoredTurn | undefined {
-    const row = this.db.first<Row>(`${SELECT} WHERE id = ?`, id);
+    const row = this.db.cached<Row>(BY_ID, id);
     return row && parse(row, nowMs);
   }
 

@@ -75,7 +75,7 @@ export class Agents extends Store {
   }
 
   find(id: string): StoredAgent | undefined {
-    return this.db.first(`${SELECT} WHERE id = ?`, id);
+    return this.db.cached(`${SELECT} WHERE id = ?`, id);
   }
 
   require(id: string): StoredAgent {

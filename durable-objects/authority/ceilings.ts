@@ -18,8 +18,11 @@ export class Ceilings extends Store {
   }
 
   of(era: number): Ceiling {
-    const [text = 'null'] = this.db.column<string>('SELECT capabilities FROM ceilings WHERE era = ?', era);
-    return JSON.parse(text) as Ceiling;
+    const row = this.db.cached<{ capabilities: string }>(
+      'SELECT capabilities FROM ceilings WHERE era = ?',
+      era,
+    );
+    return JSON.parse(row?.capabilities ?? 'null') as Ceiling;
   }
 
   set(ceiling: Ceiling): void {

@@ -76,12 +76,12 @@ export class Keys extends Store {
   }
 
   byHash(hash: string): StoredKey | undefined {
-    return this.db.first(`${SELECT} WHERE hash = ?`, hash);
+    return this.db.cached(`${SELECT} WHERE hash = ?`, hash);
   }
 
   require(id: string): StoredKey {
     return (
-      this.db.first<StoredKey>(`${SELECT} WHERE id = ?`, id) ?? refuse('not_found', 'There is no such key.')
+      this.db.cached<StoredKey>(`${SELECT} WHERE id = ?`, id) ?? refuse('not_found', 'There is no such key.')
     );
   }
 

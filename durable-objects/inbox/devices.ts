@@ -37,7 +37,7 @@ export class Devices extends Store {
   admit(proof: Proof, nowMs: number): Receiver {
     if ('keyId' in proof) return { keyId: proof.keyId, route: this.claim(proof, OWN_NAMES, nowMs) };
     const { route } = this;
-    const token = this.db.first<KeyProof & { usedMs: number }>(
+    const token = this.db.cached<KeyProof & { usedMs: number }>(
       'SELECT key_id AS keyId, expires_ms AS expiresMs, used_ms AS usedMs FROM tokens WHERE hash = ?',
       proof.tokenHash,
     );
@@ -86,7 +86,7 @@ export class Devices extends Store {
   }
 
   #requireStanding({ keyId, expiresMs }: KeyProof, nowMs: number): void {
-    if (this.db.has('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
+    if (this.db.cached('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
       refuse('invalid_credential', 'The key was revoked.');
     const error = standingRefusal(
       { id: this.#agent, status: this.#party.get()?.status ?? 'active', expiresMs },

@@ -60,7 +60,7 @@ const wakeMs = ({ finishedMs, dueMs, expiresMs }: Progress): number =>
 
 /** The SQL of a session's deliveries and their replies. */
 export class Deliveries extends Store {
-  /** No stored id of the service's form sorts after this. Those ids rise, so most sends need no look for a repeat. */
+  /** No stored id of `nextMessageId`'s form sorts after this. Those rise, so most sends need no look for a repeat. */
   #greatestId: string | undefined;
 
   insert(message: Accepted): void {
@@ -136,7 +136,7 @@ export class Deliveries extends Store {
   }
 
   hasReady(): boolean {
-    return this.db.has(`SELECT 1 FROM deliveries ${UNFINISHED} AND ready > 0`);
+    return this.db.cached(`SELECT 1 FROM deliveries ${UNFINISHED} AND ready > 0 LIMIT 1`) !== undefined;
   }
 
   /** What is next to go out, in the order accepted. */
@@ -166,7 +166,10 @@ export class Deliveries extends Store {
   }
 
   nextDueMs(endedMs: number | undefined): number | null {
-    if (endedMs !== undefined && this.db.has(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside`))
+    if (
+      endedMs !== undefined &&
+      this.db.cached(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside LIMIT 1`)
+    )
       return endedMs;
     return this.db.minimum(`SELECT wake_ms FROM deliveries ${BY_WAKING} ORDER BY wake_ms LIMIT 1`);
   }

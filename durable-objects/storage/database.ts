@@ -1,6 +1,6 @@
 import { LIMITS, OBJECT_BYTES } from '../../src/contract/limits.ts';
 import { CellRow } from './cell-row.ts';
-import { Minimums } from './minimums.ts';
+import { type Key, QueryCache } from './query-cache.ts';
 
 /** The SQL that takes a schema from one version to the next. Released steps are never edited: append one. */
 export type Migrations = readonly string[];
@@ -16,10 +16,10 @@ export class Database {
   readonly wasMigrated: boolean;
   readonly #storage: DurableObjectStorage;
   readonly #schemas: Record<string, Migrations>;
-  readonly #remembered = new Map<string, unknown>();
-  readonly #minimums = new Minimums();
+  readonly #cache = new QueryCache();
   #exists: boolean;
   #depth = 0;
+  #writes = 0;
   #measured = { atMs: -Infinity, bytes: 0 };
 
   constructor(storage: DurableObjectStorage, schemas: Record<string, Migrations>, objectGb?: number) {
@@ -59,8 +59,7 @@ export class Database {
 
   transaction<T>(work: () => T): T {
     const existed = this.#exists;
-    // guard: a-remembered-turn-is-read-again
-    this.#remembered.clear();
+    const writes = this.#writes;
     const restoreCells = this.cells.mark();
     this.#depth++;
     try {
@@ -72,7 +71,8 @@ export class Database {
     } catch (thrown) {
       this.#exists = existed;
       restoreCells();
-      this.#minimums.forget();
+      // guard: rollback-drops-the-cached-rows
+      if (this.#writes !== writes) this.#cache.forget();
       throw thrown;
     } finally {
       this.#depth--;
@@ -91,11 +91,10 @@ export class Database {
     return this.all<Row>(query, ...bindings)[0];
   }
 
-  /** A row that most requests read and few change. It is kept until the next transaction, so change it only in one. */
-  remembered<Row>(name: string, read: () => Row | undefined): Readonly<Row> | undefined {
-    const row = (this.#remembered.get(name) as Row | undefined) ?? read();
-    if (row && !this.inTransaction) this.#remembered.set(name, row);
-    return row;
+  /** Like `first`, for a row that is often read and seldom changed. Its query is fixed, and has FROM or JOIN before each table. */
+  cached<Row>(query: string, key?: Key): Readonly<Row> | undefined {
+    const ask = (): object | undefined => (key === undefined ? this.first(query) : this.first(query, key));
+    return this.#cache.get(query, key, ask) as Row | undefined;
   }
 
   /** For a query of one column. */
@@ -113,9 +112,9 @@ export class Database {
     return this.column<number | null>(query, ...bindings)[0] ?? null;
   }
 
-  /** For a job's `dueMs`: a query for the least value in one table, which is not run again while that table stays as it is. */
+  /** For a job's `dueMs`: a cached query for the least value in a table. */
   minimum(query: string): number | null {
-    return this.#minimums.get(query, () => this.number(query));
+    return Object.values(this.cached<Record<string, number | null>>(query) ?? {})[0] ?? null;
   }
 
   has(query: string, ...bindings: Binding[]): boolean {
@@ -137,12 +136,15 @@ export class Database {
   async deleteAll(): Promise<void> {
     this.#exists = false;
     this.cells.forget();
-    this.#minimums.forget();
+    this.#cache.forget();
     await this.#storage.deleteAll();
   }
 
   #exec(query: string, bindings: Binding[]): SqlStorageCursor<Record<string, SqlStorageValue>> {
-    this.#minimums.note(query);
+    if (!query.startsWith('SELECT')) {
+      this.#writes++;
+      this.#cache.noteWrite(query);
+    }
     return this.#storage.sql.exec(query, ...bindings);
   }
 

@@ -63,10 +63,7 @@ export class Journal implements AlarmJob {
   }
 
   dueMs(): number | null {
-    const oldestMs = earliest(
-      this.#unshipped.oldestMs(),
-      this.#db.minimum('SELECT min(at_ms) FROM refusal_counts'),
-    );
+    const oldestMs = earliest(this.#unshipped.oldestMs(), this.#oldestCountMs());
     return oldestMs === null ? null : oldestMs + SHIP_AFTER_MS;
   }
 
@@ -93,12 +90,16 @@ export class Journal implements AlarmJob {
     this.#db.run(upsert, JSON.stringify(event), Date.now());
   }
 
+  #oldestCountMs(): number | null {
+    return this.#db.minimum('SELECT min(at_ms) FROM refusal_counts');
+  }
+
   #turnCountsIntoEvents(): void {
+    if (this.#oldestCountMs() === null) return;
     const rows = this.#db.all<{ event: string; atMs: number; count: number }>(
       'SELECT event, at_ms AS atMs, count FROM refusal_counts ORDER BY at_ms LIMIT ?',
       BATCH.rows,
     );
-    if (rows.length === 0) return;
     this.#db.transaction(() =>
       eachRow(
         this.#db,

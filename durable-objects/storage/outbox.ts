@@ -67,11 +67,12 @@ export class Outbox<Effect> implements AlarmJob {
 
   /** Tries these keys now, and says whether all of them have arrived. */
   async deliver(keys: string[]): Promise<boolean> {
-    return this.#deliverWhere(WITH_KEYS, JSON.stringify(keys));
+    return this.dueMs() === null || this.#deliverWhere(WITH_KEYS, JSON.stringify(keys));
   }
 
   /** The same, for every key that starts with one of the prefixes. */
   async deliverUnder(prefixes: string | string[]): Promise<boolean> {
+    if (this.dueMs() === null) return true;
     const isOwed = (prefix: string): boolean => this.#db.has(WITH_PREFIXES, JSON.stringify([prefix]));
     // There may be too many for one statement, and nearly all have arrived.
     const owed = [prefixes].flat().filter(isOwed);

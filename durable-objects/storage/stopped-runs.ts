@@ -10,7 +10,8 @@ export class StoppedRuns<Found> extends PrunedTable {
   };
 
   find(id: string | null | undefined): Found | undefined {
-    return id ? this.db.parsed<Found>('SELECT stop FROM stopped_runs WHERE id = ?', id)[0] : undefined;
+    const row = id && this.db.cached<{ stop: string }>('SELECT stop FROM stopped_runs WHERE id = ?', id);
+    return row ? (JSON.parse(row.stop) as Found) : undefined;
   }
 
   add(id: string, found: Found, nowMs: number): Found {

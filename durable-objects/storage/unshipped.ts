@@ -41,31 +41,43 @@ export class Unshipped extends Store {
 
   /** The oldest entries: one shipment's worth. */
   read(): JournalEntry[] {
-    const sizes = `SELECT cursor, octet_length(events) AS bytes FROM journal ORDER BY cursor LIMIT ${4 * BATCH.rows}`;
-    const last =
-      this.db.batch<{ cursor: number; bytes: number }>(SHIPMENT_BYTES, (row) => row.bytes, sizes).at(-1)
-        ?.cursor ?? 0;
-    const query =
-      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal WHERE cursor <= ? ORDER BY cursor';
-    const entries = this.db.all<JournalEntry>(query, last);
+    const { entries, isAll } =
+      this.#tableOldestMs() === null ? { entries: [], isAll: true } : this.#readTable();
     const { cursor, events } = this.#tail.get() ?? NO_TAIL;
-    const isBehind = this.db.has('SELECT 1 FROM journal WHERE cursor > ?', last);
-    if (isBehind || events.length === 0) return entries;
+    if (!isAll || events.length === 0) return entries;
     this.#growingCursor = undefined;
     return [...entries, { cursor, events: JSON.stringify(events) }];
   }
 
   removeThrough(cursor: number): void {
-    this.db.run('DELETE FROM journal WHERE cursor <= ?', cursor);
+    if (this.#tableOldestMs() !== null) this.db.run('DELETE FROM journal WHERE cursor <= ?', cursor);
     const tail = this.#tail.get();
     if (tail?.cursor === cursor) this.#tail.note({ ...tail, events: [] });
   }
 
   oldestMs(): number | null {
     const { atMs, events } = this.#tail.get() ?? NO_TAIL;
+    return this.#tableOldestMs() ?? (events.length > 0 ? atMs : null);
+  }
+
+  #tableOldestMs(): number | null {
     // The cursor bounds the time, so that a damaged one cannot put shipping off for good.
-    const oldest = `SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`;
-    return this.db.minimum(oldest) ?? (events.length > 0 ? atMs : null);
+    return this.db.minimum(
+      `SELECT min(at_ms, cursor / ${CURSORS_PER_MS}) FROM journal ORDER BY cursor LIMIT 1`,
+    );
+  }
+
+  #readTable(): { entries: JournalEntry[]; isAll: boolean } {
+    const sizes = `SELECT cursor, octet_length(events) AS bytes FROM journal ORDER BY cursor LIMIT ${4 * BATCH.rows}`;
+    const last =
+      this.db.batch<{ cursor: number; bytes: number }>(SHIPMENT_BYTES, (row) => row.bytes, sizes).at(-1)
+        ?.cursor ?? 0;
+    const query =
+      'SELECT cursor, CAST(events AS TEXT) AS events FROM journal WHERE cursor <= ? ORDER BY cursor';
+    return {
+      entries: this.db.all(query, last),
+      isAll: !this.db.has('SELECT 1 FROM journal WHERE cursor > ?', last),
+    };
   }
 
   #begin(last: Tail): Tail {

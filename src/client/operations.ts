@@ -1,4 +1,5 @@
 import { LIMITS } from '../contract/limits.ts';
+import { nextMessageId } from '../contract/message-ids.ts';
 import type { Operation } from '../contract/operation.ts';
 import { type Input, type OperationName, OPERATIONS, type Output } from '../contract/operations.ts';
 import { fetchWithRetry, readJson } from './fetch.ts';
@@ -21,7 +22,7 @@ type Fields = Record<string, unknown>;
 
 const withId = (message: unknown): Fields => {
   const fields = message as Fields | null;
-  return { ...fields, id: fields?.id ?? randomId() };
+  return { ...fields, id: fields?.id ?? nextMessageId(randomId()) };
 };
 
 /** A send is repeatable once each message has an id. `ids` lets a caller left in doubt repeat it too. */

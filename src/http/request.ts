@@ -30,7 +30,11 @@ export function readQuery(c: Context<HttpEnv>, operation: Operation): Record<str
 }
 
 /** An operation's input: its path parameters, with its query or its body. */
-export async function readInput(c: Context<HttpEnv>, operation: Operation, wait?: Wait): Promise<Record<string, unknown>> {
+export async function readInput(
+  c: Context<HttpEnv>,
+  operation: Operation,
+  wait?: Wait,
+): Promise<Record<string, unknown>> {
   const query = readQuery(c, operation);
   const [stray] = hasBody(operation) ? Object.keys(query) : [];
   if (stray !== undefined) refuseField(stray, 'belongs in the body, not in the query');

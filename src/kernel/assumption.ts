@@ -11,7 +11,7 @@ import type {
 import type { Interceptor } from '../../durable-objects/remote.ts';
 import { refuse, type Result, unwrap } from '../contract/refusals.ts';
 import { waitAtMost } from '../upstream/waiting.ts';
-import type { Unadmitted } from './call.ts';
+import type { Assumed, Unadmitted } from './call.ts';
 
 /** By then the agent's copies have run out, and its answer would differ. */
 const KEPT_MS = 10_000;
@@ -31,7 +31,7 @@ const remembered = new LRUCache<string, Remembered>({ max: 5000, maxSize: 4 * 10
 const startOver = (): never => refuse('unavailable', 'The request has not been admitted yet.');
 
 /** One try at a request whose admission is assumed. */
-export class Assumption {
+class Assumption implements Assumed {
   /** `unknown` means that the check's answer was lost. */
   state: 'unchecked' | 'held' | 'unknown' | 'dropped' = 'unchecked';
   readonly #assumed: Remembered;
@@ -44,7 +44,6 @@ export class Assumption {
     this.#onHeld = onHeld;
   }
 
-  /** Comes before anything that only an admitted request may do. Catching its refusal does not save the try. */
   requireHeld(): void {
     if (this.state === 'held') return;
     if (this.state === 'unchecked') this.state = 'dropped';

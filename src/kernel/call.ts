@@ -11,7 +11,6 @@ import type { Role } from '../contract/roles.ts';
 import type { Credential } from '../crypto/credentials.ts';
 import type { JsonObject } from '../upstream/json.ts';
 import type { Progress, ServerRequest } from '../upstream/listener.ts';
-import type { Assumption } from './assumption.ts';
 import { failureOf } from './failures.ts';
 
 /** The authority lease under which a request runs. */
@@ -67,6 +66,14 @@ export interface McpClient {
   requestId?: unknown;
 }
 
+/** A request's admission while it is only assumed. */
+export interface Assumed {
+  /** Comes before anything that only an admitted request may do. Catching its refusal does not save the try. */
+  requireHeld(): void;
+  /** Waits for a face's own checks, but not for one that has refused the request. */
+  waitFor<T>(face: Promise<T>): Promise<T>;
+}
+
 /** One admitted request. */
 export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   env: Env;
@@ -81,7 +88,7 @@ export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   signal?: AbortSignal;
   client?: McpClient;
   /** Set if its admission was assumed, which `beginCall` then checks. */
-  assumption?: Assumption;
+  assumption?: Assumed;
 }
 
 export type Unadmitted = Omit<Call, 'caller'>;

@@ -1,10 +1,11 @@
 import { messagesResource, type Need } from '../contract/capabilities.ts';
 import { millis } from '../contract/fields.ts';
+import { nextMessageId } from '../contract/message-ids.ts';
 import type { Envelope, Receipt } from '../contract/messages.ts';
 import { refuseField } from '../contract/operation.ts';
 import type { Checked } from '../contract/operations.ts';
 import { asFailure, isSpent, refuse } from '../contract/refusals.ts';
-import { mintRisingId } from '../crypto/ids.ts';
+import { randomHex } from '../crypto/ids.ts';
 import { aboutSession, otherParty } from './addresses.ts';
 import { authorized } from './authorize.ts';
 import { about, type Call, type Handler } from './call.ts';
@@ -59,7 +60,7 @@ function prepare({ caller }: Call<'turn'>, envelope: Envelope, messages: Message
     if ((envelope[field] ?? context[field]) !== context[field])
       refuse('message_context_mismatch', `${field} is not the turn's.`, { field });
   }
-  const outgoing = messages.map(({ id = mintRisingId('msg'), payload }) => ({
+  const outgoing = messages.map(({ id = nextMessageId(randomHex()), payload }) => ({
     id,
     payload: JSON.stringify(payload),
   }));

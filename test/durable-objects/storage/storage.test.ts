@@ -130,16 +130,6 @@ describe('a schema', () => {
   });
 });
 
-test(
-  'a remembered row is read once between transactions, and never kept from inside one',
-  withStorage(({ storage }) => {
-    const db = new Database(storage, {});
-    let reads = 0;
-    const read = () => db.remembered('row', () => ({ reads: ++reads }))?.reads;
-    expect([read(), read(), db.transaction(read), read(), read()]).toEqual([1, 1, 2, 3, 3]);
-  }),
-);
-
 describe('cells', () => {
   /** Two cells of a new object, and a count of the rows written since. */
   function twoCells(state: DurableObjectState) {

@@ -10,10 +10,6 @@ export default [
   { name: 'cursors-outlast-a-sealed-block', tests: [[SAVED_ROWS, 'block is sealed']] },
   { name: 'cursors-outlast-a-dropped-block', tests: [[SAVED_ROWS, 'block is dropped']] },
   {
-    name: 'a-remembered-turn-is-read-again',
-    tests: [['test/durable-objects/storage/storage.test.ts', 'a remembered row']],
-  },
-  {
     name: 'cursors-survive-a-restore',
     without: 'last.cursor + 1',
     tests: [[RECORD, 'restored to an earlier time']],

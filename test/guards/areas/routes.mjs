@@ -1,4 +1,8 @@
+const REPEATS = 'test/durable-objects/session/repeats.test.ts';
+
 export default [
+  { name: 'greatest-id-follows-each-write', tests: [[REPEATS, 'that is awake']] },
+  { name: 'greatest-id-is-read-on-waking', without: "''", tests: [[REPEATS, 'that is restarted']] },
   {
     name: 'lease-check-on-write',
     rows: ['route-lease-revoked', 'moved-route', 'ended-collaboration'],

@@ -7,7 +7,7 @@ import { env } from '../../support/world.ts';
 const SCHEMA = ['CREATE TABLE cells (json TEXT); CREATE TABLE due (at_ms); CREATE TABLE notes (text)'];
 
 const withDatabase = (run: (db: Database, earliest: () => unknown, sql: SqlStorage) => void) => () =>
-  runInDurableObject(stubOf(env.SESSION, 'minimums', crypto.randomUUID()), (_, { storage }) => {
+  runInDurableObject(stubOf(env.SESSION, 'cache', crypto.randomUUID()), (_, { storage }) => {
     const db = new Database(storage, { probe: SCHEMA });
     db.transaction(() => db.create());
     db.run('INSERT INTO due VALUES (5), (7)');
@@ -47,5 +47,21 @@ test(
     };
     expect(() => db.transaction(work)).toThrow('it was 1');
     expect(earliest()).toBe(5);
+  }),
+);
+
+test(
+  'a row is kept for its own key, found or not, until any table that its query reads changes',
+  withDatabase((db, _, sql) => {
+    const query = 'SELECT text FROM due JOIN notes WHERE at_ms = ?';
+    const read = () => [5, 6].map((key) => db.cached<{ text: string }>(query, key)?.text);
+    expect(read()).toEqual([undefined, undefined]);
+    db.run("INSERT INTO notes VALUES ('a')");
+    expect(read()).toEqual(['a', undefined]);
+    db.run('UPDATE due SET at_ms = 6 WHERE at_ms = 5');
+    expect(read()).toEqual([undefined, 'a']);
+    const exec = vi.spyOn(sql, 'exec');
+    expect(read()).toEqual([undefined, 'a']);
+    expect(exec).not.toHaveBeenCalled();
   }),
 );
