@@ -15,6 +15,9 @@ const ESCAPE = /\\(?:u([0-9a-fA-F]{4})|(["\\/bfnrt]))/g;
 const ESCAPED: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 const ESCAPE_LAYERS = 8;
 
+/** A run reaches this far from an escape, which with each layer may take in five more of the characters after it. */
+const AROUND_ESCAPE = { before: LIMITS.flowRunBytes, after: LIMITS.flowRunBytes + 5 * ESCAPE_LAYERS };
+
 const NONE: ReadonlySet<string> = new Set();
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -29,6 +32,21 @@ function unescaped(text: string): string {
     if (text === before) break;
   }
   return text;
+}
+
+const isInPair = (text: string, at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff;
+
+/** The parts of a text in which undoing escapes can make a new run. The rest would only be kept and scanned twice. */
+function aroundEscapes(text: string): string[] {
+  const parts = [];
+  for (let at = text.indexOf('\\'); at >= 0;) {
+    const start = Math.max(0, at - AROUND_ESCAPE.before);
+    let end = at;
+    for (; at >= 0 && at - AROUND_ESCAPE.before <= end; at = text.indexOf('\\', at + 1))
+      end = at + AROUND_ESCAPE.after;
+    parts.push(text.slice(start - Number(isInPair(text, start)), end + Number(isInPair(text, end))));
+  }
+  return parts;
 }
 
 export const holdsARun = (text: string): boolean =>
@@ -52,7 +70,7 @@ function stringsOf(value: unknown): Set<string> {
 
 function join(strings: string[], separator: number): FlowText {
   const given = strings.map((text) => encoder.encode(text));
-  const variants = strings.flatMap((text) => {
+  const variants = strings.flatMap(aroundEscapes).flatMap((text) => {
     const plain = unescaped(text);
     return plain === text ? [] : [encoder.encode(plain)];
   });

@@ -93,3 +93,33 @@ test('a run is found across the cuts in a long text', () => {
   for (const before of [16, 15, 8, 1, 0])
     expect(copies(`${'+'.repeat(256 * 1024 - before)}${RUN}+`, RUN)).toBe(true);
 });
+
+test('what is kept of a text with escapes has the runs of the text and of its unescaped form, and no others', () => {
+  const runsOf = (...texts: Uint8Array[]) =>
+    new Set(
+      texts.flatMap((bytes) =>
+        piecesOf(bytes, 16)
+          .filter((run) => !run.includes(0xff))
+          .map((run) => Buffer.from(run).toString('hex')),
+      ),
+    );
+  const undo = (text: string) =>
+    text.replace(/\\(u[0-9a-fA-F]{4}|["\\/bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
+  const escapes = ['\\', '\\n', '\\u0041', 'u0041', '\\ud83d', '\\ude00', `\\${'u005c'.repeat(7)}u0042`];
+  const plain = fc.string({
+    unit: fc.constantFrom(...'abcdn"é😀'),
+    minLength: 16,
+    maxLength: 90,
+    size: 'max',
+  });
+  const parts = fc.array(fc.oneof(plain, fc.constantFrom(...escapes)), { maxLength: 12 });
+  fc.assert(
+    fc.property(plain, parts, (first, rest) => {
+      const text = first + rest.join('');
+      const whole = Array.from({ length: 8 }).reduce(undo, text);
+      expect(runsOf(seenText(text).bytes)).toEqual(runsOf(Buffer.from(text), Buffer.from(whole)));
+    }),
+    { seed: 7, numRuns: 300 },
+  );
+  expect(seenText(`${'a'.repeat(5000)}\\n${'b'.repeat(5000)}`).bytes.length).toBeLessThan(10_100);
+});

@@ -44,12 +44,16 @@ function proseApartFrom(seen, bytes) {
 const seen = prose(LIMITS.untrustedBytesPerAgent);
 const payload = proseApartFrom(seen, 4096);
 
-/** How the remembered text arrives. Text with JSON escapes is kept twice over: as it came, and unescaped. */
+/** How the remembered text arrives. What lies near a JSON escape is kept twice over: as it came, and unescaped. */
 const piecesOf = (bytes) => seen.match(new RegExp(`.{${bytes}}`, 'g'));
+const withEscapes = (every) =>
+  piecesOf(65_536).map((text) => text.replace(new RegExp(`(.{${every - 2}})..`, 'g'), '$1\\n'));
 const SHAPES = {
   'results of 64 KiB': piecesOf(65_536),
   'results of 4 KiB': piecesOf(4096),
-  'results of 64 KiB, with escapes': piecesOf(65_536).map((text) => `${text.slice(2)}\\n`),
+  'results of 64 KiB, with an escape each': withEscapes(65_536),
+  'results of 64 KiB, with an escape every 512 bytes': withEscapes(512),
+  'results of 64 KiB, with an escape every 64 bytes': withEscapes(64),
 };
 
 let nextResult = '';
@@ -85,7 +89,7 @@ async function sender(id, results) {
   );
   for (nextResult of results) await drive(leasehold.url, () => read, { seconds: 60, most: 1 });
   for (const text of results.length > 0 ? [results[0], results.at(-1)] : [])
-    await assert.rejects(reader.send({ sessionId, payload: text.slice(100, 116) }), {
+    await assert.rejects(reader.send({ sessionId, payload: text.slice(128, 144) }), {
       details: { cause: 'copied', holder: id },
     });
   return post('/v1/messages', { sessionId, payload }, bearer(reader));
