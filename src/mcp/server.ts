@@ -182,9 +182,9 @@ export async function answerMcp(request: Request, admitted: Admitted): Promise<R
   const mayStream =
     client.takesStream && member(member(member(message, 'params'), '_meta'), 'progressToken') !== undefined;
   const response = await (mayHangUp ? watchingForHangUp(answering, mayStream, admitted.hangUp) : answering);
-  const headers = new Headers(response.headers);
+  const { headers } = response;
   headers.set('cache-control', 'no-store, no-transform');
   if (response.ok && member(message, 'method') === 'initialize')
     headers.set(SESSION_HEADER, mintSessionId(message));
-  return new Response(response.body, { status: status ?? response.status, headers });
+  return status === undefined ? response : new Response(response.body, { status, headers });
 }

@@ -62,6 +62,8 @@ async function start(contents, classes, bindings = {}, { cpu, ...options } = {})
 }
 
 export const startFloor = async () => start(await bundle('floor.worker.mjs'), ['Store']);
+export const startStep = async (STEP) =>
+  start(await bundle('steps.worker.mjs'), ['Turns', 'Store'], { STEP });
 export const startAgentsSdk = async () => start(await bundle('peers/agents.worker.mjs'), ['Store']);
 
 export const startPassThrough = async (UPSTREAM) =>

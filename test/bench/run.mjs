@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 
 execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: 'inherit' });
 
-const { throughput, keys, batches, socket, scale, revoke } = await import('./sends.mjs');
+const { throughput, steps, keys, batches, socket, scale, revoke } = await import('./sends.mjs');
 const { compare } = await import('./compare.mjs');
 const { start } = await import('./start.mjs');
 const { stop } = await import('./runs.mjs');
@@ -21,7 +21,7 @@ const script = (name) => () => {
   spawnSync(process.execPath, [`test/bench/${name}.mjs`], { stdio: 'inherit' });
 };
 const BENCHMARKS = {
-  ...{ throughput, keys, batches, socket, authorizer, rules, scale, revoke, stop, compare, start },
+  ...{ throughput, steps, keys, batches, socket, authorizer, rules, scale, revoke, stop, compare, start },
   ...{ gateway, proxies, lists, flights, footprint, neighbours, growth },
   search: script('search'),
   flow: script('flow-scan'),

@@ -13,6 +13,7 @@ import {
   startAgentsSdk,
   startFloor,
   startLeasehold,
+  startStep,
 } from './rig.mjs';
 
 const sendOn = (sessionId, turn) =>
@@ -61,6 +62,33 @@ export async function throughput({ seconds, rounds, report }) {
     );
   }
   await Promise.all([floor, sdk, leasehold].map((server) => server.stop()));
+}
+
+/** Where a send's time goes. Each side does all that the one before it does. */
+export async function steps({ seconds, rounds, report }) {
+  const servers = await Promise.all([startFloor(), startStep('call'), startStep('rows'), startLeasehold()]);
+  const [floor, call, rows, leasehold] = servers;
+  const world = await leasehold.pair();
+  for (const clients of [1, 32]) {
+    const options = { clients, seconds };
+    const { base, ...got } = await interleave(
+      {
+        base: () => peerRun(floor, options),
+        'A second object call': () => peerRun(call, options),
+        "A transaction with a session's rows": () => peerRun(rows, options),
+        "Leasehold's own code": async () => leaseholdRun(leasehold, world, await world.session(), options),
+      },
+      rounds,
+    );
+    for (const [step, figures] of Object.entries(got))
+      report(
+        `${step}, ${clients} client(s), to the floor`,
+        figures.rate / base.rate,
+        undefined,
+        `${rate(figures)}; floor ${rate(base)}`,
+      );
+  }
+  await Promise.all(servers.map((server) => server.stop()));
 }
 
 /** Only the last of its grants covers Bob. */

@@ -36,15 +36,23 @@ const PINNED_MS = 60_000;
 const MOST_STORED_BYTES = 1_900_000;
 const GOODBYE_MS = 1000;
 
+const variants = new LRUCache<string, string>({
+  max: 1000,
+  maxSize: 256 * 1024,
+  sizeCalculation: (_, caller) => caller.length,
+  memoMethod: (caller) => digestOf(parseJson(caller) as object).slice(0, 16),
+});
 const inMemory = new LRUCache<string, Catalog>({ max: 500, maxSize: 8 * 1024 * 1024 });
 
 /** A server may list other tools to a client with other capabilities, or to another agent if it is told who calls. */
-const variantOf = (call: Asking, { identify }: StoredUpstream): string =>
-  digestOf([
+function variantOf(call: Asking, { identify }: StoredUpstream): string {
+  const caller = [
     capabilitiesOf(call, true),
     capabilitiesOf(call, false),
     identify ? (agentOf(call) ?? '') : null,
-  ]).slice(0, 16);
+  ];
+  return variants.memo(JSON.stringify(caller));
+}
 
 const keyOf = ({ id, updatedAt }: StoredUpstream, whose: string): string => `${id} ${updatedAt} ${whose}`;
 const ownKeyOf = (call: Asking, upstream: StoredUpstream): string =>
