@@ -50,9 +50,10 @@ class Assumption implements Assumed {
     startOver();
   }
 
-  /** What the agent's object answered instead, if it was asked this very thing. */
+  /** What the agent's object answered instead. An admission depends on the snapshot that was known, and a refusal does not. */
   actualFor(method: string, args: unknown[]): Result<unknown> | undefined {
-    return isDeepStrictEqual(this.#admission, [method, args]) ? this.#actual : undefined;
+    const stands = !this.#actual?.ok || isDeepStrictEqual(this.#admission, [method, args]);
+    return stands ? this.#actual : undefined;
   }
 
   waitFor<T>(face: Promise<T>): Promise<T> {

@@ -2,7 +2,7 @@
 import { expect, test, vi } from 'vitest';
 import { Agent } from '../../durable-objects/agent/agent.ts';
 import { beside, mayCall, refusal, result } from '../mcp/caller.ts';
-import { eventually, mcp, oldMcp, setting } from '../mcp/setting.ts';
+import { eventually, mcp, oldMcp, setting, upstreamOf } from '../mcp/setting.ts';
 import { intercept } from '../support/faults.ts';
 import { can, env, turnOf } from '../support/world.ts';
 import { eventsOf, pass, stopClock } from '../transport/support.ts';
@@ -110,6 +110,19 @@ test('a wrong assumption costs no object call, and its refusal is logged once', 
   expect(calls).toEqual(['admitAndBeginCall', 'admit', 'readUpstreams', 'turnAway']);
   expect(heard()).toBe(0);
   expect(await events()).toMatchObject([{ outcome: 'refused', code: 'no_matching_grant' }]);
+});
+
+test('a revoked key is refused once, though the snapshot that the Worker knows for it keeps changing', async () => {
+  const { w, agent, client, call, mark } = await scene();
+  await upstreamOf(w, 'other');
+  await warm(call);
+  // The copy lacks this grant, so calls of the two tools go by different snapshots.
+  await w.grant('planner', [mayCall('other')]);
+  for (const name of ['other__echo', 'up__echo', 'other__echo']) result(await client.call(name));
+  await w.revokeKey({ id: agent.keyId });
+  const { events } = await mark();
+  expect((await client.post('tools/call', ECHO)).status).toBe(401);
+  expect(await events()).toMatchObject([{ code: 'invalid_credential' }]);
 });
 
 test('a revoked key whose arguments are wrong learns nothing of the tool, and calls for no list', async () => {
