@@ -9,6 +9,7 @@ import { readCredential } from '../crypto/credentials.ts';
 import type { Channel } from '../kernel/call.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
 import { perform } from '../kernel/perform.ts';
+import { discard } from '../upstream/wire.ts';
 import { json, refusalAnswer } from '../web/answers.ts';
 import { isUnparsable, readJson } from '../web/body.ts';
 import { challenge } from '../web/challenge.ts';
@@ -105,7 +106,10 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
   });
   const late = await Promise.race([admitted.promise, result]);
   // guard: assumed-call-still-answers-401
-  if (late?.ok === false && isDeadCredential(late.error)) return httpRefusal(late.error);
+  if (late?.ok === false && isDeadCredential(late.error)) {
+    discard(response);
+    return httpRefusal(late.error);
+  }
   return response;
 }
 

@@ -46,6 +46,7 @@ export const SABOTAGES = [
     breaks: /window of a quota/,
   },
   { name: 'take-back-drops-the-copies', breaks: /dead chain/ },
+  { name: 'assumed-admission-is-checked', without: '!actual.ok', breaks: /erased lineage/ },
   { name: 'refresh-needs-a-live-connection', breaks: /refreshed after it was revoked/ },
   { name: 'reused-refresh-ends-the-connection', breaks: /old refresh token/ },
   { name: 'agent-key-takes-its-connections', without: '[]', breaks: /refreshed after it was revoked/ },

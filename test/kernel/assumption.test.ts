@@ -5,7 +5,7 @@ import { beside, mayCall, refusal, result } from '../mcp/caller.ts';
 import { eventually, mcp, oldMcp, setting, upstreamOf } from '../mcp/setting.ts';
 import { intercept } from '../support/faults.ts';
 import { can, env, turnOf } from '../support/world.ts';
-import { eventsOf, pass, stopClock } from '../transport/support.ts';
+import { eventsOf, gate, pass, stopClock } from '../transport/support.ts';
 
 const ECHO = { name: 'up__echo', arguments: {} };
 
@@ -81,6 +81,22 @@ test('a revoked key gets a 401 from either kind of client, even for a message th
     expect(heard()).toBe(0);
     expect(await events()).toMatchObject([{ outcome: 'refused', code: 'invalid_credential' }]);
   }
+});
+
+test('a 401 that comes after the answer was begun ends that answer', async () => {
+  const { w, agent, client, object } = await scene();
+  await w.revokeKey({ id: agent.keyId });
+  const held = gate(Agent, 'admitAndBeginCall', object, 'before');
+  const [started, ended] = [vi.spyOn(globalThis, 'setInterval'), vi.spyOn(globalThis, 'clearInterval')];
+  const answer = client.post('tools/call', ECHO);
+  await held.reached();
+  const keepAlive = await eventually(() => {
+    const index = started.mock.calls.findIndex(([, ms]) => ms === 250);
+    return started.mock.results[index]!.value;
+  });
+  held.open();
+  expect((await answer).status).toBe(401);
+  await vi.waitFor(() => expect(ended.mock.calls.flat().includes(keepAlive)).toBe(true), { timeout: 10_000 });
 });
 
 test('a live key still hears why MCP turned its message away', async () => {
