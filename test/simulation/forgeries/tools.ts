@@ -29,7 +29,12 @@ export const TOOL_FORGERIES = {
   'the upstream hears only what was admitted': {
     'a call that nobody made': (history) => history.upstream.push({ method: 'tools/call', ref: 'stray' }),
     'a poll after a revocation'(history) {
-      const { body, startMs } = done(history, 'pollTask');
+      // An earlier follow-up that is still under way would account for what the upstream heard.
+      const isAlone = ({ input, startMs }) =>
+        !history.calls.some(
+          (other) => other.input.taskId === input.taskId && other.startMs < startMs && startMs <= other.endMs,
+        );
+      const { body, startMs } = done(history, 'pollTask', isAlone);
       takeBack(history, 'revokeGrant', { id: body.receipt.grantId }, startMs);
     },
   },
