@@ -82,6 +82,9 @@ export class Sessions extends Store {
     const lease = { ...ours, route: theirs.route, ending: theirs.ending ?? ours.ending };
     // Most reports change only the tally.
     if (JSON.stringify(lease) !== JSON.stringify(ours)) this.#store(lease);
+    // It ended in another way before it heard of ours, and its cleaning counts from the ending that is shown.
+    if (ours.ending && theirs.ending && ours.ending.atMs !== theirs.ending.atMs)
+      this.#ended.setDue(lease.id, theirs.ending.atMs + CLEANED_AFTER_MS);
   }
 
   /** Those of these live sessions whose tally here may be behind. */
