@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from 'hono';
 
-/** How many requests begin between two polls. Of a long queue, it is a share, so that none waits for many. */
-const AT_ONCE = { least: 4, share: 1 / 8 };
+/** How many requests begin between two polls. Of a long queue it is a share, since all that are left wake at each poll. */
+const AT_ONCE = { least: 4, share: 1 / 2 };
 
 /** After a lull this long, the count starts afresh. */
 const LULL_MS = 1000;
