@@ -79,7 +79,9 @@ export async function perform<Name extends keyof Operations>(
     return ok(await assumingIfRepeated(call, wanted, serve, incoming.onAdmitted));
   } catch (thrown) {
     const refused = failureOf(type, thrown);
-    return call?.objects.workspace ? conclude(call, refused, incoming.receiptFor) : failure(refused.error);
+    return call?.objects.workspace
+      ? await conclude(call, refused, incoming.receiptFor)
+      : failure(refused.error);
   } finally {
     end();
   }
