@@ -17,11 +17,14 @@ import { type HttpEnv, incomingOf } from '../web/incoming.ts';
 import { clientOf } from './client.ts';
 import { askedBy } from './methods.ts';
 import { checkOrigin } from './origin.ts';
+import type { answerMcp } from './server.ts';
 
 /** Room above a tool's arguments for the message that carries them. */
 const MESSAGE_DEPTH = LIMITS.jsonDepth + 8;
 
 const PARSE_ERROR = -32700;
+
+let server: { answerMcp: typeof answerMcp } | undefined;
 
 async function readMessage(request: Request): Promise<unknown> {
   if (request.method !== 'POST') return undefined;
@@ -88,7 +91,7 @@ async function serveMcp(c: Context<HttpEnv>): Promise<Response> {
     return httpRefusal(early.error);
 
   // Loaded on first use: the SDK is large, and an isolate that serves only objects or the HTTP API never needs it.
-  const { answerMcp } = await import('./server.ts');
+  const { answerMcp } = (server ??= await import('./server.ts'));
   const run = (channel: Channel): typeof result => {
     // An exchange is settled even if its caller goes away.
     waitUntil(result);

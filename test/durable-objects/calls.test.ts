@@ -3,21 +3,19 @@ import { expect, test, vi } from 'vitest';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { mayCall, result } from '../mcp/caller.ts';
 import { mcp, setting } from '../mcp/setting.ts';
-import { ack, can, deviceOf, env, sendTo, take, turnOf } from '../support/world.ts';
+import { recordCalls } from '../support/calls.ts';
+import { ack, can, deviceOf, sendTo, take, turnOf } from '../support/world.ts';
 import { meter, pass, SECOND, sessionStub, stopClock, upTo } from '../transport/support.ts';
 
 const TIMES = 10;
 
-/** Counts each call that the Worker or an object makes, by the class called. Every call takes a stub of its own. */
+/** Counts the calls within a workspace, by the class called. */
 function countCalls(workspaceId: string) {
-  const spy = vi.spyOn(Object.getPrototypeOf(env.AGENT) as DurableObjectNamespace, 'getByName');
+  const { calls } = recordCalls();
   return (times = 1) => {
-    const called = spy.mock.contexts.filter((_, n) => spy.mock.calls[n]![0].startsWith(workspaceId));
-    const counts = Object.entries(env).map(([name, binding]) => [
-      name,
-      called.filter((each) => each === binding).length / times,
-    ]);
-    return Object.fromEntries(counts.filter(([, count]) => count));
+    const own = calls.filter(({ name }) => name.startsWith(workspaceId));
+    const byClass = Object.entries(Object.groupBy(own, ({ binding }) => binding));
+    return Object.fromEntries(byClass.map(([binding, each]) => [binding, each!.length / times]));
   };
 }
 

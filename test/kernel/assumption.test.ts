@@ -3,28 +3,18 @@ import { expect, test, vi } from 'vitest';
 import { Agent } from '../../durable-objects/agent/agent.ts';
 import { beside, mayCall, refusal, result } from '../mcp/caller.ts';
 import { eventually, mcp, oldMcp, setting, upstreamOf } from '../mcp/setting.ts';
+import { recordCalls } from '../support/calls.ts';
 import { intercept } from '../support/faults.ts';
-import { can, env, turnOf } from '../support/world.ts';
+import { can, turnOf } from '../support/world.ts';
 import { eventsOf, gate, pass, stopClock } from '../transport/support.ts';
 
 const ECHO = { name: 'up__echo', arguments: {} };
 
-/** The methods that a request calls on objects, in order, by the names that they have on the wire. */
+/** The methods that a request calls on objects, in order. Other workspaces' alarms may ship and report meanwhile. */
 async function callsOf(request: () => Promise<unknown>) {
-  const calls: string[] = [];
-  const namespaces = Object.getPrototypeOf(env.AGENT) as DurableObjectNamespace;
-  const { getByName } = namespaces;
-  const spy = vi.spyOn(namespaces, 'getByName').mockImplementation(function (this: unknown, name) {
-    const stub: any = getByName.call(this, name);
-    const get = (_: unknown, method: string) => (
-      calls.push(method),
-      (...args: unknown[]) => stub[method](...args)
-    );
-    return new Proxy({}, { get }) as DurableObjectStub;
-  });
-  await request().finally(() => spy.mockRestore());
-  // On a busy machine a call lasts long enough to be watched, and alarms ship events meanwhile.
-  return calls.filter((method) => !['watchRequest', 'append', 'takeReport'].includes(method));
+  const { calls, stop } = recordCalls();
+  await request().finally(stop);
+  return calls.map(({ method }) => method).filter((method) => !['append', 'takeReport'].includes(method));
 }
 
 const warm = (request: () => Promise<unknown>) =>
