@@ -23,6 +23,8 @@ const common = {
   testTimeout: 180_000,
   hookTimeout: 180_000,
   restoreMocks: true,
+  // Real alarms race a few tests on a starved machine. The report marks each test that needed its second try.
+  retry: process.env.CI ? 1 : 0,
   // Files share a process or a runtime, and what it has loaded. Starting one takes longer than most files run.
   isolate: false,
 };

@@ -87,7 +87,7 @@ test('a grant shows what its children did, and Ended has revokes that name the k
 
   const page = await rig.open(owner, 'grants');
   await press(page.getByTitle('See what was done under it').first());
-  expect(page.url()).toContain(id);
+  await expect.poll(() => page.url()).toContain(id);
   await expectText(row(page, 'file.read')).toContain('worker');
   await button(page, `Under grant: ${id} ×`).waitFor();
   await inspect(page, 'audit-under-grant');

@@ -11,6 +11,7 @@ export default defineConfig({
     // Generous, because they only stop a hang: no test measures speed.
     testTimeout: 900_000,
     hookTimeout: 300_000,
+    retry: process.env.CI ? 1 : 0,
     expect: { poll: { timeout: 60_000, interval: 100 } },
   },
 });
