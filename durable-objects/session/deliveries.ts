@@ -219,6 +219,12 @@ export class Deliveries extends Store {
     return this.db.first<Tally>(query, traceId, Number(isLive)) ?? NO_MAIL;
   }
 
+  unfinishedOfStoppedRuns(): Pick<Tally, 'stopped' | 'exposed'> {
+    const query = `SELECT count(*) - count(first_dispatched_ms) AS stopped, count(first_dispatched_ms) AS exposed
+      FROM deliveries INDEXED BY deliveries_by_run WHERE trace_id IN (SELECT id FROM stopped_runs) AND finished_ms IS NULL`;
+    return this.db.first(query) ?? NO_MAIL;
+  }
+
   hasReplyOfRun(traceId: string): boolean {
     return this.db.has('SELECT 1 FROM replies WHERE trace_id = ?', traceId);
   }

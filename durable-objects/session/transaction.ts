@@ -39,7 +39,6 @@ export interface Stop {
 
 /** A session within one synchronous transaction: the lease as of now, and the deliveries that it governs. */
 export class Transaction implements Counts {
-  lease: Lease;
   tally: Tally;
   inFlight: number;
   lastSeq: number;
@@ -51,6 +50,7 @@ export class Transaction implements Counts {
   /** The ids of the recalled messages that a device may be working on. */
   readonly recalled: string[] = [];
   readonly stops: StoppedRuns<Stop>;
+  #lease: Lease;
   readonly #db: Database;
   readonly #journal: Journal;
 
@@ -59,12 +59,29 @@ export class Transaction implements Counts {
     this.#journal = journal;
     this.deliveries = deliveries;
     this.nowMs = nowMs;
-    this.lease = asOf(counts.lease, nowMs);
+    this.#lease = counts.lease;
     this.tally = counts.tally;
     this.inFlight = counts.inFlight;
     this.lastSeq = counts.lastSeq;
     this.hasStops = counts.hasStops;
     this.stops = new StoppedRuns(db);
+    this.lease = asOf(counts.lease, nowMs);
+  }
+
+  get lease(): Lease {
+    return this.#lease;
+  }
+
+  /** An ending freezes the tally, so mail that a stop has taken, and has yet to rewrite, leaves it first. */
+  set lease(lease: Lease) {
+    // guard: ending-leaves-out-what-a-stop-took
+    if (lease.ending && !this.#lease.ending && this.hasStops) {
+      const { stopped, exposed } = this.deliveries.unfinishedOfStoppedRuns();
+      this.count('stopped', -stopped);
+      this.count('exposed', -exposed);
+      this.count('delivered', exposed);
+    }
+    this.#lease = lease;
   }
 
   /** The lease check. */

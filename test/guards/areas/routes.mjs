@@ -1,6 +1,10 @@
 const REPEATS = 'test/durable-objects/session/repeats.test.ts';
 
 export default [
+  {
+    name: 'ending-leaves-out-what-a-stop-took',
+    tests: [['test/durable-objects/session/stop-and-ending.test.ts', 'then: false']],
+  },
   { name: 'greatest-id-follows-each-write', tests: [[REPEATS, 'that is awake']] },
   { name: 'greatest-id-is-read-on-waking', without: "''", tests: [[REPEATS, 'that is restarted']] },
   {
