@@ -135,9 +135,12 @@ export class Announcements extends PrunedTable {
     this.#outbox.add(retirement.upstream.login.id, retirement);
   }
 
-  /** Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. */
-  progress(topic: string, complete: boolean, nowMs: number): Withdrawal {
-    const column = complete ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
+  /**
+   * Until every holder has answered, `effectiveBy` is the latest that any turn from before the change could last. So it
+   * is for a change that a later one has overtaken, since only the latest one's answers are kept.
+   */
+  progress(topic: string, complete: boolean, nowMs: number, isOvertaken = false): Withdrawal {
+    const column = complete && !isOvertaken ? 'effective_ms' : `at_ms + ${LONGEST_TURN_MS}`;
     const effectiveMs = this.db.number(`SELECT ${column} FROM withdrawals WHERE topic = ?`, topic) ?? 0;
     return { complete, calls: this.countStopped(topic), effectiveBy: timeText(Math.max(nowMs, effectiveMs)) };
   }

@@ -225,6 +225,11 @@ export class Inbox extends StoredObject implements Served<InboxProtocol> {
     this.webSocketClose(ws);
   }
 
+  /** A push that a notice began still writes what its sessions answer. */
+  protected override hasOpenWork(): boolean {
+    return this.#push.isRunning;
+  }
+
   protected alarmJobs(): AlarmJob[] {
     return [this.#outbox, this.#push];
   }

@@ -28,6 +28,10 @@ export class Push implements AlarmJob {
     return freeMs === null || flaggedMs === null ? null : Math.max(flaggedMs + FALLBACK_PUSH_MS, freeMs);
   }
 
+  get isRunning(): boolean {
+    return this.#running !== undefined;
+  }
+
   /** One push runs at a time, which keeps each session's messages in order on the wire. */
   run(): Promise<void> {
     return (this.#running ??= this.#rounds());

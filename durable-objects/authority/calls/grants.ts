@@ -31,9 +31,12 @@ export const grantCalls: Answering<GrantCalls> = {
 
   setCeiling(core, order, by) {
     const topic = TOPICS.ceiling;
-    return core.announced(topic, core.change(grantChanges.setCeiling, order, by), (stores, complete) => ({
-      capabilities: order.capabilities,
-      ...stores.announce.progress(topic, complete, stores.nowMs),
-    }));
+    return core.announced(topic, core.change(grantChanges.setCeiling, order, by), (stores, complete) => {
+      const { capabilities, closeTurns } = order;
+      // guard: overtaken-ceiling-promises-no-early-end
+      const isOvertaken =
+        !closeTurns && JSON.stringify(capabilities) !== JSON.stringify(stores.ceilings.current);
+      return { capabilities, ...stores.announce.progress(topic, complete, stores.nowMs, isOvertaken) };
+    });
   },
 };
