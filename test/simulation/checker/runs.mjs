@@ -123,7 +123,9 @@ export const runInvariants = {
     for (const call of facts.calls.filter(({ op }) => !FOLLOW_UPS.includes(op))) {
       const { op, by, body, endMs } = call;
       if (![body.error?.code, body.error?.details?.cause].includes('run_stopped')) continue;
-      const own = by.kind === 'turn' ? [runs.of(call)] : runs.ofKey(call);
+      // A request by bare key may begin a run of its own, which only its message shows.
+      const sent = op === 'request' ? (facts.deliveryOf.get(keyOf(body.error.details))?.traceId ?? []) : [];
+      const own = (by.kind === 'turn' ? [runs.of(call)] : runs.ofKey(call)).concat(sent);
       if (![...own, ...(op === 'openTurn' ? runs.namedBy(call) : [])].some((id) => isOrdered(id, endMs)))
         yield `${describe(call)} was told that its run was stopped`;
     }
