@@ -140,7 +140,8 @@ function withdraw(
   announce.chainChanged(topic, bySubject(chained));
 }
 
-export function setCeiling(stores: Stores, order: Checked<'setCeiling'>, { audit }: By): void {
+/** Answers the era that the ceiling has then. */
+export function setCeiling(stores: Stores, order: Checked<'setCeiling'>, { audit }: By): number {
   const { capabilities: ceiling, closeTurns } = order;
   const { ceilings, announce, journal, nowMs } = stores;
   if (JSON.stringify(ceiling) !== JSON.stringify(ceilings.current)) {
@@ -150,6 +151,7 @@ export function setCeiling(stores: Stores, order: Checked<'setCeiling'>, { audit
     announce.closeTurnsOf(TOPICS.ceiling, () => cutBy(stores, ceiling));
   }
   journal.record(audit, { details: { capabilities: ceiling, closeTurns } });
+  return ceilings.currentEra;
 }
 
 /** An open turn may hold a grant as it was before it was narrowed or revoked, so those count too. */

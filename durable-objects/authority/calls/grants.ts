@@ -31,11 +31,10 @@ export const grantCalls: Answering<GrantCalls> = {
 
   setCeiling(core, order, by) {
     const topic = TOPICS.ceiling;
-    return core.announced(topic, core.change(grantChanges.setCeiling, order, by), (stores, complete) => {
+    return core.announced(topic, core.change(grantChanges.setCeiling, order, by), (stores, complete, era) => {
       const { capabilities, closeTurns } = order;
       // guard: overtaken-ceiling-promises-no-early-end
-      const isOvertaken =
-        !closeTurns && JSON.stringify(capabilities) !== JSON.stringify(stores.ceilings.current);
+      const isOvertaken = !closeTurns && era !== stores.ceilings.currentEra;
       return { capabilities, ...stores.announce.progress(topic, complete, stores.nowMs, isOvertaken) };
     });
   },

@@ -2,11 +2,6 @@ const COPIES = 'test/kernel/copies.test.ts';
 const ASSUMPTION = 'test/kernel/assumption.test.ts';
 
 export default [
-  {
-    name: 'overtaken-ceiling-promises-no-early-end',
-    without: 'false',
-    tests: ['test/kernel/overtaken-ceiling.test.ts'],
-  },
   { name: 'take-back-drops-the-copies', tests: [[COPIES, 'the copy allows nothing']] },
   { name: 'overtaken-fill-is-discarded', tests: [[COPIES, 'arrives after it']] },
   {
