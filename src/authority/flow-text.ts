@@ -15,8 +15,8 @@ const ESCAPE = /\\(?:u([0-9a-fA-F]{4})|(["\\/bfnrt]))/g;
 const ESCAPED: Partial<Record<string, string>> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 const ESCAPE_LAYERS = 8;
 
-/** A run reaches this far from an escape, which with each layer may take in five more of the characters after it. */
-const AROUND_ESCAPE = { before: LIMITS.flowRunBytes, after: LIMITS.flowRunBytes + 5 * ESCAPE_LAYERS };
+/** All that an escape can come to take in: with each layer, five more characters of these. */
+const MAY_BE_ESCAPED = new RegExp(`\\\\["/0-9a-fA-Fnrtu]{0,${5 * ESCAPE_LAYERS}}`, 'g');
 
 const NONE: ReadonlySet<string> = new Set();
 const encoder = new TextEncoder();
@@ -38,15 +38,16 @@ const isInPair = (text: string, at: number): boolean => (text.codePointAt(at - 1
 
 /** The parts of a text in which undoing escapes can make a new run. The rest would only be kept and scanned twice. */
 function aroundEscapes(text: string): string[] {
-  const parts = [];
-  for (let at = text.indexOf('\\'); at >= 0;) {
-    const start = Math.max(0, at - AROUND_ESCAPE.before);
-    let end = at;
-    for (; at >= 0 && at - AROUND_ESCAPE.before <= end; at = text.indexOf('\\', at + 1))
-      end = at + AROUND_ESCAPE.after;
-    parts.push(text.slice(start - Number(isInPair(text, start)), end + Number(isInPair(text, end))));
+  const spans: { start: number; end: number }[] = [];
+  for (const { index, 0: escapes } of text.matchAll(MAY_BE_ESCAPED)) {
+    const [start, end] = [index - LIMITS.flowRunBytes, index + escapes.length + LIMITS.flowRunBytes];
+    const last = spans.at(-1);
+    if (last && start <= last.end) last.end = end;
+    else spans.push({ start: Math.max(0, start), end });
   }
-  return parts;
+  return spans.map(({ start, end }) =>
+    text.slice(start - Number(isInPair(text, start)), end + Number(isInPair(text, end))),
+  );
 }
 
 export const holdsARun = (text: string): boolean =>

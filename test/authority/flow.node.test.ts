@@ -122,4 +122,5 @@ test('what is kept of a text with escapes has the runs of the text and of its un
     { seed: 7, numRuns: 300 },
   );
   expect(seenText(`${'a'.repeat(5000)}\\n${'b'.repeat(5000)}`).bytes.length).toBeLessThan(10_100);
+  expect(seenText(`${'x'.repeat(62)}\\n`.repeat(100)).bytes.length).toBeLessThan(6400 * 1.6);
 });
