@@ -1,3 +1,4 @@
+import { untilAborted } from '../contract/aborting.ts';
 import { parseJson } from '../contract/json.ts';
 import { type Refusal, refusal, type RefusalCode } from '../contract/refusals.ts';
 import { askedWaitMs, errorOf, LeaseholdError } from './errors.ts';
@@ -88,20 +89,15 @@ async function attempt<Value>(
       signal: abort.signal,
     });
     const isSuccess = response.ok || response.status === 101;
-    if (isSuccess) return { value: await readUntilAborted(read(response), abort.signal) };
-    return { error: await readUntilAborted(readRefusal(response, url), abort.signal) };
+    // In Node, a read never settles if the signal fires after the last byte has come and before it is unzipped.
+    if (isSuccess) return { value: await untilAborted(read(response), abort.signal) };
+    return { error: await untilAborted(readRefusal(response, url), abort.signal) };
   } catch (thrown) {
     return { error: noAnswerError(url, thrown) };
   } finally {
     clearTimeout(timer);
     unwatch();
   }
-}
-
-/** In Node, a read never settles if the signal fires after the last byte has come and before it is unzipped. */
-function readUntilAborted<Value>(reading: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  const aborted = new Promise<never>((_, reject) => onAbort(signal, () => reject(signal.reason as Error)));
-  return Promise.race([reading, aborted]);
 }
 
 export const readJson = async (response: Response): Promise<unknown> => parseJson(await response.text());

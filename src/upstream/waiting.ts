@@ -1,14 +1,5 @@
 // `AbortSignal.timeout` cannot be called off, and a pending timer keeps a Durable Object awake. These leave none behind.
-
-/** Gives up on the work once the signal is aborted. */
-export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', giveUp);
-    if (signal.aborted) giveUp();
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
-  });
-}
+import { untilAborted } from '../contract/aborting.ts';
 
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   let timer: ReturnType<typeof setTimeout>;
@@ -17,8 +8,8 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
 }
 
 export const TIMED_OUT = new Error('timed out');
-/** An abort with no reason makes an error of its own, stack and all. */
-export const OVER = new Error('over');
+/** The runtime writes out the stack of an error that is an abort's reason, and makes one if it is given none. */
+export const OVER = 'over';
 
 /** The signal is aborted with `TIMED_OUT` when time is up, and otherwise when the work ends, to drop what it left open. */
 export async function withDeadline<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -46,21 +37,22 @@ export function waitAtMost<T, Late = undefined>(
 export type Wait = typeof waitAtMost;
 
 const SHARED_MS = 1000;
+const ENDED = Symbol();
 
 /** One timer for all the waits in a request's first second. A timer each would be a twentieth of a send's cost. */
 export function sharedTimer(): { wait: Wait; end: () => void } {
-  const { promise: ended, resolve } = Promise.withResolvers<typeof OVER>();
-  const timer = setTimeout(() => resolve(OVER), SHARED_MS);
+  const { promise: ended, resolve } = Promise.withResolvers<typeof ENDED>();
+  const timer = setTimeout(() => resolve(ENDED), SHARED_MS);
   return {
     async wait(ms, work, late) {
       const untilMs = Date.now() + ms;
       if (ms < SHARED_MS) return waitAtMost(ms, work, late);
       const first = await Promise.race([work, ended]);
-      return first === OVER ? waitAtMost(untilMs - Date.now(), work, late) : (first as Awaited<typeof work>);
+      return first === ENDED ? waitAtMost(untilMs - Date.now(), work, late) : (first as Awaited<typeof work>);
     },
     end() {
       clearTimeout(timer);
-      resolve(OVER);
+      resolve(ENDED);
     },
   };
 }

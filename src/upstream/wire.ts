@@ -1,4 +1,5 @@
 import { Buffer } from 'node:buffer';
+import { untilAborted } from '../contract/aborting.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { asFailure, refuse } from '../contract/refusals.ts';
 import { parseUrl } from './address.ts';
@@ -8,7 +9,7 @@ import type { JsonObject } from './json.ts';
 import type { MemoryShare } from './memory.ts';
 import type { AccessToken } from './login/bearer.ts';
 import { IDENTITY } from './requests.ts';
-import { TIMED_OUT, untilAborted } from './waiting.ts';
+import { TIMED_OUT } from './waiting.ts';
 
 /** Counts the bytes that cross, in both directions. */
 export interface ByteMeter {

@@ -3,7 +3,7 @@ import { runInDurableObject } from 'cloudflare:test';
 import { expect, onTestFinished, vi } from 'vitest';
 import type { Env } from '../../durable-objects/env.ts';
 import type { Input } from '../../src/client/index.ts';
-import { untilAborted } from '../../src/upstream/waiting.ts';
+import { untilAborted } from '../../src/contract/aborting.ts';
 import { ring, skip, stubOf } from '../support/faults.ts';
 import { env, http, sendTo, type Workspace, workspace } from '../support/world.ts';
 import { caller, mayCall, oldCaller, result } from './caller.ts';

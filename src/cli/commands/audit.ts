@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { type AuditEvent, type Input, verifyAudit } from '../../client/index.ts';
+import { untilAborted } from '../../contract/aborting.ts';
 import { AuditFilters } from '../../contract/audit.ts';
 import type { Context } from '../context.ts';
 import { Failure, messageOf, Verdict } from '../failure.ts';
@@ -48,7 +49,9 @@ async function publicKeys(context: Context, file: string | undefined): Promise<z
   try {
     const signal = AbortSignal.timeout(KEYS_WITHIN_MS);
     return KeySet.parse(
-      text === undefined ? await (await fetch(source, { signal })).json() : JSON.parse(text),
+      text === undefined
+        ? await untilAborted((await fetch(source, { signal })).json(), signal)
+        : JSON.parse(text),
     );
   } catch {
     throw new Failure(
