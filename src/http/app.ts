@@ -1,6 +1,7 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { methodNotAllowed } from 'hono/method-not-allowed';
+import { routeA2a } from '../a2a/route.ts';
 import type { Operation } from '../contract/operation.ts';
 import { type OperationName, OPERATIONS } from '../contract/operations.ts';
 import { refusal } from '../contract/refusals.ts';
@@ -9,15 +10,19 @@ import { misconfiguration } from '../kernel/configuration.ts';
 import { faulted } from '../kernel/failures.ts';
 import { changedJurisdiction } from '../kernel/jurisdiction.ts';
 import { perform } from '../kernel/perform.ts';
+import { routeMcp } from '../mcp/route.ts';
+import { routeSignIn } from '../oauth/routes.ts';
+import { routeUpstreamSignIn } from '../oauth/upstream-sign-in.ts';
 import { answer, json, PRIVATE, refusalAnswer } from '../web/answers.ts';
 import { discardUnread } from '../web/body.ts';
 import { giveWay } from '../web/give-way.ts';
 import { type HttpEnv, incomingOf } from '../web/incoming.ts';
+import { CachingRouter } from '../web/router.ts';
 import { routeFiles } from './files.ts';
 import { readInput } from './request.ts';
 import { routeSocket } from './socket.ts';
 
-export const app = new Hono<HttpEnv>();
+export const app = new Hono<HttpEnv>({ router: new CachingRouter() });
 
 /** Any page may call the API: credentials travel only in a header, so a page has none that it was not given. */
 const anyOrigin = cors({
@@ -31,10 +36,11 @@ const anyOrigin = cors({
 const forPages: typeof anyOrigin = (c, next) =>
   c.req.header('origin') || c.req.method === 'OPTIONS' ? anyOrigin(c, next) : next();
 
-const onMethodNotAllowed = (_: unknown, allowed: string[]): Response =>
-  refusalAnswer(refusal('method_not_allowed', `This path takes only ${allowed.join(', ')}.`, { allowed }));
-
-app.use(giveWay, discardUnread, methodNotAllowed({ app, onMethodNotAllowed }));
+app.use(async (c, next) => {
+  await giveWay();
+  await next();
+  if (c.res.status >= 400) await discardUnread(c.req.raw);
+});
 for (const path of ['/v1/*', '/openapi.json', '/health', '/.well-known/jwks.json']) app.use(path, forPages);
 
 for (const [name, operation] of Object.entries(OPERATIONS) as [OperationName, Operation][]) {
@@ -69,6 +75,16 @@ app.get('/.well-known/jwks.json', async (c) => {
   return error ? refusalAnswer(error) : json(await publicKeys(c.env));
 });
 
+routeMcp(app);
+routeSignIn(app);
+routeA2a(app);
+routeUpstreamSignIn(app);
+
+const onMethodNotAllowed = (_: unknown, allowed: string[]): Response =>
+  refusalAnswer(refusal('method_not_allowed', `This path takes only ${allowed.join(', ')}.`, { allowed }));
+
+// Last, so that it runs only for a request that no route has answered.
+app.use(methodNotAllowed({ app, onMethodNotAllowed }));
 app.notFound(() =>
   refusalAnswer(refusal('not_found', 'No route has this path. GET /openapi.json lists them.')),
 );

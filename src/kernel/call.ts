@@ -83,7 +83,7 @@ export interface Call<Who extends CallerKind = CallerKind> extends Channel {
   caller: Caller & { kind: Who };
   audit: AuditContext;
   /** Where the request reached this deployment, if it came over HTTP. */
-  origin?: string;
+  url?: string;
   /** Fires if the caller goes away. */
   signal?: AbortSignal;
   client?: McpClient;

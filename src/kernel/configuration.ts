@@ -22,12 +22,16 @@ const SETTINGS = Object.entries({
   },
 }) as [keyof Env, typeof POSITIVE][];
 
+/** An isolate's requests share one `env`, which never changes. */
+const sound = new WeakSet<Env>();
+
 /** What this deployment lacks, if anything. Nothing is served on a weak secret or a setting that makes no sense. */
 export function misconfiguration(env: Env): Refusal | undefined {
+  if (sound.has(env)) return undefined;
   const rotating = env.SIGNING_SECRET_PREVIOUS ? (['SIGNING_SECRET_PREVIOUS'] as const) : [];
   const secrets = [...SECRETS, ...rotating].filter((name) => (env[name]?.length ?? 0) < LIMITS.secretChars);
   const settings = SETTINGS.filter(([name, { fits }]) => env[name] !== undefined && !fits(env[name]));
-  if (secrets.length + settings.length === 0) return undefined;
+  if (secrets.length + settings.length === 0) return void sound.add(env);
   const problems = [
     ...secrets.map((name) => `${name} must be set, to ${LIMITS.secretChars} characters or more`),
     ...settings.map(([name, { mustBe }]) => `${name} must be ${mustBe}`),

@@ -18,7 +18,7 @@ import { type Method, plainClaims, signReceipt } from './tools/receipts.ts';
 export interface Incoming {
   env: Env;
   token: string | undefined;
-  origin?: string;
+  url?: string;
   /** For a bare agent key. */
   purpose?: string;
   signal?: AbortSignal;
@@ -57,7 +57,7 @@ export async function perform<Name extends keyof Operations>(
       env,
       objects,
       credential,
-      origin: incoming.origin,
+      url: incoming.url,
       signal,
       client,
       audit: { type, agent: credential.agent || undefined },

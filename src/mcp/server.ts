@@ -103,7 +103,7 @@ function callResult(admitted: Admitted, outcome: Result<unknown>): CallToolResul
 }
 
 async function serverOf(admitted: Admitted): Promise<McpServer> {
-  const { only, client, asked, run } = admitted;
+  const { only, message, client, asked, run } = admitted;
   const isJoined = only === undefined;
   const valueOf = async <T>(channel: Channel = {}): Promise<T> => {
     const outcome = await run(channel);
@@ -154,7 +154,11 @@ async function serverOf(admitted: Admitted): Promise<McpServer> {
   };
   // The SDK's types are for results that it could check. These were checked where they came in.
   for (const [method, handle] of Object.entries(handlers))
-    mcp.server.setRequestHandler(method as 'ping', (_request, context) => handle(context) as Promise<never>);
+    if (method === member(message, 'method'))
+      mcp.server.setRequestHandler(
+        method as 'ping',
+        (_request, context) => handle(context) as Promise<never>,
+      );
   return mcp;
 }
 

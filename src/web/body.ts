@@ -1,4 +1,3 @@
-import type { MiddlewareHandler } from 'hono';
 import { parseJson } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { refuseField } from '../contract/operation.ts';
@@ -20,7 +19,6 @@ const nextDeadlineMs = (): number => Date.now() + LIMITS.bodyPace.seconds * 1000
 export async function readBytes(request: Request, mostBytes: number, wait?: Wait): Promise<Uint8Array> {
   const tooLarge = (): never =>
     refuse('too_large', `The body may be ${mostBytes} bytes at most.`, { mostBytes });
-  if (!request.body) return new Uint8Array();
   const declared = Number(request.headers.get('content-length') ?? NaN);
   if (declared > mostBytes) tooLarge();
   // Most bodies are small, and one read costs less than a stream.
@@ -28,6 +26,7 @@ export async function readBytes(request: Request, mostBytes: number, wait?: Wait
     const bytes = new Uint8Array(await waitFor(request.arrayBuffer(), nextDeadlineMs(), wait));
     return bytes.length > mostBytes ? tooLarge() : bytes;
   }
+  if (!request.body) return new Uint8Array();
   const chunks: Uint8Array[] = [];
   const isWhole = await readUpTo(request, mostBytes, (chunk) => chunks.push(chunk));
   return isWhole ? new Uint8Array(await new Blob(chunks).arrayBuffer()) : tooLarge();
@@ -59,13 +58,11 @@ const MOST_DISCARDED_BYTES = 4 * LIMITS.bodyBytes;
  * Answering with part of a body unread drops the connection, and the caller may never see the refusal. So a body of
  * moderate size is read off and thrown away. One far past the limit is not waited for.
  */
-export const discardUnread: MiddlewareHandler = async (c, next) => {
-  await next();
-  const request = c.req.raw;
-  if (c.res.status < 400 || !request.body || request.body.locked) return;
+export async function discardUnread(request: Request): Promise<void> {
+  if (!request.body || request.body.locked) return;
   if (Number(request.headers.get('content-length')) > MOST_DISCARDED_BYTES) return;
   await readUpTo(request, MOST_DISCARDED_BYTES, () => undefined).catch(() => false);
-};
+}
 
 // It drops a byte-order mark.
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false });

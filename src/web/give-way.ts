@@ -1,5 +1,3 @@
-import type { MiddlewareHandler } from 'hono';
-
 /** How many requests begin between two polls. Of a long queue it is a share, since all that are left wake at each poll. */
 const AT_ONCE = { least: 4, share: 1 / 2 };
 
@@ -15,7 +13,7 @@ let admitted = 0;
  * soon as they are answered can keep it from ever doing so, and all other connections then wait, or time out. Requests
  * that wait for a timer, even one of no length, let its queue run empty. They go on in the order in which they came.
  */
-export const giveWay: MiddlewareHandler = async (_, next) => {
+export async function giveWay(): Promise<void> {
   if (Math.abs(Date.now() - lastMs) > LULL_MS) admitted = arrived + AT_ONCE.least;
   lastMs = Date.now();
   const place = ++arrived;
@@ -26,5 +24,4 @@ export const giveWay: MiddlewareHandler = async (_, next) => {
     if (admitted === before)
       admitted += Math.max(AT_ONCE.least, Math.floor((arrived - admitted) * AT_ONCE.share));
   }
-  return next();
-};
+}

@@ -9,7 +9,7 @@ export function incomingOf(c: Context<HttpEnv>): Incoming {
   const token = /^Bearer +(.+)$/i.exec(headers.get('authorization') ?? '')?.[1];
   return {
     env: c.env,
-    origin: new URL(c.req.url).origin,
+    url: c.req.url,
     token,
     purpose: headers.get('leasehold-purpose') ?? undefined,
     signal,

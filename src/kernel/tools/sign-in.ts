@@ -24,7 +24,8 @@ function withAdvice(thrown: unknown): never {
 
 export const authorizeUpstream: Handler<'authorizeUpstream'> = (call, { name }) =>
   about(call, { resource: `tools/${name}` }, async (call) => {
-    const { env, objects, origin, credential } = call;
+    const { env, objects, credential } = call;
+    const origin = call.url && new URL(call.url).origin;
     const { url, login } = await requireUpstream(call, name);
     if (login?.grant !== 'authorization_code')
       return refuse('conflict', `Nobody signs in to ${name}: its oauth.grant is not authorization_code.`);
