@@ -29,6 +29,11 @@ export interface CallRules<Protocol> {
   repeatable: (keyof Protocol)[];
   /** Old and new code run side by side during a deploy, so a call keeps on the wire the name that it was released with. */
   releasedNames?: Partial<Record<keyof Protocol, string>>;
+  /**
+   * The busiest calls, whose answers must be plain JSON. The runtime gives each object that a call returns a disposer
+   * and a pipeline, which is a twentieth of a send's time. Text gets neither.
+   */
+  answeredAsText?: (keyof Protocol)[];
 }
 
 type Send = (method: string, args: unknown[]) => Promise<unknown>;
@@ -43,7 +48,7 @@ export interface Calling {
   intercept?: Interceptor;
 }
 
-type Stub = Record<string, (...args: unknown[]) => Promise<unknown>>;
+type Stub = Record<string, (...args: unknown[]) => unknown>;
 
 const RETRIES = { most: 2, firstMs: 50 };
 
@@ -77,20 +82,34 @@ export async function awaitObject<T>(
   }
 }
 
+/** What the runtime says of a method that the object's release does not have. Nothing has run then. */
+const isUnknownMethod = (fault: unknown): boolean =>
+  fault instanceof TypeError && fault.message.startsWith('The RPC receiver does not implement');
+
 /** Each call takes a fresh stub, since one that has thrown stays broken. */
 export function remote<Protocol>(
   namespace: DurableObjectNamespace,
-  { repeatable, releasedNames }: CallRules<Protocol>,
+  { repeatable, releasedNames, answeredAsText }: CallRules<Protocol>,
   name: string,
   calling: Calling,
 ): Remote<Protocol> {
   const { intercept } = calling;
+  const ask = (method: string, ...args: unknown[]): unknown =>
+    (namespace.getByName(name) as unknown as Stub)[method]?.(...args);
   const call = async (method: keyof Protocol & string, args: unknown[]): Promise<unknown> => {
-    const once = async (): Promise<Result<unknown>> => {
-      const stub = namespace.getByName(name) as unknown as Stub;
-      const answer = await stub[releasedNames?.[method] ?? method]?.(...args);
-      if (!isResult(answer)) throw new Error('the answer is not a result');
-      return answer;
+    const onWire = releasedNames?.[method] ?? method;
+    const once = async (asText = answeredAsText?.includes(method)): Promise<Result<unknown>> => {
+      try {
+        const answer: unknown = asText
+          ? JSON.parse((await ask('answerAsText', onWire, ...args)) as string)
+          : await ask(onWire, ...args);
+        if (!isResult(answer)) throw new Error('the answer is not a result');
+        return answer;
+      } catch (fault) {
+        // guard: older-object-is-called-by-name
+        if (asText && isUnknownMethod(fault)) return once(false);
+        throw fault;
+      }
     };
     const isRepeatable = repeatable.includes(method) || /^(get|list|find)[A-Z]/.test(method);
     return unwrap(await awaitObject(`${method} on ${name}`, calling, once, isRepeatable ? RETRIES.most : 0));
@@ -106,7 +125,7 @@ export function remote<Protocol>(
 /** Has a class answer to the names that its calls were released with. */
 export function answerReleasedNames<Protocol>(prototype: Served<Protocol>, rules: CallRules<Protocol>): void {
   for (const [name, released] of Object.entries(rules.releasedNames ?? {})) {
-    (prototype as Stub)[released as string] = async function (...args) {
+    (prototype as Stub)[released as string] = function (...args) {
       return this[name]?.(...args);
     };
   }

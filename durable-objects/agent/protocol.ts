@@ -34,6 +34,8 @@ export interface StoredTurn extends Omit<NewTurn, 'hash' | 'isRoot' | 'cause'> {
   /** Whether it has read a file itself. */
   captured: boolean;
   status: Turn['status'];
+  /** Set if a suspension is what closed it. */
+  wasSuspended?: true;
 }
 
 /** What a turn hands on to the one that resumes it, or that names it as its parent. */
@@ -287,4 +289,5 @@ export const AGENT_CALLS: CallRules<AgentProtocol> = {
     'beginCall', 'admitAndBeginCall', 'hearDuringCall', 'finishCall', 'openUpstreamSession',
   ],
   releasedNames: { beginCall: 'depart', finishCall: 'arrive', refuseCall: 'turnAway' },
+  answeredAsText: ['admitTurn', 'admitKey', 'admitAndBeginCall', 'beginCall', 'finishCall'],
 };

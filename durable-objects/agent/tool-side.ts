@@ -72,7 +72,9 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
   }
 
   finishCall(call: CallFinished, audit: AuditContext): Result<Settled> {
-    return this.transaction((stores) => finishCall(stores, call, audit));
+    // A task or a round may leave work for the alarm at once. A plain result leaves only its audit event and old text.
+    const alarmSlackMs = call.jobId === undefined && !call.sequel ? SHIP_AFTER_MS : 0;
+    return this.transaction({ alarmSlackMs }, (stores) => finishCall(stores, call, audit));
   }
 
   refuseCall(call: CallRefused, audit: AuditContext): Result<ReceiptClaims> {

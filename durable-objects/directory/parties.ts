@@ -52,7 +52,7 @@ export class Parties extends Store {
   /** Stops a request that was admitted before its key was revoked, or before its agent was suspended or halted. */
   requireActor({ keyId, agent }: Actor, nowMs: number): void {
     // guard: directory-rechecks-who-opens
-    if (this.db.cached('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
+    if (this.db.hasCached('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
       refuse('invalid_credential', 'The key was revoked.');
     const party = agent === null ? undefined : this.find(agent);
     const error = party && standingRefusal(party, nowMs);

@@ -86,7 +86,7 @@ export class Devices extends Store {
   }
 
   #requireStanding({ keyId, expiresMs }: KeyProof, nowMs: number): void {
-    if (this.db.cached('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
+    if (this.db.hasCached('SELECT 1 FROM revoked_keys WHERE id = ?', keyId))
       refuse('invalid_credential', 'The key was revoked.');
     const error = standingRefusal(
       { id: this.#agent, status: this.#party.get()?.status ?? 'active', expiresMs },

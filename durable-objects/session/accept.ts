@@ -1,5 +1,6 @@
+import { Buffer } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
-import { parseJson, utf8Length } from '../../src/contract/json.ts';
+import { parseJson } from '../../src/contract/json.ts';
 import { LIMITS } from '../../src/contract/limits.ts';
 import { refuse } from '../../src/contract/refusals.ts';
 import { RUN_STOPPED } from '../../src/contract/runs.ts';
@@ -46,7 +47,7 @@ function write(
     purpose,
     traceId,
     context: JSON.stringify(audit),
-    payloadBytes: utf8Length(payload),
+    payloadBytes: Buffer.byteLength(payload),
     payload,
   });
   tx.count('stopped', 1);

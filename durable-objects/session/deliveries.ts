@@ -46,6 +46,11 @@ const READY = {
   others: 'INDEXED BY deliveries_ready WHERE ready = 1',
 };
 
+const INSERT = `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, expires_ms, created_ms, parked, purpose,
+    trace_id, context, payload_bytes, payload)
+  VALUES (?1, ?2, 'queued', iif(EXISTS (SELECT 1 FROM deliveries ${READY.inExpiryOrder} AND wake_ms > ?3), 1, 2),
+    ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)`;
+
 /** With the values spelled out, SQLite reads only the first rows of each. */
 const BY_WAKING = `${UNFINISHED} AND ready IN (0, 1, 2)`;
 
@@ -64,16 +69,22 @@ export class Deliveries extends Store {
   #greatestId: string | undefined;
 
   insert(message: Accepted): void {
-    const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context } = message;
+    const { seq, messageId, createdMs, expiresMs, parked, purpose, traceId, context, payloadBytes, payload } =
+      message;
     // guard: greatest-id-follows-each-write
     if (!this.#mayHave(messageId)) this.#greatestId = messageId;
     this.db.run(
-      `INSERT INTO deliveries (seq, message_id, state, ready, wake_ms, created_ms, expires_ms, parked, purpose,
-         trace_id, context, payload_bytes, payload)
-       VALUES (?, ?, 'queued', iif(EXISTS (SELECT 1 FROM deliveries ${READY.inExpiryOrder} AND wake_ms > ?), 1, 2),
-         ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[seq, messageId, expiresMs, expiresMs, createdMs, expiresMs, parked, purpose],
-      ...[traceId, context, message.payloadBytes, message.payload],
+      INSERT,
+      seq,
+      messageId,
+      expiresMs,
+      createdMs,
+      parked,
+      purpose,
+      traceId,
+      context,
+      payloadBytes,
+      payload,
     );
   }
 
@@ -136,7 +147,7 @@ export class Deliveries extends Store {
   }
 
   hasReady(): boolean {
-    return this.db.cached(`SELECT 1 FROM deliveries ${UNFINISHED} AND ready > 0 LIMIT 1`) !== undefined;
+    return this.db.hasCached(`SELECT 1 FROM deliveries ${UNFINISHED} AND ready > 0 LIMIT 1`);
   }
 
   /** What is next to go out, in the order accepted. */
@@ -168,7 +179,7 @@ export class Deliveries extends Store {
   nextDueMs(endedMs: number | undefined): number | null {
     if (
       endedMs !== undefined &&
-      this.db.cached(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside LIMIT 1`)
+      this.db.hasCached(`SELECT 1 FROM deliveries ${UNFINISHED} AND NOT set_aside LIMIT 1`)
     )
       return endedMs;
     return this.db.minimum(`SELECT wake_ms FROM deliveries ${BY_WAKING} ORDER BY wake_ms LIMIT 1`);

@@ -162,4 +162,5 @@ export interface SessionProtocol {
 export const SESSION_CALLS: CallRules<SessionProtocol> = {
   repeatable: ['release', 'learnRoute', 'sync', 'report', 'stopRun', 'recallMessage'],
   releasedNames: { findReceipts: 'recall' },
+  answeredAsText: ['send'],
 };

@@ -121,6 +121,10 @@ export class Database {
     return this.number(`SELECT EXISTS (${query})`, ...bindings) === 1;
   }
 
+  hasCached(query: string, key?: Key): boolean {
+    return this.cached(query, key) !== undefined;
+  }
+
   /**
    * The first rows that fit in `mostBytes`, and at least one, so that a batch always advances. The query needs a LIMIT:
    * it is read to its end, since a cursor that is left open keeps SQLite from emptying the write-ahead log.

@@ -102,6 +102,13 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
     await (untilMs > Date.now() ? storage.setAlarm(untilMs) : storage.deleteAll());
   }
 
+  /** Makes one of the calls that its protocol lists as `answeredAsText`. */
+  answerAsText(method: string, ...args: unknown[]): string | Promise<string> {
+    const calls = this as unknown as Record<string, (...args: unknown[]) => unknown>;
+    const answer = calls[method]?.(...args);
+    return answer instanceof Promise ? answer.then(JSON.stringify) : JSON.stringify(answer);
+  }
+
   /** One that has never been written to is marked as well, since its first write may be on its way. */
   async deleteForGood(): Promise<Result<boolean>> {
     // guard: dead-credential-delays-no-deletion

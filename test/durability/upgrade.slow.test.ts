@@ -1,37 +1,20 @@
 // The release, built from git, is replaced by today's build while its own client is at work.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type * as Today from '../../src/client/index.ts';
 import { mayCall, receiptOf, result } from '../mcp/caller.ts';
 import { SECRETS } from '../support/server.ts';
 import { crashableServer, lastingUpstream } from './crashable.ts';
-
-const RELEASE = '9fa893c';
-const hasHistory = spawnSync('git', ['cat-file', '-e', `${RELEASE}^{commit}`]).status === 0;
+import { buildRelease } from './release.ts';
 
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 120_000, interval: 100 });
-
-/** With today's packages, which include all of the release's. */
-function buildRelease() {
-  const folder = mkdtempSync(join(tmpdir(), 'leasehold-release-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  execFileSync('git', ['archive', '--output', join(folder, 'release.tar'), RELEASE]);
-  execFileSync('tar', ['-xf', 'release.tar'], { cwd: folder });
-  symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
-  execFileSync(process.execPath, ['scripts/build.mjs'], { cwd: folder });
-  return folder;
-}
 
 test(
   'an upgrade with mail waiting, a task open and a socket connected loses nothing',
   { timeout: 600_000 },
-  async ({ skip }) => {
-    skip(!hasHistory, `this clone does not have commit ${RELEASE}`);
-    const release = buildRelease();
+  async (context) => {
+    const release = buildRelease(context);
     const released: typeof Today = await import(pathToFileURL(join(release, 'dist/client.js')).href);
     const [server, upstream] = [await crashableServer(), await lastingUpstream()];
     const as = (credential: string) => released.createClient({ url: server.url, credential });

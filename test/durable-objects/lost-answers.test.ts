@@ -6,6 +6,7 @@ import { Directory } from '../../durable-objects/directory/directory.ts';
 import { Inbox } from '../../durable-objects/inbox/inbox.ts';
 import { Objects } from '../../durable-objects/objects.ts';
 import { Session } from '../../durable-objects/session/session.ts';
+import { methodOf } from '../support/calls.ts';
 import { intercept, stubOf } from '../support/faults.ts';
 import { as, env, refused, sendTo, turnOf, workspace } from '../support/world.ts';
 import {
@@ -150,7 +151,7 @@ describe('a call that the platform fails', () => {
             (_, called: string) =>
             async (...args: unknown[]) => {
               const answer = await (env[name].getByName(id) as any)[called](...args);
-              if (called === method && (tries(), tries.mock.calls.length <= times))
+              if (methodOf(called, args) === method && (tries(), tries.mock.calls.length <= times))
                 throw Object.assign(new Error('injected'), flags);
               return answer;
             },
@@ -199,11 +200,29 @@ describe('a call that the platform fails', () => {
 
 test('renamed calls go by their released names, which old code says and answers', async () => {
   const said: string[] = [];
-  const stub = new Proxy({}, { get: (_, name: string) => async () => (said.push(name), { ok: true }) });
+  const get =
+    (_: unknown, name: string) =>
+    async (...args: unknown[]) => {
+      said.push(methodOf(name, args));
+      return name === 'answerAsText' ? '{"ok":true}' : { ok: true };
+    };
+  const stub = new Proxy({}, { get });
   const namespace = { getByName: () => stub };
   const objects: any = new Objects({ AGENT: namespace, SESSION: namespace } as any, 'ws', 1000);
   for (const name of ['beginCall', 'finishCall', 'refuseCall']) await objects.agent('a')[name]();
   await objects.session('s').findReceipts();
   expect(said).toEqual(['depart', 'arrive', 'turnAway', 'recall']);
   expect(said.filter((name) => !(name in Agent.prototype || name in Session.prototype))).toEqual([]);
+});
+
+test('an object that cannot answer as text is called by name, and takes the message once', async () => {
+  const w = await workspace();
+  const { turn, sessionId } = await w.pair();
+  const getByName = (name: string) => {
+    const stub: any = env.SESSION.getByName(name);
+    return { answerAsText: () => stub.fromALaterRelease(), send: (...args: unknown[]) => stub.send(...args) };
+  };
+  const overrides = { SESSION: { getByName } } as any;
+  expect(await as(turn.token, { overrides }).send({ sessionId, payload: 1 })).toMatchObject({ seq: 1 });
+  expect((await w.listDeliveries({ sessionId })).items).toHaveLength(1);
 });

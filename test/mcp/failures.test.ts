@@ -117,9 +117,12 @@ describe("an agent's object", () => {
         {},
         {
           get:
-            (_, method: string) =>
-            async (...args: unknown[]) =>
-              change(method, await (env.AGENT.getByName(id) as any)[method](...args)),
+            (_, called: string) =>
+            async (...args: unknown[]) => {
+              const answer = await (env.AGENT.getByName(id) as any)[called](...args);
+              if (called !== 'answerAsText') return change(called, answer);
+              return JSON.stringify(change(args[0] as string, JSON.parse(answer)));
+            },
         },
       );
     return { AGENT: { getByName: stub } } as any;

@@ -36,12 +36,14 @@ export class Calls extends Store {
   }
 
   remove(id: string): void {
-    this.db.run(`DELETE FROM questions WHERE ${OF_CALL}`, id);
+    if (this.db.hasCached('SELECT 1 FROM questions LIMIT 1'))
+      this.db.run(`DELETE FROM questions WHERE ${OF_CALL}`, id);
     this.db.run('DELETE FROM calls WHERE id = ?', id);
   }
 
   find(id: string): StoredCall | undefined {
-    return this.db.parsed<StoredCall>('SELECT call FROM calls WHERE id = ?', id)[0];
+    const row = this.db.cached<{ call: string }>('SELECT call FROM calls WHERE id = ?', id);
+    return row && (JSON.parse(row.call) as StoredCall);
   }
 
   all(): StoredCall[] {

@@ -5,7 +5,7 @@ import { timeText } from '../../contract/fields.ts';
 import type { Relayed } from '../../contract/mcp.ts';
 import { asFailure, type Failure, type Refusal, refuse, Refused } from '../../contract/refusals.ts';
 import type { ReceiptClaims } from '../../contract/tools.ts';
-import { digestOf } from '../../crypto/digest.ts';
+import { digestOfAsync } from '../../crypto/digest.ts';
 import { mintAgentsId, mintId } from '../../crypto/ids.ts';
 import { mintRoundState } from '../../crypto/round-state.ts';
 import { finalOf, type Origin, type ToolJob } from '../../tasks/job.ts';
@@ -85,8 +85,8 @@ export class Exchange {
     const next = this.#continuationOf(answer, outbound.origin);
     const claims = {
       ...this.#claims(audit),
-      requestSha256: digestOf(outbound.sent),
-      answerSha256: digestOf(shown),
+      requestSha256: await digestOfAsync(outbound.sent),
+      answerSha256: await digestOfAsync(shown),
     };
     // What follows it up may have tainted it meanwhile.
     const text = tainted || jobId || mcpSessionOf(call) ? seenText(Object.values(shown)) : undefined;
