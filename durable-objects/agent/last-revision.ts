@@ -38,9 +38,8 @@ export class LastRevision extends Store {
     if (standing.revision > (this.#standing.get()?.revision ?? -1)) this.#standing.set(standing);
   }
 
-  wasSuspendedSince(revision: number): boolean {
-    const standing = this.#standing.get();
-    return standing !== undefined && standing.status !== 'halted' && revision < standing.turnsFrom;
+  get isHalted(): boolean {
+    return this.#standing.get()?.status === 'halted';
   }
 
   keyRevoked({ keyId, hash, revision }: KeyRevoked): void {
@@ -51,7 +50,7 @@ export class LastRevision extends Store {
 
   /** Refuses a dead key here, before it can use up the agent's rate or trouble the workspace's objects. */
   requireKey(hash: string, nowMs: number, evenIfSuspended = false): void {
-    if (this.db.cached('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
+    if (this.db.hasCached('SELECT 1 FROM revoked_keys WHERE hash = ?', hash)) refuse(KEY_REVOKED);
     const standing = this.#standing.get();
     const error = standing && standingRefusal(standing, nowMs);
     if (error && !(evenIfSuspended && error.code === 'agent_suspended')) refuse(error);

@@ -14,10 +14,15 @@ import { TURN_ENDED, turnOf } from './turn-changes.ts';
 
 function endTurns(stores: Stores, changed: 'standing' | 'key' | 'grant' | 'run', filter: Filter): string[] {
   const { agent, turns, journal, nowMs } = stores;
-  return turns.end('closed', nowMs, filter).map(({ id: turnId, traceId }) => {
-    journal.record({ type: 'turn.end', agent, turnId, traceId }, { outcome: 'ended', details: { changed } });
-    return turnId;
-  });
+  return turns
+    .end(changed === 'standing' ? 'suspended' : 'closed', nowMs, filter)
+    .map(({ id: turnId, traceId }) => {
+      journal.record(
+        { type: 'turn.end', agent, turnId, traceId },
+        { outcome: 'ended', details: { changed } },
+      );
+      return turnId;
+    });
 }
 
 /** A suspension ends turns, and lets a running call finish. A halt ends everything. */

@@ -18,7 +18,9 @@ export function endOf({ stoppedRuns, lastRevision }: Stores, turn: StoredTurn | 
   // A turn is dropped only after its expiry.
   if (!turn) return { ...TURN_ENDED, details: { cause: 'expired' } };
   const hasExpired = turn.status === 'expired';
-  if (!hasExpired && !lastRevision.wasSuspendedSince(turn.revision)) return TURN_ENDED;
+  // guard: only-a-suspension-reads-as-one
+  const wasSuspended = turn.wasSuspended && !lastRevision.isHalted;
+  if (!hasExpired && !wasSuspended) return TURN_ENDED;
   const cause = hasExpired ? 'expired' : 'suspended';
   return { ...TURN_ENDED, details: { cause, hasReadFiles: turn.captured } };
 }

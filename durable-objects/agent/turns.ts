@@ -6,7 +6,11 @@ import { type Filter, where } from '../storage/pages.ts';
 import { PrunedTable } from '../storage/store.ts';
 import type { NewTurn, StoredTurn } from './protocol.ts';
 
-type Row = Omit<StoredTurn, 'ancestry' | 'captured'> & {
+/** A turn that a suspension ended is shown as closed. */
+export type Ending = 'closed' | 'paused' | 'suspended';
+
+type Row = Omit<StoredTurn, 'ancestry' | 'captured' | 'status'> & {
+  status: StoredTurn['status'] | Ending;
   ancestry: string;
   captured: number;
 };
@@ -20,11 +24,17 @@ const SELECT = `SELECT id, key_id AS keyId, purpose, trace_id AS traceId, parent
   revision, ancestry, captured, status, created_ms AS createdMs, expires_ms AS expiresMs FROM turns`;
 const [BY_ID, BY_HASH] = [`${SELECT} WHERE id = ?`, `${SELECT} WHERE hash = ?`];
 
+function statusOf({ status, expiresMs }: Row, nowMs: number): StoredTurn['status'] {
+  if (status === 'suspended') return 'closed';
+  return status === 'open' && expiresMs <= nowMs ? 'expired' : status;
+}
+
 const parse = (row: Row, nowMs: number): StoredTurn => ({
   ...row,
   ancestry: JSON.parse(row.ancestry) as string[],
   captured: row.captured === 1,
-  status: row.status === 'open' && row.expiresMs <= nowMs ? 'expired' : row.status,
+  status: statusOf(row, nowMs),
+  ...(row.status === 'suspended' && { wasSuspended: true }),
 });
 
 export function turnView(agent: string, turn: StoredTurn): Turn {
@@ -85,7 +95,7 @@ export class Turns extends PrunedTable {
   }
 
   /** Ends the open turns that match, and returns them. */
-  end(status: 'closed' | 'paused', nowMs: number, ...filters: Filter[]): Pick<Turn, 'id' | 'traceId'>[] {
+  end(status: Ending, nowMs: number, ...filters: Filter[]): Pick<Turn, 'id' | 'traceId'>[] {
     const [clause, ...bindings] = where([OPEN, nowMs], ...filters);
     return this.db.all(
       `UPDATE turns SET status = ? WHERE ${clause} RETURNING id, trace_id AS traceId`,

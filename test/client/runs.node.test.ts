@@ -129,6 +129,18 @@ describe("a handler's turn", () => {
     expect(await finished('one')).toMatchObject({ reason: 'reply_refused: turn_ended', reply: null });
   });
 
+  it('takes the reply with it if an owner ends it and a suspension follows', async () => {
+    const { owner, listen, send, finished } = await stage(server);
+    listen(async (_, { turn }) => {
+      await owner.untilComplete('closeTurn', { id: (await turn()).id });
+      for (const change of ['suspendAgent', 'resumeAgent'] as const)
+        await owner.untilComplete(change, { id: 'worker' });
+      return 'unwanted';
+    });
+    await send('one');
+    expect(await finished('one')).toMatchObject({ reason: 'reply_refused: turn_ended', reply: null });
+  });
+
   it('is refused to a device token, with an error that says what it takes', async () => {
     const { worker, listen, send, relayed, errors } = await stage(server);
     listen((_, { turn }) => turn(), {}, relayed(await worker.registerDevice()));

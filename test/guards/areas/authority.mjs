@@ -1,5 +1,15 @@
 export default [
   {
+    name: 'overtaken-ceiling-promises-no-early-end',
+    without: 'false',
+    tests: ['test/kernel/overtaken-ceiling.test.ts'],
+  },
+  {
+    name: 'only-a-suspension-reads-as-one',
+    without: '!lastRevision.isHalted',
+    tests: [['test/client/runs.node.test.ts', 'a suspension follows']],
+  },
+  {
     name: 'deny-by-default',
     without: {
       'deny-by-default': {
