@@ -64,7 +64,8 @@ test.for<[string, Work, object]>([
   ['opening a turn', ({ alice }) => alice.openTurn(), { AGENT: 2, AUTHORITY: 2 }],
 ])('the calls for %s, once warm', async ([, work, expected]) => {
   const given = await scene();
-  for (const _ of upTo(5)) await work(given);
+  // A copy is read in the background, and that read may be held up until the runtime next looks at its timers.
+  for (const _ of upTo(5)) await work(given).then(() => scheduler.wait(1));
   const counted = countCalls(given.w.id);
   for (const _ of upTo(TIMES)) await work(given);
   expect(counted(TIMES)).toEqual(expected);
