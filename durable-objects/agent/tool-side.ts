@@ -51,7 +51,7 @@ export abstract class ToolSide extends StoredObject<AgentStores> {
   ): Promise<Result<Refusal | null>> {
     const { watchers, calls } = this.stores;
     const stopOf = (): Refusal | null | undefined => {
-      const call = callId === undefined ? undefined : (calls.find(callId) ?? null);
+      const call = callId === undefined ? undefined : (this.db.exists && calls.find(callId)) || null;
       return call && call.stop?.refusal;
     };
     return ok(await watchers.watch(callId ?? '', request, stopOf));

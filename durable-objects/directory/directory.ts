@@ -38,6 +38,8 @@ const ALSO_ENDED_LISTED = 100;
 
 type Change<T> = (stores: Stores, order: Order) => T;
 
+const NOT_HEARD = failure(refusal('unavailable', 'The directory has not heard of this yet.'));
+
 /** A workspace's sessions, collaborations and barred pairs. Sessions are born here, and owners end them here first. */
 export class Directory extends StoredObject<DirectoryStores> implements Served<DirectoryProtocol> {
   readonly #outbox: Outbox<SessionTerms | Recall> = this.openOutbox(async (effect) => {
@@ -157,6 +159,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   async confirmFamily(agent: string): Promise<Result<Tally & { complete: boolean }>> {
+    if (!this.db.exists) return NOT_HEARD;
     const complete = await this.#confirm([ofFamily(agent)]);
     return ok({ complete, ...this.stores.sessions.sum(inFamily('ended_by', ending.haltOf(agent))) });
   }
@@ -184,6 +187,7 @@ export class Directory extends StoredObject<DirectoryStores> implements Served<D
   }
 
   async confirmRun(runId: string, halted: string[]): Promise<Result<MailFound & { complete: boolean }>> {
+    if (!this.db.exists) return NOT_HEARD;
     const among = (column: string): Filter => [`${column} ${IN_LIST}`, JSON.stringify(halted)];
     const isRecalled = await this.#outbox.deliverUnder(recallsOf(runId));
     const hasEnded = await this.#confirm([either(among('sender'), among('recipient'))]);
