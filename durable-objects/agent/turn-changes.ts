@@ -62,6 +62,7 @@ export function closeTurn(stores: Stores, id: string, audit: AuditContext): Turn
   const turn = turns.require(id, nowMs);
   journal.record(audit, { turnId: id, traceId: turn.traceId });
   const isByOwner = audit.agent === undefined;
+  if (isByOwner && turn.wasSuspended) turns.closeSuspended(id);
   const stopped = stopCalls(stores, id, (call) => isByOwner && turnOf(call) === id && TURN_ENDED);
   return { ...turnView(agent, turn), calls: stopped.length };
 }

@@ -104,6 +104,11 @@ export class Turns extends PrunedTable {
     );
   }
 
+  /** From then on it no longer reads as one that merely lapsed. */
+  closeSuspended(id: string): void {
+    this.db.run("UPDATE turns SET status = 'closed' WHERE id = ?", id);
+  }
+
   countOpenIn(runId: string, nowMs: number): number {
     return this.db.number(`SELECT count(*) FROM turns WHERE ${OPEN} AND trace_id = ?`, nowMs, runId) ?? 0;
   }

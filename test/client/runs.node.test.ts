@@ -129,12 +129,15 @@ describe("a handler's turn", () => {
     expect(await finished('one')).toMatchObject({ reason: 'reply_refused: turn_ended', reply: null });
   });
 
-  it('takes the reply with it if an owner ends it and a suspension follows', async () => {
+  it.for([
+    ['closeTurn', 'suspendAgent', 'resumeAgent'],
+    ['suspendAgent', 'closeTurn', 'resumeAgent'],
+  ] as const)('takes the reply with it if an owner ends it around a suspension: %s, %s', async (changes) => {
     const { owner, listen, send, finished } = await stage(server);
     listen(async (_, { turn }) => {
-      await owner.untilComplete('closeTurn', { id: (await turn()).id });
-      for (const change of ['suspendAgent', 'resumeAgent'] as const)
-        await owner.untilComplete(change, { id: 'worker' });
+      const { id } = await turn();
+      for (const change of changes)
+        await owner.untilComplete(change, { id: change === 'closeTurn' ? id : 'worker' });
       return 'unwanted';
     });
     await send('one');

@@ -7,7 +7,7 @@ export default [
   {
     name: 'only-a-suspension-reads-as-one',
     without: '!lastRevision.isHalted',
-    tests: [['test/client/runs.node.test.ts', 'a suspension follows']],
+    tests: [['test/client/runs.node.test.ts', 'around a suspension']],
   },
   {
     name: 'deny-by-default',
