@@ -46,7 +46,7 @@ async function timed(url, request, expected) {
   return { ms: performance.now() - startMs };
 }
 
-export async function gateway({ seconds, rounds, warm, report }) {
+export async function gateway({ seconds, rounds, report }) {
   const [floor, leasehold] = await Promise.all([startFloor(), startLeasehold()]);
   for (const [version, what] of [
     [MODERN, 'a tool call'],
@@ -63,7 +63,6 @@ export async function gateway({ seconds, rounds, warm, report }) {
         gated: () => drive(leasehold.url, () => call, { seconds }).finally(() => settle(owner)),
       },
       rounds,
-      warm,
     );
     const addedMs = got.gated.medianMs - got.direct.medianMs;
     report(

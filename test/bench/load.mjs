@@ -68,13 +68,13 @@ export async function drive(url, requestAt, { clients = 1, seconds, most = Infin
   return { rate, count: latencies.length, medianMs: median(latencies), maxMs: Math.max(...latencies) };
 }
 
-/** Runs each side in turn, round after round, and gives each figure's median. The first rounds only warm up. */
-export async function interleave(sides, rounds, warm = 1) {
+/** Runs each side in turn, round after round, and gives each figure's median. The first round only warms up. */
+export async function interleave(sides, rounds) {
   const runs = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
-  for (let round = -warm; round < rounds; round++) {
+  for (let round = 0; round <= rounds; round++) {
     for (const [name, run] of Object.entries(sides)) {
       const figures = await run();
-      if (round >= 0) runs[name].push(figures);
+      if (round > 0) runs[name].push(figures);
     }
   }
   const summary = (all) =>

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds N] [--seconds N] [--warm N] [--against WORKER.js] [--cpu] [name ...]
+// npm run bench -- [--rounds N] [--seconds N] [--against WORKER.js] [--cpu] [name ...]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -32,7 +32,6 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
     seconds: { type: 'string', default: '2' },
-    warm: { type: 'string', default: '1' },
     against: { type: 'string' },
     cpu: { type: 'boolean' },
   },
@@ -61,7 +60,6 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS
   await BENCHMARKS[name]({
     rounds: Number(values.rounds),
     seconds: Number(values.seconds),
-    warm: Number(values.warm),
     against: values.against,
     cpu: values.cpu,
     report,

@@ -34,7 +34,7 @@ async function leaseholdRun(server, { owner, turn }, sessionId, options) {
 
 const rate = ({ rate, maxMs }) => `${rate.toFixed(0)}/s, slowest ${maxMs.toFixed(0)} ms`;
 
-export async function throughput({ seconds, rounds, warm, report }) {
+export async function throughput({ seconds, rounds, report }) {
   installPeers();
   const [floor, sdk, leasehold] = await Promise.all([startFloor(), startAgentsSdk(), startLeasehold()]);
   const world = await leasehold.pair();
@@ -47,7 +47,6 @@ export async function throughput({ seconds, rounds, warm, report }) {
         sdk: () => peerRun(sdk, options),
       },
       rounds,
-      warm,
     );
     report(
       `Send, ${clients} client(s), to the floor`,
