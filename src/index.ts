@@ -1,5 +1,16 @@
+import { routeA2a } from './a2a/route.ts';
 import { Binding } from './binding/entrypoint.ts';
 import { app } from './http/app.ts';
+import { refuseUnrouted } from './http/unrouted.ts';
+import { routeMcp } from './mcp/route.ts';
+import { routeSignIn } from './oauth/routes.ts';
+import { routeUpstreamSignIn } from './oauth/upstream-sign-in.ts';
+
+routeMcp(app);
+routeSignIn(app);
+routeA2a(app);
+routeUpstreamSignIn(app);
+refuseUnrouted(app);
 
 export default app;
 

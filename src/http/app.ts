@@ -1,18 +1,12 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
-import { methodNotAllowed } from 'hono/method-not-allowed';
-import { routeA2a } from '../a2a/route.ts';
 import type { Operation } from '../contract/operation.ts';
 import { type OperationName, OPERATIONS } from '../contract/operations.ts';
-import { refusal } from '../contract/refusals.ts';
 import { publicKeys } from '../crypto/signer.ts';
 import { misconfiguration } from '../kernel/configuration.ts';
 import { faulted } from '../kernel/failures.ts';
 import { changedJurisdiction } from '../kernel/jurisdiction.ts';
 import { perform } from '../kernel/perform.ts';
-import { routeMcp } from '../mcp/route.ts';
-import { routeSignIn } from '../oauth/routes.ts';
-import { routeUpstreamSignIn } from '../oauth/upstream-sign-in.ts';
 import { answer, json, PRIVATE, refusalAnswer } from '../web/answers.ts';
 import { discardUnread } from '../web/body.ts';
 import { giveWay } from '../web/give-way.ts';
@@ -74,19 +68,5 @@ app.get('/.well-known/jwks.json', async (c) => {
   const error = misconfiguration(c.env);
   return error ? refusalAnswer(error) : json(await publicKeys(c.env));
 });
-
-routeMcp(app);
-routeSignIn(app);
-routeA2a(app);
-routeUpstreamSignIn(app);
-
-const onMethodNotAllowed = (_: unknown, allowed: string[]): Response =>
-  refusalAnswer(refusal('method_not_allowed', `This path takes only ${allowed.join(', ')}.`, { allowed }));
-
-// Last, so that it runs only for a request that no route has answered.
-app.use(methodNotAllowed({ app, onMethodNotAllowed }));
-app.notFound(() =>
-  refusalAnswer(refusal('not_found', 'No route has this path. GET /openapi.json lists them.')),
-);
 
 app.onError((fault) => refusalAnswer(faulted('a request', fault).error));

@@ -48,7 +48,7 @@ export function sharedTimer(): { wait: Wait; end: () => void } {
       const untilMs = Date.now() + ms;
       if (ms < SHARED_MS) return waitAtMost(ms, work, late);
       const first = await Promise.race([work, ended]);
-      return first === ENDED ? waitAtMost(untilMs - Date.now(), work, late) : (first as Awaited<typeof work>);
+      return first === ENDED ? waitAtMost(untilMs - Date.now(), work, late) : first;
     },
     end() {
       clearTimeout(timer);
