@@ -61,6 +61,8 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
   readonly #kind: ObjectKind;
   readonly #name: string;
   readonly #schedule: Schedule;
+  /** Calls that the outbox or a cleaning has made, and whose answers it will write. */
+  #unanswered = 0;
 
   protected constructor(ctx: DurableObjectState, env: Env, kind: ObjectKind) {
     super(ctx, env);
@@ -152,15 +154,27 @@ export abstract class StoredObject<Stores = object> extends DurableObject<Env> {
   }
 
   protected openOutbox<Effect>(deliver: Deliver<Effect>): Outbox<Effect> {
-    return new Outbox(this.db, (work) => unwrap(this.transaction(work)), deliver);
+    return new Outbox(
+      this.db,
+      (work) => unwrap(this.transaction(work)),
+      (effect, key) => this.#awaiting(deliver(effect, key)),
+    );
   }
 
   protected openCleaning(ended: Ended, steps: CleaningSteps): Cleaning {
-    return new Cleaning(ended, (work) => unwrap(this.transaction(work)), steps);
+    const deleteObjects = (id: string): Promise<boolean> => this.#awaiting(steps.deleteObjects(id));
+    return new Cleaning(ended, (work) => unwrap(this.transaction(work)), { ...steps, deleteObjects });
+  }
+
+  #awaiting<T>(call: Promise<T>): Promise<T> {
+    this.#unanswered++;
+    return call.finally(() => this.#unanswered--);
   }
 
   #owesSomething(): boolean {
     const hasUnsent = this.journal.dueMs() !== null || this.db.has('SELECT 1 FROM outbox');
+    // guard: deletion-waits-for-answers
+    if (this.#unanswered > 0) return true;
     return hasUnsent || this.#schedule.isBusy || this.hasOpenWork();
   }
 

@@ -3,6 +3,7 @@ const WORKSPACE = 'test/kernel/cleaning/workspace.test.ts';
 const RATE = 'test/kernel/cleaning/family-rate.test.ts';
 
 export default [
+  { name: 'deletion-waits-for-answers', tests: ['test/kernel/cleaning/overlapping.test.ts'] },
   {
     name: 'deletion-waits-for-what-is-owed',
     tests: [
